@@ -1,0 +1,168 @@
+#include "runtime/buffer.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+// Buffers of MAPPED_BYTES or more are mapped one by one, and a few dead ones are kept because fresh pages are dear.
+enum { MAPPED_BYTES = 128 << 10, HUGE_PAGE = 2 << 20, SPARE_COUNT = 16, SPARE_SLACK = 32 << 20 };
+
+typedef struct Mapping {
+    void *data;
+    size_t bytes;
+} Mapping;
+
+struct Pool {
+    pthread_mutex_t lock;
+    PoolUsage usage;
+    Mapping spares[SPARE_COUNT]; // oldest first
+    int spare_count;
+    size_t spare_bytes;
+};
+
+static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
+
+static size_t limit_in_file(const char *path, size_t limit) {
+    FILE *file = fopen(path, "re");
+    if (!file) return limit;
+    char line[32];
+    size_t stated = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+    fclose(file);
+    return stated > 0 && stated < limit ? stated : limit;
+}
+
+static size_t default_budget(void) {
+    size_t limit = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    limit = limit_in_file("/sys/fs/cgroup/memory.max", limit);
+    limit = limit_in_file("/sys/fs/cgroup/memory/memory.limit_in_bytes", limit);
+    return limit / 10 * 9;
+}
+
+Pool *pool_open(size_t budget) {
+    Pool *pool = calloc(1, sizeof *pool);
+    if (!pool) return NULL;
+    pthread_mutex_init(&pool->lock, NULL);
+    pool->usage.budget = budget ? budget : default_budget();
+    return pool;
+}
+
+static Mapping take_spare(Pool *pool, int index) {
+    Mapping spare = pool->spares[index];
+    pool->spare_count--;
+    pool->spare_bytes -= spare.bytes;
+    memmove(&pool->spares[index], &pool->spares[index + 1], (size_t)(pool->spare_count - index) * sizeof spare);
+    return spare;
+}
+
+static void unmap_oldest_spare(Pool *pool) {
+    Mapping spare = take_spare(pool, 0);
+    munmap(spare.data, spare.bytes);
+}
+
+void pool_trim(Pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    while (pool->spare_count > 0) unmap_oldest_spare(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_close(Pool *pool) {
+    if (!pool) return;
+    pool_trim(pool);
+    pthread_mutex_destroy(&pool->lock);
+    free(pool);
+}
+
+PoolUsage pool_usage(Pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    PoolUsage usage = pool->usage;
+    pthread_mutex_unlock(&pool->lock);
+    return usage;
+}
+
+static Mapping map_pages(Pool *pool, size_t bytes) {
+    for (int i = pool->spare_count - 1; i >= 0; i--)
+        if (pool->spares[i].bytes >= bytes && pool->spares[i].bytes <= bytes + bytes / 8) return take_spare(pool, i);
+    // Spares may not raise the process's peak by more than a little.
+    size_t ceiling = pool->usage.peak + SPARE_SLACK;
+    while (pool->spare_count > 0 && pool->usage.live + bytes + pool->spare_bytes > ceiling) unmap_oldest_spare(pool);
+    void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED) return (Mapping){0};
+    if (bytes >= HUGE_PAGE) madvise(data, bytes, MADV_HUGEPAGE);
+    return (Mapping){data, bytes};
+}
+
+// The header and the data of a small buffer are one allocation.
+static Buffer *allocate(Pool *pool, size_t bytes) {
+    if (bytes < MAPPED_BYTES) {
+        Buffer *buffer = malloc(sizeof *buffer + BUFFER_ALIGNMENT + bytes);
+        if (!buffer) return NULL;
+        char *data = (char *)(buffer + 1);
+        *buffer = (Buffer){.data = data + (-(uintptr_t)data & (BUFFER_ALIGNMENT - 1)), .bytes = bytes};
+        return buffer;
+    }
+    Buffer *buffer = malloc(sizeof *buffer);
+    Mapping mapping = buffer ? map_pages(pool, round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))) : (Mapping){0};
+    if (!mapping.data) {
+        free(buffer);
+        return NULL;
+    }
+    *buffer = (Buffer){.data = mapping.data, .bytes = mapping.bytes};
+    return buffer;
+}
+
+static void refuse(double bytes, Status *status) {
+    const char *unit = bytes > 0x1p30 ? "Gb" : bytes > 0x1p20 ? "Mb" : "Kb";
+    double scale = bytes > 0x1p30 ? 0x1p30 : bytes > 0x1p20 ? 0x1p20 : 0x1p10;
+    status_fail(status, "cannot allocate vector of size %.1f %s", bytes / scale, unit);
+}
+
+Buffer *buffer_new(Pool *pool, int64_t count, size_t size, Status *status) {
+    double wanted = (double)count * (double)size;
+    pthread_mutex_lock(&pool->lock);
+    PoolUsage *usage = &pool->usage;
+    bool fits = count >= 0 && (double)usage->live + wanted <= (double)usage->budget;
+    Buffer *buffer = fits ? allocate(pool, (size_t)count * size) : NULL;
+    if (buffer) {
+        buffer->refs = 1;
+        buffer->pool = pool;
+        usage->live += buffer->bytes;
+        usage->allocated += buffer->bytes;
+        if (usage->live > usage->peak) usage->peak = usage->live;
+    }
+    pthread_mutex_unlock(&pool->lock);
+    if (!buffer) refuse(wanted, status);
+    return buffer;
+}
+
+Buffer *buffer_borrow(Pool *pool, const void *data, size_t bytes, void (*give_back)(void *owner), void *owner,
+                      Status *status) {
+    Buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer) {
+        refuse(sizeof *buffer, status);
+        return NULL;
+    }
+    *buffer = (Buffer){(void *)data, bytes, 1, true, give_back, owner, pool};
+    return buffer;
+}
+
+static void return_to_pool(const Buffer *buffer) {
+    Pool *pool = buffer->pool;
+    pthread_mutex_lock(&pool->lock);
+    pool->usage.live -= buffer->bytes;
+    if (buffer->bytes >= MAPPED_BYTES) {
+        if (pool->spare_count == SPARE_COUNT) unmap_oldest_spare(pool);
+        pool->spares[pool->spare_count++] = (Mapping){buffer->data, buffer->bytes};
+        pool->spare_bytes += buffer->bytes;
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void buffer_release(Buffer *buffer) {
+    if (!buffer || atomic_fetch_sub_explicit(&buffer->refs, 1, memory_order_acq_rel) > 1) return;
+    if (!buffer->borrowed) return_to_pool(buffer);
+    if (buffer->give_back) buffer->give_back(buffer->owner);
+    free(buffer);
+}
