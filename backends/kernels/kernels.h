@@ -1,0 +1,129 @@
+// The vector kernels: one table per instruction set, working on column-major tiles of doubles.
+//
+// Inside a tile, logicals and integers are doubles and their NA is NA_REAL. Pointers need no alignment, nothing is
+// touched outside a tile, and any extent may be 0. An element's result never depends on its place or on the tile's
+// size; a sum's depends only on the number of terms. Kernels use one thread and never allocate or fail.
+#pragma once
+
+#include <stddef.h>
+
+#include "runtime/scalar.h"
+
+typedef struct Tile {
+    double *data;
+    int64_t rows, cols;
+    int64_t stride; // from one column to the next
+} Tile;
+
+// An input whose shape is implied: cell (i, j) is data[i * row_step + j * col_step]. A step of 0 broadcasts, so a
+// scalar is {&x, 0, 0}, a column {v, 1, 0} and a row {v, 0, 1}. Element-wise kernels take a row_step of 0 or 1 only.
+typedef struct Operand {
+    const double *data;
+    int64_t row_step, col_step;
+} Operand;
+
+static inline Tile tile_of_vector(const double *data, int64_t length) {
+    return (Tile){(double *)data, length, 1, length};
+}
+static inline Tile tile_of_matrix(const double *data, int64_t rows, int64_t cols) {
+    return (Tile){(double *)data, rows, cols, rows};
+}
+static inline Tile tile_slice(Tile tile, int64_t row, int64_t rows, int64_t col, int64_t cols) {
+    return (Tile){tile.data + col * tile.stride + row, rows, cols, tile.stride};
+}
+static inline Operand operand_of_tile(Tile tile) { return (Operand){tile.data, 1, tile.stride}; }
+static inline Operand operand_of_scalar(const double *x) { return (Operand){x, 0, 0}; }
+
+// The warnings that R would give.
+typedef enum KernelWarning {
+    KERNEL_NANS_PRODUCED = 1,    // "NaNs produced"
+    KERNEL_INTEGER_OVERFLOW = 2, // "NAs produced by integer overflow"
+    KERNEL_INTEGER_RANGE = 4,    // "NAs introduced by coercion to integer range"
+} KernelWarning;
+
+// Memory that will be read soon: `count` runs of `bytes` bytes, `stride` bytes apart.
+typedef struct Region {
+    const char *start;
+    int64_t bytes, count, stride;
+} Region;
+
+enum { LOOKAHEAD_REGIONS = 8 };
+
+// Kernels that are bound by arithmetic fetch these regions into cache as they go, at about the pace of memory.
+typedef struct Lookahead {
+    const char *next, *end; // what is left of the current run
+    int region_count;
+    Region regions[LOOKAHEAD_REGIONS];
+} Lookahead;
+
+// One per thread. Start it with kernel_state_reset.
+typedef struct KernelState {
+    unsigned warnings; // KernelWarning bits, only ever set
+    Lookahead ahead;
+} KernelState;
+
+// Before each tile: clear, then add the next tile's part of each input that lies in main memory.
+static inline void lookahead_clear(Lookahead *ahead) {
+    ahead->next = ahead->end = NULL;
+    ahead->region_count = 0;
+}
+
+static inline void lookahead_add(Lookahead *ahead, Region region) {
+    if (ahead->region_count < LOOKAHEAD_REGIONS && region.bytes > 0 && region.count > 0)
+        ahead->regions[ahead->region_count++] = region;
+}
+
+static inline void kernel_state_reset(KernelState *state) {
+    state->warnings = 0;
+    lookahead_clear(&state->ahead);
+}
+
+typedef struct Kernels {
+    const char *name;
+
+    // Element-wise. `out` gives the shape, and may be the very cells of an operand.
+    void (*unary)(KernelState *state, UnaryOp op, Tile out, Operand x);
+    void (*binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
+    // For a RESULT_NUMERIC operator whose result is an integer: overflow and division by zero give NA.
+    void (*integer_binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
+    // ifelse: NA where the test is NA.
+    void (*select)(Tile out, Operand test, Operand yes, Operand no);
+
+    // Moves. These take operands with any steps, so they also fill, broadcast and transpose.
+    void (*copy)(Tile out, Operand x);
+    void (*load_ints)(Tile out, const int32_t *x, int64_t row_step, int64_t col_step);
+    // Cell (i, j) of x goes to out[i * row_step + j * col_step]. Ints are truncated, and NaN becomes NA_INT.
+    void (*store)(double *out, int64_t row_step, int64_t col_step, Tile x);
+    void (*store_ints)(int32_t *out, int64_t row_step, int64_t col_step, Tile x);
+    // out[i, ] = x[rows[i], ], where rows count from 1, are in bounds, and give NA where they are NA_INT.
+    void (*gather)(Tile out, Operand x, const int32_t *rows);
+    void (*gather_ints)(Tile out, const int32_t *x, int64_t row_step, int64_t col_step, const int32_t *rows);
+
+    // Reductions overwrite `out`. To reduce across tiles, join with reduce_combiner(op), and for a mean use
+    // REDUCE_SUM and REDUCE_COUNT.
+    void (*reduce_rows)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x);    // x.rows results
+    void (*reduce_columns)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x); // x.cols results
+    double (*reduce_all)(KernelState *state, ReduceOp op, bool na_rm, Tile x);
+    // The column, from 1, of each row's largest (REDUCE_MAX) or smallest (REDUCE_MIN) cell: the first of equals, or
+    // the last. NA where the row holds a NaN (max.col), or with na_rm only where it holds nothing else (which.max).
+    void (*which_in_rows)(ReduceOp op, bool last, bool na_rm, double *out, Tile x);
+    // sums[groups[i], ] += x[i, ], where groups count from 1. Rows whose group is not in 1..sums.rows are skipped.
+    void (*add_by_group)(KernelState *state, Tile sums, Tile x, const int32_t *groups);
+
+    // Products. Results never overlap operands. Wide ones go to OpenBLAS, on one thread inside a parallel region.
+    // out = a %*% b, where b is a.cols by out.cols, with any steps.
+    void (*multiply)(KernelState *state, Tile out, Tile a, Operand b);
+    // sums += t(a) %*% b
+    void (*add_cross)(KernelState *state, Tile sums, Tile a, Tile b);
+    // sums += t(a) %*% (a * weights), where weights is a column or NULL. Only the upper triangle is meaningful until
+    // tile_mirror_upper is called.
+    void (*add_gram)(KernelState *state, Tile sums, Tile a, const double *weights);
+} Kernels;
+
+// The widest table that this CPU runs, or the one that the environment variable SAMSARA_KERNELS names, if it runs.
+// Look it up once and keep it.
+const Kernels *kernels_select(void);
+// "avx512", "avx2" or "portable". NULL where the name is unknown or this CPU cannot run it.
+const Kernels *kernels_named(const char *name);
+
+void tile_mirror_upper(Tile square);
