@@ -1,0 +1,17 @@
+// What the build gathers from library/: the tables of builtins and the .sam files. Each list ends in a NULL name.
+#pragma once
+
+#include "frontend/builtin.h"
+
+typedef struct BuiltinTable {
+    const char *name;
+    const Builtin *rows;
+} BuiltinTable;
+
+typedef struct LibraryFile {
+    const char *name; // its path from the project's root, such as "library/language/apply.sam"
+    const char *text;
+} LibraryFile;
+
+extern const BuiltinTable builtin_tables[];
+extern const LibraryFile library_files[];

@@ -1,0 +1,66 @@
+// Running code, for builtins and for the API. Whatever these return lives in the current scope, and they may raise
+// errors, so a host calls them under protect().
+#pragma once
+
+#include "runtime/function.h"
+#include "runtime/runtime.h"
+
+// A runtime with the VM, the engine and the library. Returns NULL when out of memory.
+Runtime *vm_open(const Options *options);
+void vm_close(Runtime *rt);
+
+// Runs body() as a host's top level: it is protect(), and also resets the VM after a failure and prints the warnings
+// that were put off. It may nest, where a script calls the host and the host calls back.
+Outcome vm_enter(Runtime *rt, void (*body)(Runtime *rt, void *context), void *context);
+// Parses and runs a source in the global environment, and returns the last value. With `echo`, each visible value is
+// printed as at R's top level. A syntax error fills rt->failure and unwinds before anything has run.
+Value vm_run_source(Runtime *rt, Value source, bool echo);
+
+Value evaluate(Runtime *rt, Value expression, Env *env);
+// For code that runs many times: see code_new(). It is compiled at its first run.
+Value run_code(Runtime *rt, Code *code, Env *env);
+// The value of a promise, and any other value as it is.
+Value force(Runtime *rt, Value v);
+// The expression of a promise, and any other value as it is.
+Value promise_expression(Value v);
+
+// The value of a variable, forced, or UNBOUND.
+Value find_variable(Runtime *rt, Env *env, Symbol *name);
+// The nearest binding that is a function, or UNBOUND.
+Value find_function(Runtime *rt, Env *env, Symbol *name);
+
+typedef struct Arguments {
+    const Value *values;  // values or promises
+    Symbol *const *names; // NULL, or one for each value, which is NULL where it has none
+    int count;
+} Arguments;
+
+Value call_function(Runtime *rt, Value function, Arguments arguments);
+// Calls a function of the library by name: CALL_BASE(rt, "paste", a, b).
+Value call_base(Runtime *rt, const char *name, Arguments arguments);
+#define ARGUMENTS(...) ((Arguments){(Value[]){__VA_ARGS__}, NULL, sizeof((Value[]){__VA_ARGS__}) / sizeof(Value)})
+#define CALL_BASE(rt, name, ...) call_base(rt, name, ARGUMENTS(__VA_ARGS__))
+
+// The method generic.class for one of the classes in v's class attribute, or UNBOUND.
+Value find_method(Runtime *rt, const char *generic, Value v);
+
+void set_visible(Runtime *rt, bool visible);
+bool is_visible(const Runtime *rt);
+// Where the script's own code is now: library code counts as the line that called it.
+Position script_position(const Runtime *rt);
+// Whether a handler is in place that a warning or an error would reach.
+bool under_handler(const Runtime *rt);
+
+// ---- The library's index, for help, completion and tests
+
+typedef struct Topic {
+    const char *name;
+    const char *signature;      // NULL for a value that is not a function
+    const char *help, *example; // NULL where there is none
+    const char *file;           // the table or the .sam file that defines it
+} Topic;
+
+// The names that the library defines, sorted.
+Value library_names(Runtime *rt);
+// Its name is NULL where the library lacks it.
+Topic library_topic(Runtime *rt, const char *name);

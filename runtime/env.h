@@ -1,0 +1,41 @@
+// Environments. A function's frame is one from the start: its variables are the first of its registers.
+#pragma once
+
+#include "runtime/symbol.h"
+
+typedef enum EnvKind { ENV_PLAIN, ENV_GLOBAL, ENV_BASE, ENV_EMPTY } EnvKind;
+
+typedef struct Binding {
+    Symbol *name; // NULL where the place is empty
+    Value value;  // UNBOUND once removed
+} Binding;
+
+// The global and base environments keep their bindings in the symbols.
+typedef struct Env {
+    Object header;
+    struct Env *parent;
+    Value layout;   // a frame's: the list of the symbols that name its first registers; else NULL
+    Binding *table; // the other variables, by open addressing
+    uint32_t table_capacity, table_count;
+    int32_t register_count;
+    uint8_t kind;
+    bool running; // its function has not returned, so the VM writes its registers with no barrier
+    Value registers[];
+} Env;
+
+static inline Env *as_env(Value v) { return (Env *)as_object(v); }
+
+Env *env_new(Runtime *rt, Env *parent);
+void env_set_parent(Runtime *rt, Env *env, Env *parent);
+
+// These give the binding as it is, which may be a promise, MISSING or UNBOUND. To get a value, see frontend/vm.h.
+Value env_get_here(Runtime *rt, Env *env, Symbol *name);
+// Searches the parents too. Where `owner` is given, it is set to the environment that has the binding.
+Value env_get(Runtime *rt, Env *env, Symbol *name, Env **owner);
+// Where the binding is kept, or NULL. It stays valid until the next variable is added.
+Value *env_place(Runtime *rt, Env *env, Symbol *name);
+
+void env_set(Runtime *rt, Env *env, Symbol *name, Value value);
+bool env_remove(Runtime *rt, Env *env, Symbol *name);
+// The names of the variables, sorted.
+Value env_names(Runtime *rt, Env *env, bool with_hidden);

@@ -1,0 +1,109 @@
+// One interpreter's state. Runtimes share nothing, so each may run on a thread of its own.
+#pragma once
+
+#include "runtime/env.h"
+#include "runtime/error.h"
+#include "runtime/vector.h"
+
+typedef struct Options {
+    int threads;   // 0: one for each core
+    size_t memory; // the budget in bytes; 0: most of the machine's
+    bool no_optimize;
+    const char *rules_off; // names of rules, between commas, or NULL
+    bool explain;          // print each plan before it runs
+    bool stats;            // record the time of each pass
+    bool no_files;         // scripts may not read or write files
+    bool interactive;
+    bool gc_report;
+    const char *heap_profile; // the file to write, or NULL
+    int arg_count;            // the script's own arguments
+    const char *const *args;
+    // Where NULL, text goes to stdout and stderr.
+    void (*write)(void *context, Stream stream, const char *chars, size_t length);
+    void *write_context;
+
+    // For tests
+    bool defer_all; // defer operations of every size
+    int tile_rows;  // 0: chosen by the plan
+    bool gc_stress; // collect at every safepoint
+} Options;
+
+// The upward calls: what the runtime needs from the layers built on it. Those that take a Runtime may raise errors,
+// except where noted.
+typedef struct Hooks {
+    // Computes a deferred vector, and sets its `data` and its `buffer`, of which it then owns a count.
+    void (*force)(Runtime *rt, Vector *vector);
+    // A vector gains or loses its count of a node. Neither may raise errors.
+    void (*retain_node)(Runtime *rt, struct Node *node);
+    void (*release_node)(Runtime *rt, struct Node *node);
+    // A stored vector is about to be written, and has dropped its node, but its buffer is shared. Caches and small
+    // views may let go of the buffer here, which spares the copy.
+    void (*unshare)(Runtime *rt, Vector *vector);
+    // Neither returns where a handler exits. signal_error() never returns.
+    void (*signal_error)(Runtime *rt, const char *message);
+    void (*signal_warning)(Runtime *rt, const char *message);
+    // Makes the base binding of a symbol that has an `entry`.
+    Value (*load_base)(Runtime *rt, Symbol *name);
+    // A script has bound a function to a name that compiled code has inlined. It may not raise errors.
+    void (*redefine)(Runtime *rt, Symbol *name);
+    // Calls heap_mark() on each value that the frontend holds outside the heap.
+    void (*trace)(Runtime *rt);
+    // One line of R code for a language object or a nested list, for as.character().
+    const char *(*deparse)(Runtime *rt, Value v);
+} Hooks;
+
+// State that a module keeps for each runtime. Its address is the key, so declare it static const.
+typedef struct Module {
+    size_t size;                             // zeroed at first use
+    void (*open)(Runtime *rt, void *state);  // optional
+    void (*close)(Runtime *rt, void *state); // optional; runs while the heap is still there, and may not raise errors
+} Module;
+
+typedef struct ModuleState {
+    const Module *module;
+    void *state;
+} ModuleState;
+
+enum { MODULE_LIMIT = 32 };
+
+struct Runtime {
+    Value *scope;
+    size_t scope_size, scope_capacity;
+    struct Heap *heap;
+    Pool *pool;
+    struct Vm *vm;         // the frontend's
+    struct Engine *engine; // likewise: DAGs, plans and counters
+    atomic_int attention;  // ATTENTION_* bits, which the VM looks at in loops and calls
+    Options options;       // with `threads` settled
+    Hooks hooks;
+
+    SymbolTable symbols;
+    Symbol *known[KNOWN_SYMBOL_COUNT];
+    Env *global, *base, *empty;
+    struct Pin *pins;
+
+    // options(digits, scipen, width), kept here because printing asks so often
+    int digits, scipen, width;
+    Text *capture; // where set, it takes what goes to STREAM_OUTPUT
+
+    jmp_buf *jump;
+    Outcome outcome;
+    const char *stack_limit;
+    Failure failure;
+    int exit_status;
+
+    ModuleState modules[MODULE_LIMIT];
+    int module_count;
+};
+
+enum { ATTENTION_INTERRUPT = 1, ATTENTION_COLLECT = 2 };
+
+// Returns NULL when out of memory. The strings of `options` must outlive the runtime. For one that can run scripts,
+// see vm_open() in frontend/vm.h.
+Runtime *runtime_open(const Options *options);
+void runtime_close(Runtime *rt);
+void *module_state(Runtime *rt, const Module *module);
+
+// Both may be called from any thread, and the first from a signal handler.
+static inline void runtime_interrupt(Runtime *rt) { atomic_fetch_or(&rt->attention, ATTENTION_INTERRUPT); }
+static inline bool interrupt_pending(const Runtime *rt) { return rt->attention & ATTENTION_INTERRUPT; }
