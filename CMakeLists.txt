@@ -1,22 +1,34 @@
+# The build. Sources, library files, dependencies and tests are found by globs, so adding one edits no list.
 cmake_minimum_required(VERSION 3.20)
-project(samsara VERSION 0.1.0 LANGUAGES C CXX)
+project(samsara VERSION 0.1.0 DESCRIPTION "A compiler, optimizer and runtime for R-like matrix programs"
+        LANGUAGES C CXX)
 
-set(CMAKE_C_STANDARD 17)
-set(CMAKE_CXX_STANDARD 17)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_C_VISIBILITY_PRESET hidden)
-if(NOT CMAKE_BUILD_TYPE)
-  set(CMAKE_BUILD_TYPE Release)
-endif()
-set(CMAKE_C_FLAGS_RELEASE "-O2")
+option(SAMSARA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SAMSARA_WARNINGS_AS_ERRORS "Stop at any compiler warning" OFF)
 
-find_package(OpenMP REQUIRED)
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS runtime/*.c formats/*.c formats/*.cpp runtime/*.cpp grammar/*.c optimizer/*.c
-     physical/*.c backends/*.c frontend/*.c library/*.c api/*.c)
-add_library(samsara_core OBJECT ${sources})
+include(cmake/compiler.cmake)
+
+set(core_folders runtime formats grammar optimizer physical backends frontend library api)
+list(TRANSFORM core_folders APPEND /*.c OUTPUT_VARIABLE c_patterns)
+list(TRANSFORM core_folders APPEND /*.cpp OUTPUT_VARIABLE cpp_patterns)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${c_patterns} ${cpp_patterns})
+
+# Everything but the program. The program, the libraries and the tests all link these objects.
+add_library(samsara_core OBJECT ${core_sources})
 target_include_directories(samsara_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 target_compile_definitions(samsara_core PUBLIC _GNU_SOURCE)
-target_compile_options(samsara_core PUBLIC -Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off
-                       -fno-math-errno)
+
+find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(samsara_core PUBLIC OpenMP::OpenMP_C m)
+
+include(cmake/grammar.cmake)
+include(cmake/registry.cmake)
+file(GLOB dependencies CONFIGURE_DEPENDS cmake/dependencies/*.cmake)
+foreach(dependency IN LISTS dependencies)
+  include(${dependency})
+endforeach()
+
+include(cmake/program.cmake)
+if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
+  include(cmake/tests.cmake)
+endif()

@@ -1,0 +1,28 @@
+# Language standards, warnings and sanitizers, for every target.
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE -O2)
+set(CMAKE_CXX_FLAGS_RELEASE -O2)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# A multiply and an add are fused only where the code asks for it, so results do not depend on the compiler.
+add_compile_options(-ffp-contract=off -fno-math-errno)
+add_link_options(LINKER:--as-needed)
+
+if(SAMSARA_WARNINGS_AS_ERRORS)
+  add_compile_options(-Werror)
+endif()
+
+if(SAMSARA_SANITIZE)
+  # Instrumented code takes several times as long to optimize as the tests take to run without.
+  add_compile_options(-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()

@@ -1,0 +1,10 @@
+# Writes to OUTPUT the .sam files INPUTS as C strings.
+foreach(input IN LISTS INPUTS)
+  file(READ ${input} text)
+  string(REPLACE "\\" "\\\\" text "${text}")
+  string(REPLACE "\"" "\\\"" text "${text}")
+  string(REPLACE "??" "?\\?" text "${text}")
+  string(REPLACE "\n" "\\n\"\n\"" text "${text}")
+  string(APPEND rows "{\"${input}\",\n\"${text}\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"frontend/registry.h\"\n\nconst LibraryFile library_files[] = {\n${rows}{0},\n};\n")
