@@ -1,0 +1,239 @@
+// The logical DAG. A node is a matrix of numbers (a vector is one column) and the recipe that makes it.
+//
+// Nodes are counted C objects that hold buffers, never heap values. They are interned, so equal recipes are one node.
+// What a node means never changes, but its recipe is dropped once it is stored, or forwarded to a cheaper equal.
+//
+// Constructors check nothing, since the builtins have, and return a borrowed node that lives until graph_settle().
+#pragma once
+
+#include "runtime/block.h"
+#include "runtime/scalar.h"
+#include "runtime/value.h"
+
+typedef enum NodeOp {
+    // Stored from the start
+    NODE_LEAF,
+    NODE_CHECKPOINT,
+    // Symbolic
+    NODE_CONSTANT, // every cell is `value`
+    NODE_SEQUENCE, // one column: value, value + step, ...
+    NODE_DIAGONAL, // square, with its input, a column, on the diagonal
+    NODE_REPEAT,   // its input's cells in column order, each `each` times, over and over
+    // Element-wise. An input with one row or one column is broadcast.
+    NODE_UNARY,
+    NODE_BINARY,
+    NODE_SELECT, // ifelse
+    // Products, under the names of the Samsara paper
+    NODE_AT,
+    NODE_AB,
+    NODE_ATB,
+    NODE_ATA,
+    NODE_ABT,
+    // Reductions. Those along rows and columns both give one column.
+    NODE_REDUCE,
+    NODE_ROW_REDUCE,
+    NODE_COL_REDUCE,
+    NODE_ROW_WHICH,  // the column of each row's largest or smallest cell
+    NODE_GROUP_SUMS, // the sums of the first input's rows by the second's group numbers
+    // Rearrangements
+    NODE_SLICE,  // the block that starts at (`row`, `col`)
+    NODE_GATHER, // the first input's rows whose numbers, from 1, are in the second
+    NODE_CBIND,
+    NODE_RBIND,
+    NODE_RESHAPE,
+    NODE_PLACE, // the same cells, partitioned as `placement` says: drm(), repartition() and collect()
+    NODE_OP_COUNT,
+} NodeOp;
+
+enum { NODE_INPUT_LIMIT = 3 };
+
+// Bits of a node's `options`.
+enum { SKIP_MISSING = 1, LAST_OF_TIES = 2 };
+
+// How a DRM is cut. Matrices with one tag have the same rows in the same partitions.
+typedef struct Placement {
+    uint32_t tag;       // 0 for an in-core matrix
+    int32_t partitions; // of about equal height
+    bool by_columns;    // it is the transpose of a DRM
+} Placement;
+
+// All that defines a node except its inputs. It has no padding, so it is hashed and compared as bytes.
+typedef struct NodeForm {
+    uint8_t op;      // a NodeOp
+    uint8_t variant; // a UnaryOp, BinaryOp or ReduceOp
+    uint8_t options;
+    uint8_t type; // T_LOGICAL, T_INTEGER or T_REAL
+    int32_t input_count;
+    int64_t rows, cols;
+    union {
+        struct {
+            double value, step;
+        };
+        struct {
+            int64_t row, col;
+        };
+        struct {
+            int64_t tag, partitions;
+        };
+        int64_t each;
+        uint64_t digest[2]; // of a leaf: its cells' hash where it is small, else its id
+    };
+} NodeForm;
+
+typedef struct NodeKey {
+    NodeForm form;
+    uint64_t input_ids[NODE_INPUT_LIMIT];
+} NodeKey;
+
+typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_NOT_ALL } Finiteness;
+
+typedef struct Node {
+    union {
+        NodeForm form;
+        NodeKey key; // outlives the inputs, so a recipe that is written again finds the stored result
+    };
+    struct Node *inputs[NODE_INPUT_LIMIT]; // counted; NULL once stored or forwarded
+    struct Node *forward;                  // counted; the equal node that stands for this one
+    Block block;                           // where stored; else its buffer is NULL
+    Placement placement;
+
+    uint64_t id;     // never reused
+    int32_t refs;    // from nodes, vectors and the graph
+    int32_t handles; // those from vectors
+    int32_t line;    // of the script, where it was first built
+
+    int32_t depth; // of the recipe when it was built
+    int32_t scans; // how many reductions of large data, one after another, the recipe then needed
+    bool may_warn; // computing the recipe could give a warning
+    bool warned;
+    uint8_t finiteness; // a Finiteness
+    int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
+
+    // Scratch for whoever is walking the graph: see graph_new_walk().
+    uint64_t walk;
+    union {
+        struct Node *image;
+        int64_t index;
+    };
+
+    struct Node *next_in_bucket;
+    struct Node *newer, *older; // among the live pending nodes
+} Node;
+
+typedef struct Graph {
+    Runtime *rt;
+    int32_t line; // given to new nodes
+    Node **buckets;
+    size_t bucket_count, node_count;
+    Node **fresh; // the graph's own references to what constructors have returned
+    size_t fresh_count, fresh_capacity;
+    Node *newest_live; // the pending nodes that vectors hold
+    int64_t live_count;
+    uint64_t last_id, last_walk;
+    uint32_t last_tag;
+} Graph;
+
+// Operations on this many cells are worth deferring.
+enum { LARGE_CELLS = 1 << 14 };
+
+// ---- Lifetime: graph.c
+
+void graph_close(Graph *graph);
+// Frees the constructed nodes that nothing has retained.
+void graph_settle(Graph *graph);
+// A node whose `walk` differs from the result has not been visited. Walks do not nest.
+static inline uint64_t graph_new_walk(Graph *graph) { return ++graph->last_walk; }
+
+static inline Node *node_retain(Node *node) {
+    node->refs++;
+    return node;
+}
+void node_release(Graph *graph, Node *node);
+// The same for a vector's reference.
+void node_hold(Graph *graph, Node *node);
+void node_let_go(Graph *graph, Node *node);
+
+// The one node with this form and these inputs. Prefer the constructors below, which settle shape and type.
+Node *node_intern(Graph *graph, NodeForm form, Node *const *inputs);
+// Each drops the recipe. The node takes over one count of the block's buffer.
+void node_store(Graph *graph, Node *node, Block block);
+void node_forward(Graph *graph, Node *node, Node *equal);
+
+static inline Node *node_resolve(Node *node) {
+    while (node->forward) node = node->forward;
+    return node;
+}
+
+// ---- Reading
+
+static inline NodeOp node_op(const Node *node) { return (NodeOp)node->form.op; }
+static inline Type node_type(const Node *node) { return (Type)node->form.type; }
+static inline int64_t node_rows(const Node *node) { return node->form.rows; }
+static inline int64_t node_cols(const Node *node) { return node->form.cols; }
+static inline int64_t node_cells(const Node *node) { return node->form.rows * node->form.cols; }
+static inline CellType node_cell_type(const Node *node) { return node->form.type == T_REAL ? CELL_REAL : CELL_INT; }
+static inline double node_bytes(const Node *node) {
+    return (double)node_cells(node) * (double)cell_size(node_cell_type(node));
+}
+static inline bool node_is_stored(const Node *node) { return node->block.buffer != NULL; }
+static inline bool node_is_large(const Node *node) { return node_cells(node) >= LARGE_CELLS; }
+static inline bool node_is_distributed(const Node *node) { return node->placement.tag != 0; }
+// Whether it still has a recipe with this operator.
+static inline bool node_is(const Node *node, NodeOp op) {
+    return node->form.op == op && !node_is_stored(node) && !node->forward;
+}
+// How many inputs it still has.
+static inline int node_arity(const Node *node) { return node->inputs[0] ? node->form.input_count : 0; }
+static inline Node *node_input(const Node *node, int index) { return node_resolve(node->inputs[index]); }
+static inline bool same_shape(const Node *a, const Node *b) {
+    return a->form.rows == b->form.rows && a->form.cols == b->form.cols;
+}
+static inline bool node_is_elementwise(const Node *node) {
+    return node_is(node, NODE_UNARY) || node_is(node, NODE_BINARY) || node_is(node, NODE_SELECT);
+}
+static inline bool node_is_product(const Node *node) {
+    return node->form.op >= NODE_AB && node->form.op <= NODE_ABT && node_arity(node) > 0;
+}
+
+// A product of any of the four kinds, as left %*% right, each of which may be a transpose.
+typedef struct Factors {
+    Node *left, *right;
+    bool left_transposed, right_transposed;
+    int64_t inner;
+} Factors;
+Factors node_factors(const Node *product);
+
+// ---- Constructors: node.c
+
+// Takes a count of its own of the block's buffer. Leaves are never merged.
+Node *node_leaf(Graph *graph, NodeOp op, Type type, Block block);
+// Copies a few packed cells. Leaves with equal cells are merged.
+Node *node_small_leaf(Graph *graph, Type type, int64_t rows, int64_t cols, const void *cells);
+Node *node_constant(Graph *graph, Type type, double value, int64_t rows, int64_t cols);
+Node *node_sequence(Graph *graph, Type type, double from, double step, int64_t count);
+Node *node_diagonal(Graph *graph, Node *column);
+Node *node_repeat(Graph *graph, Node *x, int64_t each, int64_t rows, int64_t cols);
+// A row, a column or a single cell, copied to fill a shape.
+Node *node_broadcast(Graph *graph, Node *x, int64_t rows, int64_t cols);
+
+Node *node_unary(Graph *graph, UnaryOp op, Node *x);
+Node *node_cast(Graph *graph, Type type, Node *x);
+Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y);
+Node *node_select(Graph *graph, Node *test, Node *yes, Node *no);
+
+Node *node_transpose(Graph *graph, Node *x);
+// `op` is one of NODE_AB, NODE_ATB, NODE_ABT and NODE_ATA, which ignores y.
+Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y);
+
+// `op` is one of NODE_REDUCE, NODE_ROW_REDUCE, NODE_COL_REDUCE and NODE_ROW_WHICH.
+Node *node_reduce(Graph *graph, NodeOp op, ReduceOp reduction, unsigned options, Node *x);
+Node *node_group_sums(Graph *graph, Node *x, Node *groups, int64_t group_count);
+
+Node *node_slice(Graph *graph, Node *x, int64_t row, int64_t rows, int64_t col, int64_t cols);
+Node *node_gather(Graph *graph, Node *x, Node *row_numbers);
+// `op` is NODE_CBIND or NODE_RBIND.
+Node *node_bind(Graph *graph, NodeOp op, Node *x, Node *y);
+// The same cells in column order.
+Node *node_reshape(Graph *graph, Node *x, int64_t rows, int64_t cols);
+// A new DRM, or with 0 partitions an in-core matrix.
+Node *node_place(Graph *graph, Node *x, int32_t partitions);
