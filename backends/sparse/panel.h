@@ -1,0 +1,22 @@
+// Panels: a few columns of a dense matrix, copied so that each row is contiguous. A sparse entry then costs one or two
+// cache lines, where a column-major matrix would cost one for each column.
+#pragma once
+
+#include "backends/kernels/kernels.h"
+#include "runtime/sparse_work.h"
+
+// These kernels do the same arithmetic on every instruction set, so they give the same bits.
+#if defined(__x86_64__)
+#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
+#else
+#define FOR_EACH_CPU
+#endif
+#define SPECIALIZED __attribute__((always_inline)) static inline
+
+enum { LANES = 4 };
+typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));
+
+static inline int64_t lane_groups(int64_t width) { return (width + LANES - 1) / LANES; }
+
+// Writes `rows` rows of lane_groups(width) groups each, padded with zeros.
+void panel_pack(const Workspace *work, Operand x, int64_t rows, int64_t width, Lanes *panel);

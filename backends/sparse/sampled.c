@@ -1,0 +1,51 @@
+// Chosen cells of a product of dense matrices.
+#include "backends/sparse/sampled.h"
+
+bool factors_pack(Workspace *work, Operand u, int64_t u_rows, Operand v, int64_t v_rows, int64_t rank,
+                  Factors *factors) {
+    int64_t groups = lane_groups(rank);
+    Lanes *panels = workspace_take(work, (u_rows + v_rows) * groups, sizeof(Lanes));
+    if (!panels) return false;
+    panel_pack(work, u, u_rows, rank, panels);
+    panel_pack(work, v, v_rows, rank, panels + u_rows * groups);
+    *factors = (Factors){panels, panels + u_rows * groups, groups};
+    return true;
+}
+
+SPECIALIZED void sample(Factors factors, int64_t groups, const int32_t *i, const int32_t *j, int64_t count,
+                        double *out) {
+    enum { AHEAD = 16 };
+    for (int64_t k = 0; k < count; k++) {
+        int64_t soon = k + AHEAD < count ? k + AHEAD : k;
+        if (i[soon] > 0 && j[soon] > 0) {
+            for (int64_t group = 0; group < groups; group += 2) {
+                __builtin_prefetch(factors.u + (i[soon] - 1) * groups + group);
+                __builtin_prefetch(factors.v + (j[soon] - 1) * groups + group);
+            }
+        }
+        if (i[k] == NA_INT || j[k] == NA_INT) {
+            out[k] = NA_REAL;
+            continue;
+        }
+        const Lanes *u = factors.u + (i[k] - 1) * groups, *v = factors.v + (j[k] - 1) * groups;
+        Lanes sums = {0};
+#pragma GCC unroll 4
+        for (int64_t group = 0; group < groups; group++) sums += u[group] * v[group];
+        out[k] = (sums[0] + sums[2]) + (sums[1] + sums[3]);
+    }
+}
+
+FOR_EACH_CPU static void sample_on_this_cpu(Factors factors, const int32_t *i, const int32_t *j, int64_t count,
+                                            double *out) {
+    switch (factors.groups) {
+    case 1: sample(factors, 1, i, j, count, out); break;
+    case 2: sample(factors, 2, i, j, count, out); break;
+    case 3: sample(factors, 3, i, j, count, out); break;
+    case 4: sample(factors, 4, i, j, count, out); break;
+    default: sample(factors, factors.groups, i, j, count, out);
+    }
+}
+
+void factors_sample(const Factors *factors, const int32_t *i, const int32_t *j, int64_t count, double *out) {
+    sample_on_this_cpu(*factors, i, j, count, out);
+}

@@ -1,0 +1,131 @@
+// The storage of sparse blocks, and the workspace of their kernels.
+#include <string.h>
+
+#include "runtime/sparse_work.h"
+
+static bool new_entries(Pool *pool, int64_t count, SparseBlock *block, Status *status) {
+    block->value_buffer = buffer_new(pool, count, sizeof(double), status);
+    block->index_buffer = block->value_buffer ? buffer_new(pool, count, sizeof(int32_t), status) : NULL;
+    if (!block->index_buffer) {
+        sparse_release(block);
+        return false;
+    }
+    block->indices = block->index_buffer->data;
+    block->values = block->value_buffer->data;
+    return true;
+}
+
+bool sparse_new(Pool *pool, int64_t rows, int64_t cols, bool by_row, int64_t count, SparseBlock *block,
+                Status *status) {
+    *block = (SparseBlock){.rows = rows, .cols = cols, .by_row = by_row};
+    if (rows > INT32_MAX || cols > INT32_MAX) return status_fail(status, "dimensions cannot exceed 2^31-1");
+    block->start_buffer = buffer_new(pool, sparse_lines(block) + 1, sizeof(int64_t), status);
+    if (!block->start_buffer) return false;
+    block->starts = block->start_buffer->data;
+    block->starts[0] = 0;
+    return new_entries(pool, count, block, status);
+}
+
+SparseBlock sparse_retain(const SparseBlock *block) {
+    buffer_retain(block->start_buffer);
+    buffer_retain(block->index_buffer);
+    buffer_retain(block->value_buffer);
+    return *block;
+}
+
+void sparse_release(SparseBlock *block) {
+    buffer_release(block->start_buffer);
+    buffer_release(block->index_buffer);
+    buffer_release(block->value_buffer);
+    *block = (SparseBlock){0};
+}
+
+void *workspace_take(Workspace *work, int64_t count, size_t size) {
+    if (work->count == WORKSPACE_LIMIT) status_fail(work->status, "a sparse operation needs too many temporaries");
+    if (work->status->failed) return NULL;
+    Buffer *buffer = buffer_new(work->pool, count, size, work->status);
+    if (!buffer) return NULL;
+    work->temporaries[work->count++] = buffer;
+    return buffer->data;
+}
+
+void *workspace_zeros(Workspace *work, int64_t count, size_t size) {
+    char *memory = workspace_take(work, count, size);
+    if (!memory) return NULL;
+    int64_t bytes = count * (int64_t)size;
+    int chunks = chunk_count(bytes / 64);
+    PARALLEL_CHUNKS(work, chunks)
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        Range part = even_chunk(bytes, chunk, chunks);
+        memset(memory + part.first, 0, (size_t)(part.end - part.first));
+    }
+    return memory;
+}
+
+bool workspace_close(Workspace *work) {
+    while (work->count > 0) buffer_release(work->temporaries[--work->count]);
+    return !work->status->failed;
+}
+
+// A line counts as one step, and each of its entries as another.
+static int64_t line_at_step(const int64_t *starts, int64_t lines, int64_t step) {
+    int64_t low = 0, high = lines;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (starts[middle] + middle < step)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+Range line_chunk(const int64_t *starts, int64_t lines, int chunk, int count) {
+    Range steps = even_chunk(starts[lines] + lines, chunk, count);
+    return (Range){line_at_step(starts, lines, steps.first), line_at_step(starts, lines, steps.end)};
+}
+
+static void move_piece(const SparseBlock *from, Piece piece, SparseBlock *to, int64_t offset) {
+    memcpy(to->indices + offset, from->indices + piece.offset, (size_t)piece.count * sizeof(int32_t));
+    memcpy(to->values + offset, from->values + piece.offset, (size_t)piece.count * sizeof(double));
+    for (int64_t line = piece.lines.first; line < piece.lines.end; line++)
+        to->starts[line + 1] -= piece.offset - offset;
+}
+
+bool sparse_close_gaps(Workspace *work, SparseBlock *block, const Piece *pieces, int count) {
+    int64_t offsets[CHUNK_LIMIT + 1] = {0};
+    bool has_gaps = false;
+    for (int k = 0; k < count; k++) {
+        has_gaps |= pieces[k].offset != offsets[k];
+        offsets[k + 1] = offsets[k] + pieces[k].count;
+    }
+    bool wastes_room = block->value_buffer->bytes > (size_t)offsets[count] * 2 * sizeof(double) + 4096;
+    if (!has_gaps && !wastes_room) return true;
+
+    SparseBlock loose = *block;
+    buffer_retain(block->start_buffer);
+    bool done = new_entries(work->pool, offsets[count], block, work->status);
+    if (done) {
+        PARALLEL_CHUNKS(work, count)
+        for (int k = 0; k < count; k++) move_piece(&loose, pieces[k], block, offsets[k]);
+    }
+    sparse_release(&loose);
+    return done;
+}
+
+void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t base, int32_t *lines) {
+    enum { BURST = 16 };
+    const int64_t *starts = block->starts;
+    int chunks = chunk_count(sparse_count(block) + sparse_lines(block));
+    PARALLEL_CHUNKS(work, chunks)
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        Range range = line_chunk(starts, sparse_lines(block), chunk, chunks);
+        for (int64_t line = range.first; line < range.end; line++) {
+            // A burst may run into the next lines, which overwrite it: short lines then cost no unforeseen branch.
+            int64_t p = starts[line], end = starts[line + 1];
+            for (; p < end && p + BURST <= starts[range.end]; p += BURST)
+                for (int k = 0; k < BURST; k++) lines[p + k] = (int32_t)line + base;
+            for (; p < end; p++) lines[p] = (int32_t)line + base;
+        }
+    }
+}

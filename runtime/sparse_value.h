@@ -1,0 +1,30 @@
+// What lies behind a sparse value: a store that its transposes and renamed copies share, and that may still be the
+// recipe of a product.
+#pragma once
+
+#include "runtime/sparse.h"
+
+enum { FACTOR_LIMIT = 8 };
+
+// A product that has not been formed, since whatever multiplies it next may make another order cheaper.
+typedef struct SparseChain {
+    int count;
+    SparseBlock factors[FACTOR_LIMIT];
+} SparseChain;
+
+typedef bool (*ChainFormer)(Pool *pool, int threads, const SparseChain *chain, SparseBlock *product, Status *status);
+
+// A value that `form` will compute when its entries are first needed. It retains the factors.
+Value sparse_pending(Runtime *rt, const SparseChain *chain, ChainFormer form);
+// Appends the factors of a pending value, or else its one block, borrowing the value's references. Where that would
+// leave no room for `reserve` more, the value is formed first.
+void sparse_add_factors(Runtime *rt, Value v, int reserve, SparseChain *chain);
+bool sparse_is_pending(Value v);
+// Forms the live pending products that fit in memory, so that a reading of the clock includes them.
+void sparse_complete_pending(Runtime *rt);
+
+// A new value on the same store, or on its transpose, without dimnames.
+Value sparse_view(Runtime *rt, Value v, bool transposed, SparseKind kind);
+// For work that either orientation can do, but this one does faster. It is made once it has been wished for a few
+// times, so that a single use never pays for it.
+SparseBlock sparse_block_preferring(Runtime *rt, Value v, bool by_row);

@@ -1,0 +1,57 @@
+// What sparse kernels share: temporary memory, and the cutting of lines into chunks of equal work.
+#pragma once
+
+#include "runtime/sparse.h"
+
+enum { WORKSPACE_LIMIT = 32 };
+
+// A kernel that fails records why in `status`, and the one who opened the workspace closes it either way.
+typedef struct Workspace {
+    Pool *pool;
+    int threads;
+    Status *status;
+    int count;
+    Buffer *temporaries[WORKSPACE_LIMIT];
+} Workspace;
+
+// Memory that lasts until the workspace closes, or NULL.
+void *workspace_take(Workspace *work, int64_t count, size_t size);
+void *workspace_zeros(Workspace *work, int64_t count, size_t size);
+// Releases the temporaries, after which the workspace may be used again. Returns whether all went well.
+bool workspace_close(Workspace *work);
+
+#define SPARSE_PRAGMA(text) _Pragma(#text)
+// Precedes a loop over `count` chunks, which threads take as they come free.
+#define PARALLEL_CHUNKS(work, count)                                                                                   \
+    SPARSE_PRAGMA(omp parallel for schedule(dynamic) num_threads((work)->threads) if ((count) > 1))
+
+enum { CHUNK_LIMIT = 512 };
+
+// How many chunks to cut this many steps of work into.
+static inline int chunk_count(int64_t steps) {
+    int64_t count = steps / 16384 + 1;
+    return count < CHUNK_LIMIT ? (int)count : CHUNK_LIMIT;
+}
+
+typedef struct Range {
+    int64_t first, end;
+} Range;
+
+static inline Range even_chunk(int64_t length, int chunk, int count) {
+    return (Range){length * chunk / count, length * (chunk + 1) / count};
+}
+
+// The lines of one of `count` chunks that hold about as many entries each.
+Range line_chunk(const int64_t *starts, int64_t lines, int chunk, int count);
+
+// A run of lines whose entries were written from `offset` on, with starts[line + 1] set to where each line ends.
+typedef struct Piece {
+    Range lines;
+    int64_t offset, count;
+} Piece;
+
+// Makes a proper block of one that was written in pieces, each with room to spare. Releases it on failure.
+bool sparse_close_gaps(Workspace *work, SparseBlock *block, const Piece *pieces, int count);
+
+// Writes the line of each entry, counting from `base`.
+void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t base, int32_t *lines);
