@@ -17,6 +17,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${c_patterns} ${cpp_patterns})
 add_library(samsara_core OBJECT ${core_sources})
 target_include_directories(samsara_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 target_compile_definitions(samsara_core PUBLIC _GNU_SOURCE)
+set_source_files_properties(api/state.c PROPERTIES COMPILE_DEFINITIONS SAMSARA_VERSION="${PROJECT_VERSION}")
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 target_link_libraries(samsara_core PUBLIC OpenMP::OpenMP_C m)

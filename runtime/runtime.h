@@ -21,6 +21,10 @@ typedef struct Options {
     // Where NULL, text goes to stdout and stderr.
     void (*write)(void *context, Stream stream, const char *chars, size_t length);
     void *write_context;
+    // Runs the C function that the host registered as number `index`, or is NULL. Workers' runtimes inherit both.
+    Value (*call_host)(Runtime *rt, void *host, int index, const Value *args, int count);
+    void *host;
+    const void *communicator; // the host's MPI_Comm, or NULL
 
     // For tests
     bool defer_all; // defer operations of every size
