@@ -100,7 +100,8 @@ static RealFormat fixed_layout(const Needs *needs, int min_decimals) {
 static RealFormat scientific_layout(const Needs *needs) {
     if (needs->before_point == 0) return (RealFormat){0};
     int decimals = needs->digits - 1;
-    return (RealFormat){needs->negative + 1 + (decimals > 0) + decimals + 4 + needs->long_exponent, decimals, true};
+    int width = needs->negative + 1 + (decimals > 0) + decimals + 4 + needs->long_exponent;
+    return (RealFormat){width, decimals, true, needs->long_exponent};
 }
 
 // How much wider fixed notation is than scientific with its penalty.

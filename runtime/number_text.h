@@ -29,7 +29,7 @@ typedef struct NumberStyle {
 
 typedef struct RealFormat {
     int width, decimals;
-    bool scientific;
+    bool scientific, long_exponent;
 } RealFormat;
 
 typedef struct ComplexFormat {
