@@ -144,8 +144,8 @@ sam_status sam_set(sam_state *sam, const char *name, const sam_value *value) {
 
 static Value check_script(Runtime *rt, const void *request) {
     const Script *script = request;
-    Value statements = parse_text(rt, given_text(rt, script->name), given_text(rt, script->text));
-    return CALL_BASE(rt, ".checkScript", statements);
+    Value name = string_value(rt, given_text(rt, script->name));
+    return CALL_BASE(rt, ".checkScript", name, string_value(rt, given_text(rt, script->text)));
 }
 
 sam_status sam_check(sam_state *sam, const char *name, const char *script, sam_value **findings) {

@@ -24,3 +24,8 @@ foreach(source IN LISTS unit_tests)
   target_link_libraries(${name} PRIVATE ${unit_libraries})
   add_dependencies(tests ${name})
 endforeach()
+
+add_executable(batch EXCLUDE_FROM_ALL tests/runner/batch.c cli/command.c cli/script.c cli/terminal.c)
+set_target_properties(batch PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
+target_link_libraries(batch PRIVATE samsara_core)
+add_dependencies(tests batch)

@@ -5,6 +5,7 @@
 #include "grammar/parse_state.h"
 #include "runtime/number_text.h"
 #include "runtime/scope.h"
+#include "runtime/utf8.h"
 
 static int token_length(const Parser *parser) { return (int)(parser->token_end - parser->token_start); }
 
@@ -74,10 +75,10 @@ static void add_byte(Unescaper *in, uint32_t byte) {
 }
 
 static void add_code_point(Unescaper *in, uint32_t code) {
-    static const uint8_t lead_bits[] = {0, 0xC0, 0xE0, 0xF0};
-    int trailing = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    add_byte(in, lead_bits[trailing] | code >> 6 * trailing);
-    while (trailing--) add_byte(in, 0x80 | (code >> 6 * trailing & 0x3F));
+    if (code == 0)
+        add_byte(in, 0);
+    else
+        text_add_code_point(&in->text, code);
 }
 
 static void add_escape(Unescaper *in) {

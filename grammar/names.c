@@ -1,29 +1,18 @@
 // What a name may be made of.
 #include "grammar/names.h"
 
-#include <limits.h>
-#include <locale.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
+#include <unictype.h>
+
+#include "runtime/utf8.h"
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-// The length of the letter beyond ASCII that begins the text, or 0.
-static size_t wide_letter_length(const char *text) {
-    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-    if (!utf8) return 0;
-    locale_t hosts = uselocale(utf8);
-    wchar_t character = 0;
-    size_t length = mbrtowc(&character, text, strnlen(text, MB_LEN_MAX), &(mbstate_t){0});
-    bool is_letter = length <= MB_LEN_MAX && iswalpha(character);
-    freelocale(uselocale(hosts));
-    return is_letter ? length : 0;
-}
-
 static size_t letter_length(const char *text) {
-    if (*text & 0x80) return wide_letter_length(text);
-    return (*text >= 'a' && *text <= 'z') || (*text >= 'A' && *text <= 'Z');
+    if (!(*text & 0x80)) return (*text >= 'a' && *text <= 'z') || (*text >= 'A' && *text <= 'Z');
+    int32_t code = 0;
+    int length = utf8_next(text, &code);
+    return code > 0 && uc_is_alpha((ucs4_t)code) ? (size_t)length : 0;
 }
 
 size_t name_length(const char *text) {

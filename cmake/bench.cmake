@@ -1,0 +1,8 @@
+# The programs that bench/ uses, which are built on request.
+add_executable(limits EXCLUDE_FROM_ALL bench/limits.c)
+target_compile_definitions(limits PRIVATE _GNU_SOURCE)
+target_compile_options(limits PRIVATE -march=native -ffp-contract=fast)
+target_link_libraries(limits PRIVATE OpenMP::OpenMP_C)
+
+add_executable(embedding EXCLUDE_FROM_ALL bench/embedding.c)
+target_link_libraries(embedding PRIVATE samsara_core)

@@ -1,0 +1,29 @@
+// What scripts see of the program around them: the library's index, and the C functions of a host.
+#include "frontend/builtin.h"
+#include "frontend/vm.h"
+
+static Value topic_names(Call *call) { return library_names(call->rt); }
+
+static Value text_or_null(Runtime *rt, const char *text) { return text ? string_value(rt, text) : NIL; }
+
+static Value topic(Call *call) {
+    Runtime *rt = call->rt;
+    Topic found = library_topic(rt, string_argument(call, 0));
+    if (!found.name) return NIL;
+    return LIST_OF(rt, {"name", string_value(rt, found.name)}, {"signature", text_or_null(rt, found.signature)},
+                   {"help", text_or_null(rt, found.help)}, {"example", text_or_null(rt, found.example)},
+                   {"file", text_or_null(rt, found.file)});
+}
+
+static Value call_host(Call *call) {
+    Runtime *rt = call->rt;
+    if (!rt->options.call_host) raise_error(rt, "a function of the host cannot run in another process");
+    return rt->options.call_host(rt, rt->options.host, integer_argument(call, 0), call->dots, call->dot_count);
+}
+
+BUILTINS(host) = {
+    {".topicNames", "", topic_names},
+    {".topic", "name", topic},
+    {".callHost", ".index, ...", call_host},
+    {0},
+};
