@@ -13,25 +13,25 @@ static void indent_new_line(Deparser *out) {
     text_repeat(&out->text, ' ', 2L * out->indent + 2L * (out->indent < WIDE_LEVELS ? out->indent : WIDE_LEVELS));
 }
 
-void write_text(Deparser *out, const char *text) {
+void emit_text(Deparser *out, const char *text) {
     indent_new_line(out);
     text_add(&out->text, text);
 }
 
-void write_quoted(Deparser *out, const char *text, char quote) {
+void emit_quoted(Deparser *out, const char *text, char quote) {
     indent_new_line(out);
     text_add_escaped(&out->text, text, quote);
 }
 
-void write_name(Deparser *out, const char *name, char quote) {
+void emit_name(Deparser *out, const char *name, char quote) {
     if (out->style & DEPARSE_BACKTICK) quote = '`';
     if (*name && quote && !is_syntactic_name(name))
-        write_quoted(out, name, quote);
+        emit_quoted(out, name, quote);
     else
-        write_text(out, name);
+        emit_text(out, name);
 }
 
-void end_line(Deparser *out) {
+void end_code_line(Deparser *out) {
     text_add_char(&out->text, '\n');
     out->line_start = out->text.length;
     if (out->lines_left > 0) out->lines_left--;
@@ -42,12 +42,12 @@ void break_if_full(Deparser *out, bool *broken) {
     if (!line_is_full(out)) return;
     if (!*broken) out->indent++;
     *broken = true;
-    end_line(out);
+    end_code_line(out);
 }
 
 static Deparser deparse(Runtime *rt, Value v, int width_cutoff, unsigned style, int64_t line_limit) {
     Deparser out = {rt, style, text_new(rt), .cutoff = width_cutoff, .lines_left = line_limit > 0 ? line_limit : -1};
-    write_value(&out, v);
+    emit_value(&out, v);
     return out;
 }
 

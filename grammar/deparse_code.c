@@ -49,7 +49,7 @@ enum {
     ANY_COUNT = INT32_MAX,
 };
 
-static void write_operand(Deparser *out, Value code, Precedence loosest, Precedence next);
+static void emit_operand(Deparser *out, Value code, Precedence loosest, Precedence next);
 
 static Value argument(Value call, int index) { return list_at(call, index + 1); }
 static int64_t argument_count(Value call) { return length_of(call) - 1; }
@@ -60,18 +60,18 @@ static bool is_block(Value code) { return strcmp(callee_name(code), "{") == 0; }
 
 // ---- Arguments and ordinary calls
 
-static void write_items(Deparser *out, Value list, int64_t first, bool are_formals) {
+static void emit_items(Deparser *out, Value list, int64_t first, bool are_formals) {
     Value names = names_of(out->rt, list);
     bool broken = false;
     for (int64_t i = first; i < length_of(list) && out->lines_left; i++) {
         if (i > first) {
-            write_text(out, ", ");
+            emit_text(out, ", ");
             break_if_full(out, &broken);
         }
         const char *tag = is_null(names) ? NULL : string_at(names, i);
-        if (tag && *tag) write_name(out, tag, '"');
-        if (tag && *tag && !(are_formals && is_missing(list_at(list, i)))) write_text(out, " = ");
-        write_operand(out, list_at(list, i), ASSIGN, LOOSEST);
+        if (tag && *tag) emit_name(out, tag, '"');
+        if (tag && *tag && !(are_formals && is_missing(list_at(list, i)))) emit_text(out, " = ");
+        emit_operand(out, list_at(list, i), ASSIGN, LOOSEST);
     }
     out->indent -= broken;
 }
@@ -86,191 +86,191 @@ static bool is_primitive(const char *name) {
     return false;
 }
 
-static void write_plain_call(Deparser *out, Value call) {
+static void emit_plain_call(Deparser *out, Value call) {
     bool primitive = is_primitive(callee_name(call));
     if (*callee_name(call))
-        write_name(out, callee_name(call), '`');
+        emit_name(out, callee_name(call), '`');
     else
-        write_operand(out, length_of(call) ? list_at(call, 0) : NIL, POSTFIX, POSTFIX);
-    write_text(out, "(");
+        emit_operand(out, length_of(call) ? list_at(call, 0) : NIL, POSTFIX, POSTFIX);
+    emit_text(out, "(");
     out->primitives += primitive;
-    write_items(out, call, 1, false);
+    emit_items(out, call, 1, false);
     out->primitives -= primitive;
-    write_text(out, ")");
+    emit_text(out, ")");
 }
 
 // ---- Operators
 
-static void write_prefix(Deparser *out, Value call, const Form *form, Precedence next) {
-    write_text(out, form->name);
-    write_operand(out, argument(call, 0), form->precedence, next);
+static void emit_prefix(Deparser *out, Value call, const Form *form, Precedence next) {
+    emit_text(out, form->name);
+    emit_operand(out, argument(call, 0), form->precedence, next);
 }
 
-static void write_infix(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_infix(Deparser *out, Value call, const Form *form, Precedence next) {
     bool from_right = form->traits & RIGHT_TO_LEFT, broken = false;
     const char *space = form->traits & SPACED ? " " : "";
-    write_operand(out, argument(call, 0), form->precedence + (from_right || form->precedence == COMPARE),
-                  form->precedence);
-    write_text(out, space);
-    write_text(out, callee_name(call));
-    write_text(out, space);
+    emit_operand(out, argument(call, 0), form->precedence + (from_right || form->precedence == COMPARE),
+                 form->precedence);
+    emit_text(out, space);
+    emit_text(out, callee_name(call));
+    emit_text(out, space);
     if (form->traits & BREAKS) break_if_full(out, &broken);
-    write_operand(out, argument(call, 1), form->precedence + !from_right, next);
+    emit_operand(out, argument(call, 1), form->precedence + !from_right, next);
     out->indent -= broken;
 }
 
-static void write_member(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_member(Deparser *out, Value call, const Form *form, Precedence next) {
     Value member = argument(call, 1);
     if (is_symbol(member) || (is_string(member) && length_of(member) == 1))
-        write_infix(out, call, form, next);
+        emit_infix(out, call, form, next);
     else
-        write_plain_call(out, call);
+        emit_plain_call(out, call);
 }
 
-static void write_index(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_index(Deparser *out, Value call, const Form *form, Precedence next) {
     (void)next;
-    write_operand(out, argument(call, 0), POSTFIX, POSTFIX);
-    write_text(out, form->name);
+    emit_operand(out, argument(call, 0), POSTFIX, POSTFIX);
+    emit_text(out, form->name);
     out->primitives++;
-    write_items(out, call, 2, false);
+    emit_items(out, call, 2, false);
     out->primitives--;
-    write_text(out, form->name[1] ? "]]" : "]");
+    emit_text(out, form->name[1] ? "]]" : "]");
 }
 
 // ---- Brackets and keywords
 
-static void write_group(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_group(Deparser *out, Value call, const Form *form, Precedence next) {
     (void)form, (void)next;
-    write_text(out, "(");
-    write_operand(out, argument(call, 0), LOOSEST, LOOSEST);
-    write_text(out, ")");
+    emit_text(out, "(");
+    emit_operand(out, argument(call, 0), LOOSEST, LOOSEST);
+    emit_text(out, ")");
 }
 
-static void write_block(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_block(Deparser *out, Value call, const Form *form, Precedence next) {
     (void)form, (void)next;
-    write_text(out, "{");
+    emit_text(out, "{");
     out->braces++;
     out->indent++;
-    end_line(out);
+    end_code_line(out);
     for (int i = 0; i < argument_count(call) && out->lines_left; i++) {
-        write_code(out, argument(call, i));
-        end_line(out);
+        emit_code(out, argument(call, i));
+        end_code_line(out);
     }
     out->indent--;
-    write_text(out, "}");
+    emit_text(out, "}");
     out->braces--;
 }
 
 // The keyword, and the condition or the sequence where there is one.
-static void write_header(Deparser *out, Value call, const Form *form) {
-    write_text(out, form->name);
-    write_text(out, form->fewest == 1 ? " " : " (");
+static void emit_header(Deparser *out, Value call, const Form *form) {
+    emit_text(out, form->name);
+    emit_text(out, form->fewest == 1 ? " " : " (");
     if (form->fewest == 1) return;
     if (form->fewest == 3) {
-        write_code(out, argument(call, 0));
-        write_text(out, " in ");
+        emit_code(out, argument(call, 0));
+        emit_text(out, " in ");
     }
-    write_operand(out, argument(call, form->fewest - 2), ASSIGN, LOOSEST);
-    write_text(out, ") ");
+    emit_operand(out, argument(call, form->fewest - 2), ASSIGN, LOOSEST);
+    emit_text(out, ") ");
 }
 
-static void write_loop(Deparser *out, Value call, const Form *form, Precedence next) {
-    write_header(out, call, form);
-    write_operand(out, argument(call, form->fewest - 1), BODY, next);
+static void emit_loop(Deparser *out, Value call, const Form *form, Precedence next) {
+    emit_header(out, call, form);
+    emit_operand(out, argument(call, form->fewest - 1), BODY, next);
 }
 
-static void write_if(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_if(Deparser *out, Value call, const Form *form, Precedence next) {
     bool spread = out->braces && !out->primitives, has_else = argument_count(call) == 3;
     bool own_line = spread && !is_block(argument(call, 1));
-    write_header(out, call, form);
-    if (own_line) end_line(out);
+    emit_header(out, call, form);
+    if (own_line) end_code_line(out);
     out->indent += own_line;
-    write_operand(out, argument(call, 1), BODY, has_else ? BODY : next);
+    emit_operand(out, argument(call, 1), BODY, has_else ? BODY : next);
     out->indent -= own_line;
     if (!has_else) return;
-    if (spread) end_line(out);
-    write_text(out, spread ? "else " : " else ");
-    write_operand(out, argument(call, 2), BODY, next);
+    if (spread) end_code_line(out);
+    emit_text(out, spread ? "else " : " else ");
+    emit_operand(out, argument(call, 2), BODY, next);
 }
 
-static void write_function(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_function(Deparser *out, Value call, const Form *form, Precedence next) {
     (void)form;
     if (!is_null(argument(call, 0)) && !is_list(argument(call, 0))) {
-        write_plain_call(out, call);
+        emit_plain_call(out, call);
         return;
     }
-    write_text(out, "function(");
-    write_items(out, argument(call, 0), 0, true);
-    write_text(out, ") ");
-    write_operand(out, argument(call, 1), BODY, next);
+    emit_text(out, "function(");
+    emit_items(out, argument(call, 0), 0, true);
+    emit_text(out, ") ");
+    emit_operand(out, argument(call, 1), BODY, next);
 }
 
-static void write_keyword(Deparser *out, Value call, const Form *form, Precedence next) {
+static void emit_keyword(Deparser *out, Value call, const Form *form, Precedence next) {
     (void)call, (void)next;
-    write_text(out, form->name);
+    emit_text(out, form->name);
 }
 
-void write_closure(Deparser *out, Value closure) {
+void emit_closure(Deparser *out, Value closure) {
     const Code *code = as_closure(closure)->code;
     unsigned style = out->style;
     out->style = (style & ~DEPARSE_QUOTE_EXPRESSIONS) | DEPARSE_BACKTICK;
-    write_text(out, "function (");
-    write_items(out, code->formals, 0, true);
-    write_text(out, ") ");
-    end_line(out);
-    write_code(out, code->body);
+    emit_text(out, "function (");
+    emit_items(out, code->formals, 0, true);
+    emit_text(out, ") ");
+    end_code_line(out);
+    emit_code(out, code->body);
     out->style = style;
 }
 
 // ---- Choosing the form
 
 static const Form forms[] = {
-    {"(", 1, 1, write_group, TIGHTEST},
-    {"{", 0, ANY_COUNT, write_block, TIGHTEST},
-    {"[", 1, ANY_COUNT, write_index, POSTFIX},
-    {"[[", 1, ANY_COUNT, write_index, POSTFIX},
-    {"$", 2, 2, write_member, POSTFIX},
-    {"@", 2, 2, write_member, POSTFIX},
-    {"::", 2, 2, write_member, TIGHTEST},
-    {":::", 2, 2, write_member, TIGHTEST},
-    {"if", 2, 3, write_if, BODY, OPEN_ENDED},
-    {"for", 3, 3, write_loop, BODY, OPEN_ENDED},
-    {"while", 2, 2, write_loop, BODY, OPEN_ENDED},
-    {"repeat", 1, 1, write_loop, BODY, OPEN_ENDED},
-    {"function", 2, 3, write_function, BODY, OPEN_ENDED},
-    {"break", 0, 0, write_keyword, TIGHTEST},
-    {"next", 0, 0, write_keyword, TIGHTEST},
-    {"~", 1, 1, write_prefix, TILDE, OPEN_ENDED},
-    {"!", 1, 1, write_prefix, NOT, OPEN_ENDED},
-    {"-", 1, 1, write_prefix, SIGN, OPEN_ENDED},
-    {"+", 1, 1, write_prefix, SIGN, OPEN_ENDED},
-    {"=", 2, 2, write_infix, EQUALS, SPACED | RIGHT_TO_LEFT},
-    {"<-", 2, 2, write_infix, ASSIGN, SPACED | RIGHT_TO_LEFT},
-    {"<<-", 2, 2, write_infix, ASSIGN, SPACED | RIGHT_TO_LEFT},
-    {"~", 2, 2, write_infix, TILDE, SPACED | BREAKS},
-    {"|", 2, 2, write_infix, OR, SPACED | BREAKS},
-    {"||", 2, 2, write_infix, OR, SPACED | BREAKS},
-    {"&", 2, 2, write_infix, AND, SPACED | BREAKS},
-    {"&&", 2, 2, write_infix, AND, SPACED | BREAKS},
-    {"==", 2, 2, write_infix, COMPARE, SPACED | BREAKS},
-    {"!=", 2, 2, write_infix, COMPARE, SPACED | BREAKS},
-    {"<", 2, 2, write_infix, COMPARE, SPACED | BREAKS},
-    {"<=", 2, 2, write_infix, COMPARE, SPACED | BREAKS},
-    {">", 2, 2, write_infix, COMPARE, SPACED | BREAKS},
-    {">=", 2, 2, write_infix, COMPARE, SPACED | BREAKS},
-    {"+", 2, 2, write_infix, SUM, SPACED | BREAKS},
-    {"-", 2, 2, write_infix, SUM, SPACED | BREAKS},
-    {"*", 2, 2, write_infix, PRODUCT, SPACED | BREAKS},
-    {"/", 2, 2, write_infix, PRODUCT},
-    {"%%", 2, 2, write_infix, SPECIAL},
-    {"%/%", 2, 2, write_infix, SPECIAL},
-    {":", 2, 2, write_infix, RANGE},
-    {"^", 2, 2, write_infix, POWER, RIGHT_TO_LEFT},
+    {"(", 1, 1, emit_group, TIGHTEST},
+    {"{", 0, ANY_COUNT, emit_block, TIGHTEST},
+    {"[", 1, ANY_COUNT, emit_index, POSTFIX},
+    {"[[", 1, ANY_COUNT, emit_index, POSTFIX},
+    {"$", 2, 2, emit_member, POSTFIX},
+    {"@", 2, 2, emit_member, POSTFIX},
+    {"::", 2, 2, emit_member, TIGHTEST},
+    {":::", 2, 2, emit_member, TIGHTEST},
+    {"if", 2, 3, emit_if, BODY, OPEN_ENDED},
+    {"for", 3, 3, emit_loop, BODY, OPEN_ENDED},
+    {"while", 2, 2, emit_loop, BODY, OPEN_ENDED},
+    {"repeat", 1, 1, emit_loop, BODY, OPEN_ENDED},
+    {"function", 2, 3, emit_function, BODY, OPEN_ENDED},
+    {"break", 0, 0, emit_keyword, TIGHTEST},
+    {"next", 0, 0, emit_keyword, TIGHTEST},
+    {"~", 1, 1, emit_prefix, TILDE, OPEN_ENDED},
+    {"!", 1, 1, emit_prefix, NOT, OPEN_ENDED},
+    {"-", 1, 1, emit_prefix, SIGN, OPEN_ENDED},
+    {"+", 1, 1, emit_prefix, SIGN, OPEN_ENDED},
+    {"=", 2, 2, emit_infix, EQUALS, SPACED | RIGHT_TO_LEFT},
+    {"<-", 2, 2, emit_infix, ASSIGN, SPACED | RIGHT_TO_LEFT},
+    {"<<-", 2, 2, emit_infix, ASSIGN, SPACED | RIGHT_TO_LEFT},
+    {"~", 2, 2, emit_infix, TILDE, SPACED | BREAKS},
+    {"|", 2, 2, emit_infix, OR, SPACED | BREAKS},
+    {"||", 2, 2, emit_infix, OR, SPACED | BREAKS},
+    {"&", 2, 2, emit_infix, AND, SPACED | BREAKS},
+    {"&&", 2, 2, emit_infix, AND, SPACED | BREAKS},
+    {"==", 2, 2, emit_infix, COMPARE, SPACED | BREAKS},
+    {"!=", 2, 2, emit_infix, COMPARE, SPACED | BREAKS},
+    {"<", 2, 2, emit_infix, COMPARE, SPACED | BREAKS},
+    {"<=", 2, 2, emit_infix, COMPARE, SPACED | BREAKS},
+    {">", 2, 2, emit_infix, COMPARE, SPACED | BREAKS},
+    {">=", 2, 2, emit_infix, COMPARE, SPACED | BREAKS},
+    {"+", 2, 2, emit_infix, SUM, SPACED | BREAKS},
+    {"-", 2, 2, emit_infix, SUM, SPACED | BREAKS},
+    {"*", 2, 2, emit_infix, PRODUCT, SPACED | BREAKS},
+    {"/", 2, 2, emit_infix, PRODUCT},
+    {"%%", 2, 2, emit_infix, SPECIAL},
+    {"%/%", 2, 2, emit_infix, SPECIAL},
+    {":", 2, 2, emit_infix, RANGE},
+    {"^", 2, 2, emit_infix, POWER, RIGHT_TO_LEFT},
 };
 
 // NULL where the code is no call, or an ordinary one.
 static const Form *form_of(const Deparser *out, Value code) {
-    static const Form special = {"%op%", 2, 2, write_infix, SPECIAL, SPACED | BREAKS};
+    static const Form special = {"%op%", 2, 2, emit_infix, SPECIAL, SPACED | BREAKS};
     const char *name = callee_name(code);
     if (!*name) return NULL;
     int64_t count = argument_count(code);
@@ -284,13 +284,13 @@ static const Form *form_of(const Deparser *out, Value code) {
 static Precedence constant_precedence(Runtime *rt, Value v) {
     if (type_of(v) == T_CLOSURE) return ASSIGN;
     if (!is_atomic(v) || has_attributes(v)) return TIGHTEST;
-    if (length_of(v) != 1) return is_range(rt, v) ? RANGE : TIGHTEST;
+    if (length_of(v) != 1) return is_written_as_range(rt, v) ? RANGE : TIGHTEST;
     if (type_of(v) == T_COMPLEX) return SUM;
     return is_number(v) && reals(rt, v)[0] < 0 ? SIGN : TIGHTEST;
 }
 
 // An `if` with no `else` would take the one that follows.
-static bool takes_else(Value call, const Form *form) { return form->write == write_if && argument_count(call) == 2; }
+static bool takes_else(Value call, const Form *form) { return form->write == emit_if && argument_count(call) == 2; }
 
 static bool needs_parentheses(const Deparser *out, Value code, const Form *form, Precedence loosest, Precedence next) {
     if (form && form->traits & OPEN_ENDED) return form->precedence < next || (next == BODY && takes_else(code, form));
@@ -300,20 +300,20 @@ static bool needs_parentheses(const Deparser *out, Value code, const Form *form,
 }
 
 // `loosest` is the lowest precedence that can stand here without parentheses.
-static void write_operand(Deparser *out, Value code, Precedence loosest, Precedence next) {
+static void emit_operand(Deparser *out, Value code, Precedence loosest, Precedence next) {
     check_stack(out->rt);
     const Form *form = form_of(out, code);
     bool wrapped = needs_parentheses(out, code, form, loosest, next);
-    if (wrapped) write_text(out, "(");
+    if (wrapped) emit_text(out, "(");
     if (form)
         form->write(out, code, form, wrapped ? LOOSEST : next);
     else if (is_call(code))
-        write_plain_call(out, code);
+        emit_plain_call(out, code);
     else if (type_of(code) == T_SYMBOL)
-        write_name(out, symbol_name(code), '\0');
+        emit_name(out, symbol_name(code), '\0');
     else
-        write_value(out, code);
-    if (wrapped) write_text(out, ")");
+        emit_value(out, code);
+    if (wrapped) emit_text(out, ")");
 }
 
-void write_code(Deparser *out, Value code) { write_operand(out, code, LOOSEST, LOOSEST); }
+void emit_code(Deparser *out, Value code) { emit_operand(out, code, LOOSEST, LOOSEST); }

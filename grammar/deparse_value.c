@@ -46,24 +46,24 @@ static void format_real(const Deparser *out, double x, char text[NUMBER_TEXT_SIZ
         snprintf(text, NUMBER_TEXT_SIZE, "%a", x);
 }
 
-static void write_cell(Deparser *out, Value v, int64_t i) {
+static void emit_cell(Deparser *out, Value v, int64_t i) {
     Runtime *rt = out->rt;
     char text[2 * NUMBER_TEXT_SIZE];
     switch (type_of(v)) {
-    case T_LOGICAL: write_text(out, logicals(rt, v)[i] ? "TRUE" : "FALSE"); return;
-    case T_STRING: write_quoted(out, string_at(v, i), '"'); return;
+    case T_LOGICAL: emit_text(out, logicals(rt, v)[i] ? "TRUE" : "FALSE"); return;
+    case T_STRING: emit_quoted(out, string_at(v, i), '"'); return;
     case T_INTEGER:
         snprintf(text, sizeof text, "%d%s", integers(rt, v)[i], out->style & DEPARSE_KEEP_INTEGER ? "L" : "");
         break;
     case T_REAL: format_real(out, reals(rt, v)[i], text); break;
     default: complex_to_text(complexes(rt, v)[i], DIGITS, rt->scipen, text);
     }
-    write_text(out, text);
+    emit_text(out, text);
 }
 
 // ---- Vectors
 
-bool is_range(Runtime *rt, Value v) {
+bool is_written_as_range(Runtime *rt, Value v) {
     if (type_of(v) != T_INTEGER || length_of(v) < 2) return false;
     const int32_t *cells = integers(rt, v);
     int64_t step = (int64_t)cells[1] - cells[0];
@@ -72,52 +72,52 @@ bool is_range(Runtime *rt, Value v) {
     return step == 1 || step == -1;
 }
 
-static void write_tag(Deparser *out, Value names, int64_t i) {
+static void emit_tag(Deparser *out, Value names, int64_t i) {
     if (is_null(names) || !string_at(names, i) || !*string_at(names, i)) return;
-    write_name(out, string_at(names, i), '"');
-    write_text(out, " = ");
+    emit_name(out, string_at(names, i), '"');
+    emit_text(out, " = ");
 }
 
-static void write_cells(Deparser *out, Value v, Value names) {
+static void emit_cells(Deparser *out, Value v, Value names) {
     int64_t length = length_of(v);
     const char *na = na_spelling(out, v);
     bool combined = length > 1 || !is_null(names);
-    write_text(out, combined ? "c(" : "");
+    emit_text(out, combined ? "c(" : "");
     for (int64_t i = 0; i < length && out->lines_left; i++) {
-        write_tag(out, names, i);
+        emit_tag(out, names, i);
         if (cell_is_na(out->rt, v, i))
-            write_text(out, na);
+            emit_text(out, na);
         else
-            write_cell(out, v, i);
-        if (i + 1 < length) write_text(out, ", ");
-        if (length > 1 && line_is_full(out)) end_line(out);
+            emit_cell(out, v, i);
+        if (i + 1 < length) emit_text(out, ", ");
+        if (length > 1 && line_is_full(out)) end_code_line(out);
     }
-    write_text(out, combined ? ")" : "");
+    emit_text(out, combined ? ")" : "");
 }
 
-static void write_atomic(Deparser *out, Value v, Value names) {
+static void emit_atomic(Deparser *out, Value v, Value names) {
     Runtime *rt = out->rt;
     if (length_of(v) == 0)
-        write_text(out, scratch_printf(rt, "%s(0)", type_of(v) == T_REAL ? "numeric" : type_name(type_of(v))));
-    else if (is_null(names) && is_range(rt, v))
-        write_text(out, scratch_printf(rt, "%d:%d", integers(rt, v)[0], integers(rt, v)[length_of(v) - 1]));
+        emit_text(out, scratch_printf(rt, "%s(0)", type_of(v) == T_REAL ? "numeric" : type_name(type_of(v))));
+    else if (is_null(names) && is_written_as_range(rt, v))
+        emit_text(out, scratch_printf(rt, "%d:%d", integers(rt, v)[0], integers(rt, v)[length_of(v) - 1]));
     else
-        write_cells(out, v, names);
+        emit_cells(out, v, names);
 }
 
-static void write_list(Deparser *out, Value list, Value names) {
+static void emit_list(Deparser *out, Value list, Value names) {
     bool is_expression = type_of(list) == T_EXPRESSION, broken = false;
     unsigned style = out->style;
     if (is_expression) out->style &= ~DEPARSE_QUOTE_EXPRESSIONS;
-    write_text(out, is_expression ? "expression(" : "list(");
+    emit_text(out, is_expression ? "expression(" : "list(");
     for (int64_t i = 0; i < length_of(list) && out->lines_left; i++) {
-        if (i > 0) write_text(out, ", ");
+        if (i > 0) emit_text(out, ", ");
         break_if_full(out, &broken);
-        write_tag(out, names, i);
-        write_value(out, list_at(list, i));
+        emit_tag(out, names, i);
+        emit_value(out, list_at(list, i));
     }
     out->indent -= broken;
-    write_text(out, ")");
+    emit_text(out, ")");
     out->style = style;
 }
 
@@ -140,7 +140,7 @@ static Value tags_of(const Deparser *out, Value v) {
     Value names = attr_get(out->rt, v, SYM(out->rt, names));
     if (is_null(names) || !(out->style & DEPARSE_NICE_NAMES)) return NIL;
     if (!(out->style & DEPARSE_SHOW_ATTRIBUTES)) return names;
-    return names_fit_tags(v, names) && !is_range(out->rt, v) ? names : NIL;
+    return names_fit_tags(v, names) && !is_written_as_range(out->rt, v) ? names : NIL;
 }
 
 // Automatic row names are written in R's short form.
@@ -148,67 +148,68 @@ static Value stored_form(Runtime *rt, const char *name, Value attribute) {
     if (strcmp(name, "row.names") != 0 || type_of(attribute) != T_INTEGER || length_of(attribute) == 0)
         return attribute;
     if (integers(rt, attribute)[0] != 1) return attribute;
-    if (length_of(attribute) > 1 && !(is_range(rt, attribute) && integers(rt, attribute)[1] == 2)) return attribute;
+    if (length_of(attribute) > 1 && !(is_written_as_range(rt, attribute) && integers(rt, attribute)[1] == 2))
+        return attribute;
     return integers_value(rt, (int32_t[]){NA_INT, (int32_t)-length_of(attribute)}, 2);
 }
 
-static void write_attributes(Deparser *out, Value attributes, bool with_names) {
+static void emit_attributes(Deparser *out, Value attributes, bool with_names) {
     Value names = names_of(out->rt, attributes);
     for (int64_t i = 0; i < length_of(attributes); i++) {
         if (!with_names && strcmp(string_at(names, i), "names") == 0) continue;
-        write_text(out, ", ");
-        write_tag(out, names, i);
-        write_value(out, stored_form(out->rt, string_at(names, i), list_at(attributes, i)));
+        emit_text(out, ", ");
+        emit_tag(out, names, i);
+        emit_value(out, stored_form(out->rt, string_at(names, i), list_at(attributes, i)));
     }
 }
 
-static void write_bare(Deparser *out, Value v, Value tags) {
+static void emit_bare(Deparser *out, Value v, Value tags) {
     if (is_atomic(v))
-        write_atomic(out, v, tags);
+        emit_atomic(out, v, tags);
     else if (is_list_like(v))
-        write_list(out, v, tags);
+        emit_list(out, v, tags);
     else
-        write_closure(out, v);
+        emit_closure(out, v);
 }
 
-static void write_structure(Deparser *out, Value v) {
+static void emit_structure(Deparser *out, Value v) {
     Value tags = is_vector(v) ? tags_of(out, v) : NIL;
     Value attributes = out->style & DEPARSE_SHOW_ATTRIBUTES && has_attributes(v) ? attributes_list(out->rt, v) : NIL;
     bool wrapped = length_of(attributes) > !is_null(tags);
-    if (wrapped) write_text(out, "structure(");
-    write_bare(out, v, tags);
+    if (wrapped) emit_text(out, "structure(");
+    emit_bare(out, v, tags);
     if (!wrapped) return;
-    write_attributes(out, attributes, is_null(tags));
-    write_text(out, ")");
+    emit_attributes(out, attributes, is_null(tags));
+    emit_text(out, ")");
 }
 
 // ---- Any value
 
-static void write_language(Deparser *out, Value code) {
+static void emit_language(Deparser *out, Value code) {
     unsigned style = out->style;
     bool quoted = style & DEPARSE_QUOTE_EXPRESSIONS && !is_missing(code) && !inherits(out->rt, code, "formula");
     out->style &= ~DEPARSE_QUOTE_EXPRESSIONS;
-    if (quoted) write_text(out, "quote(");
-    write_code(out, code);
-    if (quoted) write_text(out, ")");
+    if (quoted) emit_text(out, "quote(");
+    emit_code(out, code);
+    if (quoted) emit_text(out, ")");
     out->style = style;
 }
 
-void write_value(Deparser *out, Value v) {
+void emit_value(Deparser *out, Value v) {
     check_stack(out->rt);
     switch (type_of(v)) {
-    case T_NULL: write_text(out, "NULL"); break;
+    case T_NULL: emit_text(out, "NULL"); break;
     case T_SYMBOL:
-    case T_CALL: write_language(out, v); break;
-    case T_PROMISE: write_value(out, as_promise(v)->code ? as_promise(v)->code->body : as_promise(v)->value); break;
+    case T_CALL: emit_language(out, v); break;
+    case T_PROMISE: emit_value(out, as_promise(v)->code ? as_promise(v)->code->body : as_promise(v)->value); break;
     // A builtin's row, which the frontend defines, begins with its name.
     case T_BUILTIN:
-        write_text(out, scratch_printf(out->rt, ".Primitive(\"%s\")", *(const char *const *)as_builtin(v)->row));
+        emit_text(out, scratch_printf(out->rt, ".Primitive(\"%s\")", *(const char *const *)as_builtin(v)->row));
         break;
-    case T_ENV: write_text(out, "<environment>"); break;
-    case T_DOTS: write_text(out, "<...>"); break;
+    case T_ENV: emit_text(out, "<environment>"); break;
+    case T_DOTS: emit_text(out, "<...>"); break;
     case T_CODE:
-    case T_EXTERNAL: write_text(out, "<pointer>"); break;
-    default: write_structure(out, v);
+    case T_EXTERNAL: emit_text(out, "<pointer>"); break;
+    default: emit_structure(out, v);
     }
 }
