@@ -58,7 +58,7 @@ static bool tally(Workspace *work, Sorter *sorter) {
     PARALLEL_CHUNKS(work, sorter->parts)
     for (int part = 0; part < sorter->parts; part++)
         if (!tally_part(sorter, part)) outside = true;
-    return !outside || status_fail(work->status, "'dims' must contain all (i,j) pairs");
+    return !outside || status_fail(work->status, "each (i, j) must lie inside the matrix, and not be NA");
 }
 
 static void choose_buckets(Sorter *sorter) {

@@ -110,7 +110,6 @@ Value sparse_view(Runtime *rt, Value v, bool transposed, SparseKind kind) {
 }
 
 bool is_sparse(Value v) { return is_object_of(v, T_EXTERNAL) && as_external(v)->finalize == handle_free; }
-bool sparse_is_pending(Value v) { return handle_of(v)->store->chain; }
 SparseKind sparse_kind(Value v) { return handle_of(v)->kind; }
 
 static SparseBlock as_seen(Value v, SparseBlock block) {
@@ -146,15 +145,16 @@ SparseBlock sparse_block(Runtime *rt, Value v) {
     return as_seen(v, store->block);
 }
 
-void sparse_add_factors(Runtime *rt, Value v, int reserve, SparseChain *chain) {
-    const Handle *handle = handle_of(v);
-    const SparseChain *own = handle->store->chain;
-    if (!own || chain->count + own->count + reserve > FACTOR_LIMIT) {
-        chain->factors[chain->count++] = sparse_block(rt, v);
-        return;
-    }
-    for (int k = 0; k < own->count; k++)
-        chain->factors[chain->count++] = as_seen(v, own->factors[handle->transposed ? own->count - 1 - k : k]);
+int sparse_factor_count(Value v) {
+    const SparseChain *chain = handle_of(v)->store->chain;
+    return chain ? chain->count : 1;
+}
+
+void sparse_add_factors(Value v, SparseChain *chain) {
+    const Store *store = handle_of(v)->store;
+    const SparseBlock *factors = store->chain ? store->chain->factors : &store->block;
+    for (int k = 0, count = sparse_factor_count(v); k < count; k++)
+        chain->factors[chain->count++] = as_seen(v, factors[handle_of(v)->transposed ? count - 1 - k : k]);
 }
 
 static bool make_twin(Runtime *rt, Store *store, Status *status) {

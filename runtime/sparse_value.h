@@ -16,10 +16,11 @@ typedef bool (*ChainFormer)(Pool *pool, int threads, const SparseChain *chain, S
 
 // A value that `form` will compute when its entries are first needed. It retains the factors.
 Value sparse_pending(Runtime *rt, const SparseChain *chain, ChainFormer form);
-// Appends the factors of a pending value, or else its one block, borrowing the value's references. Where that would
-// leave no room for `reserve` more, the value is formed first.
-void sparse_add_factors(Runtime *rt, Value v, int reserve, SparseChain *chain);
-bool sparse_is_pending(Value v);
+// 1 for a value that is not pending.
+int sparse_factor_count(Value v);
+static inline bool sparse_is_pending(Value v) { return sparse_factor_count(v) > 1; }
+// Appends the factors of a pending value, or else its one block. They are borrowed, until the value is formed.
+void sparse_add_factors(Value v, SparseChain *chain);
 // Forms the live pending products that fit in memory, so that a reading of the clock includes them.
 void sparse_complete_pending(Runtime *rt);
 

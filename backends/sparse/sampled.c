@@ -1,33 +1,33 @@
 // Chosen cells of a product of dense matrices.
 #include "backends/sparse/sampled.h"
 
-bool factors_pack(Workspace *work, Operand u, int64_t u_rows, Operand v, int64_t v_rows, int64_t rank,
-                  Factors *factors) {
+bool panel_pair_pack(Workspace *work, Operand u, int64_t u_rows, Operand v, int64_t v_rows, int64_t rank,
+                     PanelPair *pair) {
     int64_t groups = lane_groups(rank);
     Lanes *panels = workspace_take(work, (u_rows + v_rows) * groups, sizeof(Lanes));
     if (!panels) return false;
     panel_pack(work, u, u_rows, rank, panels);
     panel_pack(work, v, v_rows, rank, panels + u_rows * groups);
-    *factors = (Factors){panels, panels + u_rows * groups, groups};
+    *pair = (PanelPair){panels, panels + u_rows * groups, groups};
     return true;
 }
 
-SPECIALIZED void sample(Factors factors, int64_t groups, const int32_t *i, const int32_t *j, int64_t count,
+SPECIALIZED void sample(PanelPair pair, int64_t groups, const int32_t *i, const int32_t *j, int64_t count,
                         double *out) {
     enum { AHEAD = 16 };
     for (int64_t k = 0; k < count; k++) {
         int64_t soon = k + AHEAD < count ? k + AHEAD : k;
         if (i[soon] > 0 && j[soon] > 0) {
             for (int64_t group = 0; group < groups; group += 2) {
-                __builtin_prefetch(factors.u + (i[soon] - 1) * groups + group);
-                __builtin_prefetch(factors.v + (j[soon] - 1) * groups + group);
+                __builtin_prefetch(pair.u + (i[soon] - 1) * groups + group);
+                __builtin_prefetch(pair.v + (j[soon] - 1) * groups + group);
             }
         }
         if (i[k] == NA_INT || j[k] == NA_INT) {
             out[k] = NA_REAL;
             continue;
         }
-        const Lanes *u = factors.u + (i[k] - 1) * groups, *v = factors.v + (j[k] - 1) * groups;
+        const Lanes *u = pair.u + (i[k] - 1) * groups, *v = pair.v + (j[k] - 1) * groups;
         Lanes sums = {0};
 #pragma GCC unroll 4
         for (int64_t group = 0; group < groups; group++) sums += u[group] * v[group];
@@ -35,17 +35,17 @@ SPECIALIZED void sample(Factors factors, int64_t groups, const int32_t *i, const
     }
 }
 
-FOR_EACH_CPU static void sample_on_this_cpu(Factors factors, const int32_t *i, const int32_t *j, int64_t count,
+FOR_EACH_CPU static void sample_on_this_cpu(PanelPair pair, const int32_t *i, const int32_t *j, int64_t count,
                                             double *out) {
-    switch (factors.groups) {
-    case 1: sample(factors, 1, i, j, count, out); break;
-    case 2: sample(factors, 2, i, j, count, out); break;
-    case 3: sample(factors, 3, i, j, count, out); break;
-    case 4: sample(factors, 4, i, j, count, out); break;
-    default: sample(factors, factors.groups, i, j, count, out);
+    switch (pair.groups) {
+    case 1: sample(pair, 1, i, j, count, out); break;
+    case 2: sample(pair, 2, i, j, count, out); break;
+    case 3: sample(pair, 3, i, j, count, out); break;
+    case 4: sample(pair, 4, i, j, count, out); break;
+    default: sample(pair, pair.groups, i, j, count, out);
     }
 }
 
-void factors_sample(const Factors *factors, const int32_t *i, const int32_t *j, int64_t count, double *out) {
-    sample_on_this_cpu(*factors, i, j, count, out);
+void panel_pair_sample(const PanelPair *pair, const int32_t *i, const int32_t *j, int64_t count, double *out) {
+    sample_on_this_cpu(*pair, i, j, count, out);
 }

@@ -1,0 +1,97 @@
+// Sparse factorizations as values. Their methods are in solve.sam.
+#include "backends/sparse/factorization.h"
+#include "library/sparse/sparse.h"
+
+static SparseBlock square_argument(Call *call) {
+    Value a = sparse_argument(call, 0);
+    if (sparse_rows(a) != sparse_cols(a))
+        raise_error(call->rt, "'a' (%lld x %lld) must be square", (long long)sparse_rows(a), (long long)sparse_cols(a));
+    return sparse_block_by(call->rt, a, false);
+}
+
+// NULL where the matrix is not definite.
+static Value cholesky(Call *call) {
+    Runtime *rt = call->rt;
+    CholeskyOptions options = {flag_argument(call, 1), flag_argument(call, 2), real_argument(call, 3)};
+    SparseBlock a = square_argument(call);
+    Workspace work = WORK_OF(rt);
+    Cholesky *factor = cholesky_new(&work, &a, options);
+    work_finish(rt, &work);
+    if (!factor) return NIL;
+    Value result = external_new(rt, factor, cholesky_free);
+    set_class(rt, result, "CHMfactor");
+    return result;
+}
+
+static Value lu(Call *call) {
+    SparseBlock a = square_argument(call);
+    Workspace work = WORK_OF(call->rt);
+    Lu *factor = lu_new(&work, &a);
+    work_finish(call->rt, &work);
+    return external_new(call->rt, factor, lu_free);
+}
+
+// One of the two is NULL.
+typedef struct Factorization {
+    Cholesky *cholesky;
+    Lu *lu;
+    int64_t order;
+} Factorization;
+
+static Factorization factor_argument(const Call *call) {
+    const External *factor = is_object_of(call->args[0], T_EXTERNAL) ? as_external(call->args[0]) : &(External){0};
+    if (factor->finalize == cholesky_free)
+        return (Factorization){factor->pointer, NULL, cholesky_order(factor->pointer)};
+    if (factor->finalize != lu_free) raise_invalid_argument(call, 0);
+    return (Factorization){NULL, factor->pointer, lu_order(factor->pointer)};
+}
+
+static Value order(Call *call) { return count_value(factor_argument(call).order); }
+
+static Value solve(Call *call) {
+    static const char *const systems[] = {CHOLESKY_SYSTEMS, NULL};
+    Runtime *rt = call->rt;
+    Factorization factor = factor_argument(call);
+    Value b = call->args[1];
+    int system = choice_argument(call, 2, systems);
+    if (!is_number(b)) raise_error(rt, "'b' must be a numeric matrix");
+    if (rows_of(b) != factor.order) {
+        raise_error(rt, "'b' (%lld x %lld) must be compatible with 'a' (%lld x %lld)", (long long)rows_of(b),
+                    (long long)cols_of(b), (long long)factor.order, (long long)factor.order);
+    }
+    Tile given = tile_of_matrix(reals(rt, b), rows_of(b), cols_of(b));
+    Value x = matrix_new(rt, T_REAL, given.rows, given.cols);
+    Tile solution = tile_of_matrix(reals_mut(rt, x), given.rows, given.cols);
+    Workspace work = WORK_OF(rt);
+    if (factor.lu)
+        lu_solve(&work, factor.lu, given, solution);
+    else
+        cholesky_solve(&work, factor.cholesky, system, given, solution);
+    work_finish(rt, &work);
+    return x;
+}
+
+static Value determinant(Call *call) {
+    Factorization factor = factor_argument(call);
+    Determinant result = factor.lu ? lu_determinant(factor.lu) : cholesky_determinant(factor.cholesky);
+    return LIST_OF(call->rt, {"log", real_value(result.log_modulus)}, {"sign", integer_value(result.sign)});
+}
+
+static Value lower(Call *call) {
+    Cholesky *factor = factor_argument(call).cholesky;
+    if (!factor) raise_invalid_argument(call, 0);
+    Workspace work = WORK_OF(call->rt);
+    SparseBlock block;
+    cholesky_lower(&work, factor, &block);
+    return work_result(call->rt, &work, &block, SPARSE_REAL);
+}
+
+BUILTINS(sparse_factors) = {
+    {".sparseCholesky", "a, perm, LDL, shift = 0", cholesky},
+    {".sparseLu", "a", lu},
+    {".sparseFactorOrder", "factor", order},
+    {".sparseFactorSolve", "factor, b, system", solve},
+    {".sparseFactorDeterminant", "factor", determinant},
+    {".sparseFactorLower", "factor", lower},
+    {0},
+};

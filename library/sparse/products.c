@@ -1,0 +1,136 @@
+// Products and sums with a sparse operand. A product of two sparse matrices is sparse, and any other is dense.
+#include "backends/sparse/chain.h"
+#include "backends/sparse/structure.h"
+#include "frontend/deferred.h"
+#include "frontend/vm.h"
+#include "library/sparse/sparse.h"
+
+// An operand of a product, as it is multiplied.
+typedef struct Side {
+    Value value;
+    bool transposed; // only a dense one ever is
+    int64_t rows, cols;
+} Side;
+
+static Side side_of(Runtime *rt, Value x, bool transposed) {
+    if (is_sparse(x)) {
+        if (transposed) x = transposed_sparse(rt, x);
+        return (Side){x, false, sparse_rows(x), sparse_cols(x)};
+    }
+    if (!is_number(x)) raise_error(rt, "requires numeric/complex matrix/vector arguments");
+    return transposed ? (Side){x, true, cols_of(x), rows_of(x)} : (Side){x, false, rows_of(x), cols_of(x)};
+}
+
+static Side flipped(Side side) { return (Side){side.value, !side.transposed, side.cols, side.rows}; }
+static bool is_plain_vector(Side side) { return !is_sparse(side.value) && !is_matrix(side.value); }
+
+static Value side_names(Runtime *rt, Side side, int axis) {
+    return is_plain_vector(side) ? NIL : axis_names(rt, side.value, axis != side.transposed);
+}
+
+// ---- Sparse by sparse
+
+// Another order of multiplication can turn Inf into NaN, or the reverse.
+static bool may_reorder(Runtime *rt, const SparseChain *chain) {
+    for (int k = 0; k < chain->count; k++)
+        if (!cells_are_finite(&WORK_OF(rt), chain->factors[k].values, sparse_count(&chain->factors[k]))) return false;
+    return !rt->options.no_optimize;
+}
+
+// Both operands in one orientation, where the smaller has been wanted in it before.
+static SparseChain pair_of(Runtime *rt, Value x, Value y) {
+    SparseBlock a = sparse_block(rt, x), b = sparse_block(rt, y);
+    if (sparse_count(&a) <= sparse_count(&b))
+        a = sparse_block_preferring(rt, x, b.by_row);
+    else
+        b = sparse_block_preferring(rt, y, a.by_row);
+    return (SparseChain){2, {a, b}};
+}
+
+static SparseChain chain_of(Runtime *rt, Value x, Value y) {
+    if (!sparse_is_pending(x) && !sparse_is_pending(y)) return pair_of(rt, x, y);
+    if (sparse_factor_count(x) + sparse_factor_count(y) > FACTOR_LIMIT) return pair_of(rt, x, y);
+    SparseChain chain = {0};
+    sparse_add_factors(x, &chain);
+    sparse_add_factors(y, &chain);
+    return may_reorder(rt, &chain) ? chain : pair_of(rt, x, y);
+}
+
+static Value sparse_product(Runtime *rt, Value x, Value y) {
+    SparseChain chain = chain_of(rt, x, y);
+    Value product = sparse_pending(rt, &chain, chain_form);
+    bool worth_deferring = should_defer_size(rt, (int64_t)fmin(chain_estimate(&chain).terms, LARGE_CELLS));
+    if (rt->options.no_optimize || !worth_deferring) sparse_block(rt, product);
+    return product;
+}
+
+// ---- Sparse by dense
+
+// Tries a pending product's factors one after another. A result that is not finite could depend on that order.
+static bool multiply_unformed(Runtime *rt, Value x, Operand b, int64_t width, Target out) {
+    SparseChain chain = {0};
+    sparse_add_factors(x, &chain);
+    if (!chain_is_cheaper_unformed(&chain, width)) return false;
+    Workspace work = WORK_OF(rt);
+    chain_times_dense(&work, &chain, b, width, out);
+    return workspace_close(&work) && cells_are_finite(&work, out.data, sparse_rows(x) * width);
+}
+
+static void multiply(Runtime *rt, Value x, Operand b, int64_t width, Target out) {
+    if (sparse_is_pending(x) && multiply_unformed(rt, x, b, width, out)) return;
+    SparseBlock a = sparse_block_preferring(rt, x, true);
+    Workspace work = WORK_OF(rt);
+    sparse_times_dense(&work, &a, b, width, out);
+    work_finish(rt, &work);
+}
+
+static Operand operand_of_side(Runtime *rt, Side side) {
+    Operand x = dense_operand(rt, side.value);
+    return side.transposed ? (Operand){x.data, x.col_step, x.row_step} : x;
+}
+
+static Value dense_product(Runtime *rt, Side x, Side y) {
+    require_dense_room(rt, x.rows, y.cols);
+    Value product = matrix_new(rt, T_REAL, x.rows, y.cols);
+    double *cells = reals_mut(rt, product);
+    if (is_sparse(x.value))
+        multiply(rt, x.value, operand_of_side(rt, y), y.cols, (Target){cells, 1, x.rows});
+    else
+        multiply(rt, transposed_sparse(rt, y.value), operand_of_side(rt, flipped(x)), x.rows,
+                 (Target){cells, x.rows, 1});
+    return product;
+}
+
+enum { PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED };
+
+static Value product(Call *call) {
+    Runtime *rt = call->rt;
+    int form = call->row->variant;
+    Value second = form != PLAIN && is_null(call->args[1]) ? call->args[0] : call->args[1];
+    Side x = side_of(rt, call->args[0], form == LEFT_TRANSPOSED), y = side_of(rt, second, form == RIGHT_TRANSPOSED);
+    if (!is_sparse(x.value) && !is_sparse(y.value)) raise_error(rt, "a sparse matrix is required");
+    if (x.cols != y.rows && is_plain_vector(x)) x = flipped(x);
+    if (x.cols != y.rows && is_plain_vector(y)) y = flipped(y);
+    if (x.cols != y.rows) raise_error(rt, "non-conformable arguments");
+    Value result =
+        is_sparse(x.value) && is_sparse(y.value) ? sparse_product(rt, x.value, y.value) : dense_product(rt, x, y);
+    set_dimnames(rt, result, side_names(rt, x, 0), side_names(rt, y, 1));
+    return result;
+}
+
+static Value row_sums(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = sparse_argument(call, 0);
+    Value sums = vector_new(rt, T_REAL, sparse_rows(x));
+    Operand ones = operand_of_scalar(&(double){1});
+    multiply(rt, x, ones, 1, (Target){reals_mut(rt, sums), 1, sparse_rows(x)});
+    return sums;
+}
+
+BUILTINS(sparse_products) = {
+    {"%*%.sparseMatrix", "x, y", product, .variant = PLAIN},
+    {"crossprod.sparseMatrix", "x, y = NULL", product, .variant = LEFT_TRANSPOSED},
+    {"tcrossprod.sparseMatrix", "x, y = NULL", product, .variant = RIGHT_TRANSPOSED},
+    {".sparseRowSums", "x", row_sums},
+    {0},
+};

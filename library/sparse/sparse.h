@@ -1,0 +1,30 @@
+// What the builtins for sparse matrices share.
+#pragma once
+
+#include "backends/kernels/kernels.h"
+#include "frontend/builtin.h"
+#include "runtime/sparse_value.h"
+#include "runtime/sparse_work.h"
+
+// Nothing may raise an error between a kernel's call and work_finish().
+#define WORK_OF(rt) ((Workspace){(rt)->pool, (rt)->options.threads, &(Status){0}})
+// Closes the workspace, and raises its failure.
+void work_finish(Runtime *rt, Workspace *work);
+// The same, after a kernel that has made `block` unless it failed.
+Value work_result(Runtime *rt, Workspace *work, const SparseBlock *block, SparseKind kind);
+
+Value sparse_argument(const Call *call, int index);
+// Gives `to` the dimnames of `from`, and returns it.
+Value named_like(Runtime *rt, Value to, Value from);
+Value transposed_sparse(Runtime *rt, Value x);
+// The stored values as a vector of doubles, which shares their buffer.
+Value stored_reals(Runtime *rt, Value x);
+// The row or the column of each entry, from 1.
+Value entry_numbers(Runtime *rt, const SparseBlock *block, bool of_rows);
+
+// The cells of a numeric matrix or vector as doubles, where they lie.
+Operand dense_operand(Runtime *rt, Value x);
+// Whether a dense matrix of doubles would fit in the memory that is free.
+bool dense_fits(Runtime *rt, int64_t rows, int64_t cols);
+// Raises an error that gives the size where it would not.
+void require_dense_room(Runtime *rt, int64_t rows, int64_t cols);
