@@ -1,0 +1,46 @@
+// Checks and copies of the matrices that go to LAPACK.
+#include "library/numerics/linear/matrix.h"
+
+#include <string.h>
+
+#include "frontend/vm.h"
+
+Matrix matrix_argument(const Call *call, int index, const char *name) {
+    Runtime *rt = call->rt;
+    Value v = call->args[index];
+    if (!is_matrix(v) && !is_bare(v)) v = CALL_BASE(rt, "as.matrix", v);
+    if (type_of(v) == T_COMPLEX) raise_unsupported(rt, "complex linear algebra");
+    if (!is_number(v)) raise_error(rt, "'%s' must be a numeric matrix", name);
+    if (rows_of(v) > INT32_MAX) raise_error(rt, "'%s' has too many rows for LAPACK", name);
+    return (Matrix){v, (double *)reals(rt, v), (int32_t)rows_of(v), (int32_t)cols_of(v)};
+}
+
+Matrix matrix_result(Runtime *rt, int64_t rows, int64_t cols) {
+    Value v = matrix_new(rt, T_REAL, rows, cols);
+    return (Matrix){v, reals_mut(rt, v), (int32_t)rows, (int32_t)cols};
+}
+
+Matrix matrix_copy(Runtime *rt, Matrix from, int32_t rows, int32_t cols) {
+    Matrix to = matrix_result(rt, rows, cols);
+    for (int32_t j = 0; j < cols && rows > 0; j++)
+        memcpy(matrix_column(to, j), matrix_column(from, j), (size_t)rows * sizeof(double));
+    return to;
+}
+
+bool matrix_is_finite(Matrix matrix) {
+    int64_t count = (int64_t)matrix.rows * matrix.cols;
+    double zero_or_nan = 0;
+#pragma omp simd reduction(+ : zero_or_nan)
+    for (int64_t i = 0; i < count; i++) zero_or_nan += matrix.cells[i] * 0;
+    return zero_or_nan == 0;
+}
+
+void matrix_clear_below_diagonal(Matrix matrix) {
+    for (int32_t j = 0; j < matrix.cols; j++)
+        for (int32_t i = j + 1; i < matrix.rows; i++) matrix_column(matrix, j)[i] = 0;
+}
+
+Lu lu_in_scope(Runtime *rt, int32_t order) {
+    int64_t n = order;
+    return (Lu){order, SCRATCH(rt, double, n *n), SCRATCH(rt, int32_t, n), SCRATCH(rt, double, LU_WORK_PER_ROW *n)};
+}

@@ -1,0 +1,26 @@
+// Matrix arguments and results as LAPACK wants them: doubles, packed, with 32-bit extents.
+#pragma once
+
+#include "backends/linear/lu.h"
+#include "frontend/builtin.h"
+
+typedef struct Matrix {
+    Value value;   // with its dimnames
+    double *cells; // writable only in one from matrix_result() or matrix_copy()
+    int32_t rows, cols;
+} Matrix;
+
+// A numeric argument, where a vector is one column and a data frame goes through as.matrix().
+Matrix matrix_argument(const Call *call, int index, const char *name);
+// Uninitialized.
+Matrix matrix_result(Runtime *rt, int64_t rows, int64_t cols);
+// The leading rows and columns, without dimnames.
+Matrix matrix_copy(Runtime *rt, Matrix from, int32_t rows, int32_t cols);
+bool matrix_is_finite(Matrix matrix);
+void matrix_clear_below_diagonal(Matrix matrix);
+// Room for an LU factorization, in the current scope.
+Lu lu_in_scope(Runtime *rt, int32_t order);
+
+static inline double *matrix_column(Matrix matrix, int64_t col) { return matrix.cells + col * matrix.rows; }
+// LAPACK refuses a leading dimension of 0.
+static inline int32_t matrix_stride(Matrix matrix) { return matrix.rows > 0 ? matrix.rows : 1; }

@@ -1,0 +1,131 @@
+// Cholesky factors, triangular systems, and what LU factors tell of a matrix: its determinant and its condition.
+#include <cblas.h>
+#include <lapacke.h>
+
+#include "backends/kernels/kernels.h"
+#include "library/numerics/linear/matrix.h"
+
+static Value pivoted_cholesky(const Call *call, Matrix a, Matrix root) {
+    Runtime *rt = call->rt;
+    int32_t n = root.rows, rank = 0;
+    Value pivot = vector_zeros(rt, T_INTEGER, n);
+    int32_t info = LAPACKE_dpstrf_work(LAPACK_COL_MAJOR, 'U', n, root.cells, n, ints_mut(rt, pivot), &rank,
+                                       real_argument(call, 3), SCRATCH(rt, double, 2 * (int64_t)n));
+    for (int32_t j = rank; j < n; j++)
+        for (int32_t i = rank; i <= j; i++) matrix_column(root, j)[i] = 0;
+    attr_set(rt, root.value, intern(rt, "pivot"), pivot);
+    attr_set(rt, root.value, intern(rt, "rank"), integer_value(rank));
+    Value names = axis_names(rt, a.value, 1);
+    if (!is_null(names)) {
+        Value moved = vector_new(rt, T_STRING, n);
+        for (int32_t j = 0; j < n; j++) string_set(rt, moved, j, string_at(names, integers(rt, pivot)[j] - 1));
+        set_dimnames(rt, root.value, axis_names(rt, a.value, 0), moved);
+    }
+    if (info > 0) raise_warning(rt, "the matrix is either rank-deficient or indefinite");
+    return root.value;
+}
+
+static Value chol(Call *call) {
+    Runtime *rt = call->rt;
+    Matrix a = matrix_argument(call, 0, "a");
+    if (a.rows != a.cols) raise_error(rt, "'a' must be a square matrix");
+    if (a.rows == 0) raise_error(rt, "'a' must have dims > 0");
+    Matrix root = matrix_copy(rt, a, a.rows, a.cols);
+    copy_attributes(rt, root.value, a.value);
+    matrix_clear_below_diagonal(root);
+    if (flag_argument(call, 1)) return pivoted_cholesky(call, a, root);
+    int32_t minor = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', root.rows, root.cells, root.rows);
+    if (minor > 0) raise_error(rt, "the leading minor of order %d is not positive definite", minor);
+    return root.value;
+}
+
+// The place from 1 of the first zero on the diagonal, or 0.
+static int32_t first_zero_on_diagonal(Matrix triangle, int32_t order) {
+    for (int32_t j = 0; j < order; j++)
+        if (matrix_column(triangle, j)[j] == 0) return j + 1;
+    return 0;
+}
+
+static Value chol2inv(Call *call) {
+    Runtime *rt = call->rt;
+    Matrix root = matrix_argument(call, 0, "a");
+    int32_t size = is_missing(call->args[1]) ? root.cols : integer_argument(call, 1);
+    if (size < 1) raise_error(rt, "'size' argument must be a positive integer");
+    if (size > root.cols) raise_error(rt, "'size' cannot exceed ncol(x) = %d", root.cols);
+    if (size > root.rows) raise_error(rt, "'size' cannot exceed nrow(x) = %d", root.rows);
+    int32_t zero = first_zero_on_diagonal(root, size);
+    if (zero) raise_error(rt, "element (%d, %d) is zero, so the inverse cannot be computed", zero, zero);
+    Matrix inverse = matrix_copy(rt, root, size, size);
+    LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', size, inverse.cells, size);
+    tile_mirror_upper(tile_of_matrix(inverse.cells, size, size));
+    return inverse.value;
+}
+
+static Value solve_triangular(Call *call) {
+    Runtime *rt = call->rt;
+    Matrix triangle = matrix_argument(call, 0, "r"), b = matrix_argument(call, 1, "x");
+    int32_t order = is_missing(call->args[2]) ? triangle.cols : integer_argument(call, 2);
+    if (order <= 0 || order > triangle.rows || order > triangle.cols || order > b.rows)
+        raise_error(rt, "invalid 'k' argument");
+    int32_t zero = first_zero_on_diagonal(triangle, order);
+    if (zero) raise_error(rt, "singular matrix in 'backsolve'. First zero in diagonal [%d]", zero);
+    Matrix x = matrix_copy(rt, b, order, b.cols);
+    cblas_dtrsm(CblasColMajor, CblasLeft, flag_argument(call, 3) ? CblasUpper : CblasLower,
+                flag_argument(call, 4) ? CblasTrans : CblasNoTrans, CblasNonUnit, order, x.cols, 1, triangle.cells,
+                triangle.rows, x.cells, order);
+    if (!is_matrix(call->args[1]) && x.cols == 1) attr_set(rt, x.value, SYM(rt, dim), NIL);
+    return x.value;
+}
+
+static Value determinant(Call *call) {
+    Runtime *rt = call->rt;
+    Matrix a = matrix_argument(call, 0, "x");
+    if (!is_matrix(call->args[0]) || a.rows != a.cols) raise_error(rt, "'x' must be a square matrix");
+    bool logarithm = flag_argument(call, 1);
+    Lu lu = lu_in_scope(rt, a.rows);
+    bool singular = a.rows > 0 && lu_factor(&lu, a.cells) > 0;
+    double size = logarithm ? 0 : 1;
+    int32_t sign = 1;
+    for (int64_t j = 0; j < a.rows && !singular; j++) {
+        double pivot = lu.factors[j * (a.rows + 1)];
+        size = logarithm ? size + log(fabs(pivot)) : size * fabs(pivot);
+        if ((pivot < 0) != (lu.pivots[j] != j + 1)) sign = -sign;
+    }
+    if (singular) size = logarithm ? -INFINITY : 0;
+    Value modulus = reals_value(rt, &size, 1);
+    attr_set(rt, modulus, intern(rt, "logarithm"), logical_value(logarithm));
+    Value result = LIST_OF(rt, {"modulus", modulus}, {"sign", integer_value(sign)});
+    set_class(rt, result, "det");
+    return result;
+}
+
+static Value reciprocal_condition(Call *call) {
+    Runtime *rt = call->rt;
+    Matrix a = matrix_argument(call, 0, "x");
+    if (a.rows != a.cols || a.rows == 0) raise_error(rt, "'A' must be a square matrix");
+    char norm = flag_argument(call, 1) ? 'I' : 'O';
+    Lu lu = lu_in_scope(rt, a.rows);
+    double reciprocal = 0;
+    if (flag_argument(call, 2))
+        LAPACKE_dtrcon_work(LAPACK_COL_MAJOR, norm, 'U', 'N', a.rows, a.cells, a.rows, &reciprocal, lu.work, lu.pivots);
+    else if (lu_factor(&lu, a.cells) == 0)
+        reciprocal = lu_reciprocal_condition(&lu, a.cells, norm);
+    return real_value(reciprocal);
+}
+
+BUILTINS(triangular) = {
+    {"chol", "x, pivot = FALSE, LINPACK = FALSE, tol = -1, ...", chol, GENERIC,
+     "The upper triangular R with t(R) %*% R equal to a positive definite x. With `pivot`, x may be semidefinite.",
+     "chol(matrix(c(4, 2, 2, 3), 2))"},
+    {"chol2inv", "x, size = NCOL(x)", chol2inv, 0, "The inverse of t(x) %*% x, from its Cholesky factor x.",
+     "chol2inv(chol(matrix(c(4, 2, 2, 3), 2)))"},
+    {"backsolve", "r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE", solve_triangular, 0,
+     "Solves an upper triangular system, or its transpose.", "backsolve(matrix(c(2, 0, 1, 4), 2), c(4, 8))"},
+    {"forwardsolve", "l, x, k = ncol(l), upper.tri = FALSE, transpose = FALSE", solve_triangular, 0,
+     "Solves a lower triangular system, or its transpose.", "forwardsolve(matrix(c(2, 1, 0, 4), 2), c(4, 10))"},
+    {"determinant", "x, logarithm = TRUE, ...", determinant, GENERIC,
+     "The determinant as its sign and its modulus, by default as a logarithm, which does not overflow.",
+     "determinant(matrix(1:4, 2))"},
+    {".reciprocalCondition", "x, byRows, triangular", reciprocal_condition},
+    {0},
+};

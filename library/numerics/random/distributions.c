@@ -1,0 +1,176 @@
+// The d, p, q and r functions of the common distributions, and special functions: R's arguments around rmath.h.
+#include "library/numerics/random/rmath.h"
+
+// How a family's last formal parameter relates to what libRmath takes.
+typedef enum LastParameter {
+    AS_GIVEN,
+    RATE,          // its reciprocal is the scale
+    RATE_OR_SCALE, // the scale; where left out, the reciprocal of the one before
+    NONCENTRALITY, // where given, it selects the next family
+    PROB_OR_MEAN,  // where given, it replaces the one before and selects the next family
+} LastParameter;
+
+// A row's variant. `formals` counts the numeric arguments, the first among them.
+typedef struct Variant {
+    RmathFunction function;
+    RmathKind kind;
+    int formals;
+    LastParameter last;
+    bool counts; // its draws are whole numbers
+} Variant;
+
+#define VARIANT(function, kind, formals, last, counts)                                                                 \
+    ((function) | (kind) << 8 | (formals) << 12 | (last) << 16 | (counts) << 20)
+
+static Variant variant_of(const Call *call) {
+    int bits = call->row->variant;
+    return (Variant){bits & 0xFF, bits >> 8 & 0xF, bits >> 12 & 0xF, bits >> 16 & 0xF, bits >> 20};
+}
+
+static Parameter reciprocal(Runtime *rt, Parameter rate) {
+    double *scale = SCRATCH(rt, double, rate.length);
+    for (int64_t i = 0; i < rate.length; i++) scale[i] = 1 / rate.cells[i];
+    return (Parameter){scale, rate.length};
+}
+
+// Gathers the numeric arguments from `first` on. Returns the first of the longest, which gives the result's attributes.
+static Value gather_arguments(const Call *call, Variant variant, int first, RmathRequest *request) {
+    Runtime *rt = call->rt;
+    const char *complaint = first ? "invalid arguments" : "Non-numeric argument to mathematical function";
+    Value longest = call->args[0];
+    for (int i = first; i < variant.formals; i++) {
+        if (is_missing(call->args[i])) continue;
+        request->arguments[request->argument_count++] = parameter_of(rt, call->args[i], complaint);
+        if (length_of(call->args[i]) > length_of(longest)) longest = call->args[i];
+    }
+    return longest;
+}
+
+static void settle_last_parameter(const Call *call, Variant variant, RmathRequest *request) {
+    Runtime *rt = call->rt;
+    bool last_given = !is_missing(call->args[variant.formals - 1]);
+    bool previous_given = !is_missing(call->args[variant.formals - 2]);
+    if (variant.last == RATE_OR_SCALE && last_given && previous_given)
+        raise_error(rt, "specify 'rate' or 'scale' but not both");
+    if (variant.last == PROB_OR_MEAN && last_given == previous_given)
+        raise_error(rt, "%s",
+                    last_given ? "'prob' and 'mu' both specified" : "argument \"prob\" is missing, with no default");
+    static const double ONE = 1;
+    if (variant.last == RATE_OR_SCALE && !last_given && !previous_given)
+        request->arguments[request->argument_count++] = (Parameter){&ONE, 1};
+    Parameter *last = &request->arguments[request->argument_count - 1];
+    if (variant.last == RATE || (variant.last == RATE_OR_SCALE && previous_given)) *last = reciprocal(rt, *last);
+    if ((variant.last == NONCENTRALITY || variant.last == PROB_OR_MEAN) && last_given)
+        request->function += RMATH_KIND_COUNT;
+}
+
+static bool any_argument_empty(const RmathRequest *request) {
+    for (int k = 0; k < request->argument_count; k++)
+        if (request->arguments[k].length == 0) return true;
+    return false;
+}
+
+// The kind tells the flags: a special function is filed as a draw, since neither has any.
+static Value evaluate_function(Call *call) {
+    Runtime *rt = call->rt;
+    Variant variant = variant_of(call);
+    RmathRequest request = {variant.function};
+    Value longest = gather_arguments(call, variant, 0, &request);
+    settle_last_parameter(call, variant, &request);
+    request.flag_count = variant.kind == RMATH_DRAW ? 0 : variant.kind == RMATH_DENSITY ? 1 : 2;
+    for (int k = 0; k < request.flag_count; k++) request.flags[k] = flag_argument(call, variant.formals + k);
+
+    int64_t count = any_argument_empty(&request) ? 0 : length_of(longest);
+    Value result = vector_new(rt, T_REAL, count);
+    rmath_evaluate(rt, call->row->name, &request, reals_mut(rt, result), count);
+    Value model = count == 0 ? call->args[0] : longest;
+    if (length_of(model) == count) copy_attributes(rt, result, model);
+    return unbox_if_scalar(result);
+}
+
+static Value integers_if_they_fit(Runtime *rt, Value counts) {
+    const double *cells = reals(rt, counts);
+    for (int64_t i = 0; i < length_of(counts); i++)
+        if (cells[i] > INT32_MAX) return counts;
+    return coerce(rt, counts, T_INTEGER);
+}
+
+static Value draw(Call *call) {
+    Runtime *rt = call->rt;
+    Variant variant = variant_of(call);
+    RmathRequest request = {variant.function};
+    int64_t count = draw_count(call);
+    gather_arguments(call, variant, 1, &request);
+    settle_last_parameter(call, variant, &request);
+    Value result = vector_new(rt, T_REAL, count);
+    request.twister = random_stream(rt);
+    rmath_evaluate(rt, call->row->name, &request, reals_mut(rt, result), count);
+    if (any_argument_empty(&request)) fill_na(rt, result, 0, count);
+    return unbox_if_scalar(variant.counts ? integers_if_they_fit(rt, result) : result);
+}
+
+// clang-format off
+#define TAILS ", lower.tail = TRUE, log.p = FALSE"
+#define DENSITY(prefix, name, formals, count, last, title, values)                                                     \
+    {prefix "d" #name, "x, " formals ", log = FALSE", evaluate_function, 0,                                            \
+     "The density of the " title " distribution.", prefix "d" #name "(1:3, " values ")",                               \
+     VARIANT(RMATH_d##name, RMATH_DENSITY, (count) + 1, last, false)}
+#define PROBABILITY(prefix, name, formals, count, last, title, values)                                                 \
+    {prefix "p" #name, "q, " formals TAILS, evaluate_function, 0,                                                      \
+     "The distribution function of the " title " distribution.", prefix "p" #name "(1:3, " values ")",                 \
+     VARIANT(RMATH_p##name, RMATH_PROBABILITY, (count) + 1, last, false)}
+#define QUANTILE(name, formals, count, last, title, values)                                                            \
+    {"q" #name, "p, " formals TAILS, evaluate_function, 0,                                                             \
+     "The quantiles of the " title " distribution.", "q" #name "(c(0.1, 0.5, 0.975), " values ")",                     \
+     VARIANT(RMATH_q##name, RMATH_QUANTILE, (count) + 1, last, false)}
+#define DRAW(name, size, formals, count, last, title, values, counts)                                                  \
+    {"r" #name, size ", " formals, draw, 0,                                                                            \
+     "Draws from the " title " distribution.", "set.seed(1); r" #name "(3, " values ")",                               \
+     VARIANT(RMATH_r##name, RMATH_DRAW, (count) + 1, last, counts)}
+#define FUNCTIONS(...) DENSITY("", __VA_ARGS__), PROBABILITY("", __VA_ARGS__), QUANTILE(__VA_ARGS__)
+#define CONTINUOUS(name, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, "n", __VA_ARGS__, false)
+#define DISCRETE(name, size, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, size, __VA_ARGS__, true)
+#define SPECIAL(name, function, formals, count, help, example)                                                         \
+    {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, RMATH_DRAW, count, AS_GIVEN, false)}
+
+
+// Names with a dot stand behind functions in distributions.sam.
+BUILTINS(distributions) = {
+    DENSITY(".", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
+    PROBABILITY("", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
+    QUANTILE(norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
+    DENSITY("", logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
+    PROBABILITY(".", logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
+    QUANTILE(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
+    DRAW(logis, "n", "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2", false),
+    FUNCTIONS(unif, "min = 0, max = 1", 2, AS_GIVEN, "uniform", "0, 2.5"),
+    CONTINUOUS(exp, "rate = 1", 1, RATE, "exponential", "2"),
+    CONTINUOUS(gamma, "shape, rate = .optional, scale = .optional", 3, RATE_OR_SCALE, "gamma", "2, rate = 3"),
+    CONTINUOUS(lnorm, "meanlog = 0, sdlog = 1", 2, AS_GIVEN, "log-normal", "1, 2"),
+    CONTINUOUS(cauchy, "location = 0, scale = 1", 2, AS_GIVEN, "Cauchy", "1, 2"),
+    CONTINUOUS(weibull, "shape, scale = 1", 2, AS_GIVEN, "Weibull", "2, 3"),
+    CONTINUOUS(chisq, "df, ncp = .optional", 2, NONCENTRALITY, "chi-squared", "3"),
+    CONTINUOUS(t, "df, ncp = .optional", 2, NONCENTRALITY, "Student t", "5"),
+    CONTINUOUS(f, "df1, df2, ncp = .optional", 3, NONCENTRALITY, "F", "3, 10"),
+    CONTINUOUS(beta, "shape1, shape2, ncp = .optional", 3, NONCENTRALITY, "beta", "2, 1"),
+    DISCRETE(binom, "n", "size, prob", 2, AS_GIVEN, "binomial", "10, 0.3"),
+    DISCRETE(pois, "n", "lambda", 1, AS_GIVEN, "Poisson", "4"),
+    DISCRETE(geom, "n", "prob", 1, AS_GIVEN, "geometric", "0.2"),
+    DISCRETE(hyper, "nn", "m, n, k", 3, AS_GIVEN, "hypergeometric", "10, 7, 8"),
+    DISCRETE(nbinom, "n", "size, prob = .optional, mu = .optional", 3, PROB_OR_MEAN, "negative binomial", "3, mu = 4"),
+    {".ptukey", "q, nranges, nmeans, df" TAILS, evaluate_function, 0, NULL, NULL,
+     VARIANT(RMATH_ptukey, RMATH_PROBABILITY, 4, AS_GIVEN, false)},
+    {".qtukey", "p, nranges, nmeans, df" TAILS, evaluate_function, 0, NULL, NULL,
+     VARIANT(RMATH_qtukey, RMATH_QUANTILE, 4, AS_GIVEN, false)},
+    SPECIAL("beta", beta, "a, b", 2, "The beta function.", "beta(2, 1:3)"),
+    SPECIAL("lbeta", lbeta, "a, b", 2, "The logarithm of the beta function.", "lbeta(200, 1:3)"),
+    SPECIAL("choose", choose, "n, k", 2, "Binomial coefficients.", "choose(5, 0:5)"),
+    SPECIAL("lchoose", lchoose, "n, k", 2, "The logarithms of binomial coefficients.", "lchoose(1000, 500)"),
+    SPECIAL("psigamma", psigamma, "x, deriv = 0", 2, "A derivative of the digamma function.", "psigamma(2, 0:3)"),
+    SPECIAL(".besselI", bessel_i, "x, nu, scaling", 3, NULL, NULL),
+    SPECIAL(".besselK", bessel_k, "x, nu, scaling", 3, NULL, NULL),
+    SPECIAL("besselJ", bessel_j, "x, nu", 2, "The Bessel function of the first kind.", "besselJ(1:3, 0)"),
+    SPECIAL("besselY", bessel_y, "x, nu", 2, "The Bessel function of the second kind.", "besselY(1:3, 0)"),
+    {0},
+};
+// clang-format on

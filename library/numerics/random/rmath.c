@@ -1,0 +1,178 @@
+// The one place that calls libRmath. The build renames the archive's references to printf, exit and the uniform
+// generator to the rmath_hook functions here, so that it draws from the script's stream and reports through R's
+// conditions.
+#include "library/numerics/random/rmath.h"
+
+#ifndef SAMSARA_RMATH
+
+void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {
+    (void)request, (void)out, (void)count;
+    raise_error(rt, "%s() needs libRmath, and this samsara was built with SAMSARA_RMATH off", name);
+}
+
+#else
+
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+static double missing_real(void) { return NA_REAL; }
+#undef NA_REAL // libRmath has a variable of this name
+#define MATHLIB_STANDALONE
+#include <Rmath.h>
+
+enum { CHUNK = 4096 };
+
+// One thread's run of calls.
+typedef struct Session {
+    Twister *twister;
+    char message[256]; // the first that libRmath printed
+    bool produced_nan, exited;
+    jmp_buf exit;
+} Session;
+
+// libRmath's callbacks take no context, and its generators cache their last parameters in static variables.
+static _Thread_local Session *session;
+static pthread_mutex_t generators = PTHREAD_MUTEX_INITIALIZER;
+
+FILE *const rmath_hook_stderr = NULL;
+double rmath_hook_uniform(void);
+double rmath_hook_index(double bound);
+int rmath_hook_printf(const char *format, ...);
+int rmath_hook_checked_printf(int level, const char *format, ...);
+_Noreturn void rmath_hook_exit(int status);
+
+double rmath_hook_uniform(void) { return twister_uniform(session->twister); }
+double rmath_hook_index(double bound) { return (double)twister_index(session->twister, bound); }
+
+static int record_message(const char *format, va_list arguments) {
+    if (session->message[0]) return 0;
+    int length = vsnprintf(session->message, sizeof session->message, format, arguments);
+    session->message[strcspn(session->message, "\n")] = '\0';
+    return length;
+}
+
+int rmath_hook_printf(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    int length = record_message(format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+int rmath_hook_checked_printf(int level, const char *format, ...) {
+    (void)level;
+    va_list arguments;
+    va_start(arguments, format);
+    int length = record_message(format, arguments);
+    va_end(arguments);
+    return length;
+}
+
+void rmath_hook_exit(int status) {
+    (void)status;
+    session->exited = true;
+    longjmp(session->exit, 1);
+}
+
+typedef void (*AnyFunction)(void);
+
+#define NO_DRAWS(name) (AnyFunction) d##name, (AnyFunction)p##name, (AnyFunction)q##name, NULL,
+#define FAMILY(name) (AnyFunction) d##name, (AnyFunction)p##name, (AnyFunction)q##name, (AnyFunction)r##name,
+#define SPECIAL(name) (AnyFunction)(name),
+static const AnyFunction FUNCTIONS[RMATH_FUNCTION_COUNT] = {RMATH_FAMILIES(FAMILY, NO_DRAWS)(AnyFunction) ptukey,
+                                                            (AnyFunction)qtukey, RMATH_SPECIALS(SPECIAL)};
+
+static double call_without_flags(AnyFunction f, int count, const double *x) {
+    switch (count) {
+    case 1: return ((double (*)(double))f)(x[0]);
+    case 2: return ((double (*)(double, double))f)(x[0], x[1]);
+    default: return ((double (*)(double, double, double))f)(x[0], x[1], x[2]);
+    }
+}
+
+static double call_with_flag(AnyFunction f, int count, const double *x, int flag) {
+    switch (count) {
+    case 2: return ((double (*)(double, double, int))f)(x[0], x[1], flag);
+    case 3: return ((double (*)(double, double, double, int))f)(x[0], x[1], x[2], flag);
+    default: return ((double (*)(double, double, double, double, int))f)(x[0], x[1], x[2], x[3], flag);
+    }
+}
+
+static double call_with_flags(AnyFunction f, int count, const double *x, const int *flag) {
+    switch (count) {
+    case 2: return ((double (*)(double, double, int, int))f)(x[0], x[1], flag[0], flag[1]);
+    case 3: return ((double (*)(double, double, double, int, int))f)(x[0], x[1], x[2], flag[0], flag[1]);
+    default: return ((double (*)(double, double, double, double, int, int))f)(x[0], x[1], x[2], x[3], flag[0], flag[1]);
+    }
+}
+
+// Only a draw sees a missing argument: the others pass it on, an NA before a NaN.
+static double evaluate_at(const RmathRequest *request, int64_t i) {
+    double x[RMATH_MOST_ARGUMENTS] = {0};
+    int count = request->argument_count;
+    bool any_nan = false, any_na = false;
+    for (int k = 0; k < count; k++) {
+        x[k] = parameter_at(request->arguments[k], i);
+        any_nan |= isnan(x[k]);
+        any_na |= real_is_na(x[k]);
+    }
+    if (any_nan && !request->twister) return any_na ? missing_real() : NAN;
+    AnyFunction f = FUNCTIONS[request->function];
+    double y = request->flag_count == 0   ? call_without_flags(f, count, x)
+               : request->flag_count == 1 ? call_with_flag(f, count, x, request->flags[0])
+                                          : call_with_flags(f, count, x, request->flags);
+    if (isnan(y)) session->produced_nan = true;
+    return y;
+}
+
+static void evaluate_range(const RmathRequest *request, double *out, int64_t start, int64_t end) {
+    for (int64_t i = start; i < end; i++) out[i] = evaluate_at(request, i);
+}
+
+static void run_session(Session *own, const RmathRequest *request, double *out, int64_t start, int64_t end) {
+    session = own;
+    if (setjmp(own->exit) == 0) evaluate_range(request, out, start, end);
+    session = NULL;
+}
+
+// Keeps the message of the earliest chunk, so that the warning does not depend on the threads.
+static void run_in_chunks(Runtime *rt, Session *all, const RmathRequest *request, double *out, int64_t count) {
+    int64_t message_start = count;
+#pragma omp parallel for schedule(dynamic) num_threads(rt->options.threads)
+    for (int64_t start = 0; start < count; start += CHUNK) {
+        Session own = {0};
+        if (!interrupt_pending(rt))
+            run_session(&own, request, out, start, count - start < CHUNK ? count : start + CHUNK);
+#pragma omp critical(rmath_sessions)
+        {
+            all->produced_nan |= own.produced_nan;
+            all->exited |= own.exited;
+            if (own.message[0] && start < message_start) {
+                message_start = start;
+                memcpy(all->message, own.message, sizeof own.message);
+            }
+        }
+    }
+    check_interrupt(rt);
+}
+
+void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {
+    if (!FUNCTIONS[request->function]) raise_unsupported(rt, "the argument 'ncp' of %s()", name);
+    Session all = {request->twister};
+    if (request->twister) {
+        pthread_mutex_lock(&generators);
+        run_session(&all, request, out, 0, count);
+        pthread_mutex_unlock(&generators);
+    } else if (count <= CHUNK) {
+        run_session(&all, request, out, 0, count);
+    } else {
+        run_in_chunks(rt, &all, request, out, count);
+    }
+    if (all.exited) raise_error(rt, "%s", all.message);
+    if (all.message[0]) raise_warning(rt, "%s", all.message);
+    if (all.produced_nan) raise_warning(rt, "%s", request->twister ? "NAs produced" : "NaNs produced");
+}
+
+#endif

@@ -1,0 +1,148 @@
+// The state of the random stream, its seeding, and uniform and normal draws.
+#include "library/numerics/random/stream.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "backends/random/variates.h"
+#include "frontend/vm.h"
+
+// The first cell of .Random.seed names R's default generators: Mersenne-Twister, Inversion and Rejection.
+enum { DEFAULT_KINDS = 10403, STATE_CELLS = 1 + sizeof(Twister) / sizeof(int32_t) };
+
+static void open_state_name(Runtime *rt, void *state) { *(Symbol **)state = intern(rt, ".Random.seed"); }
+static const Module STATE_NAME = {sizeof(Symbol *), open_state_name};
+static Symbol *state_name(Runtime *rt) { return *(Symbol **)module_state(rt, &STATE_NAME); }
+
+static Twister *twister_in(Runtime *rt, Value state) { return (Twister *)(ints_mut(rt, state) + 1); }
+
+static Twister *install_state(Runtime *rt, Value state) {
+    env_set(rt, rt->global, state_name(rt), state);
+    return twister_in(rt, state);
+}
+
+static Twister *seed_stream(Runtime *rt, uint32_t seed) {
+    Value state = vector_new(rt, T_INTEGER, STATE_CELLS);
+    ints_mut(rt, state)[0] = DEFAULT_KINDS;
+    twister_seed(twister_in(rt, state), seed);
+    return install_state(rt, state);
+}
+
+static uint32_t seed_from_clock(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (uint32_t)now.tv_nsec ^ (uint32_t)now.tv_sec ^ (uint32_t)getpid() << 16;
+}
+
+// Also refuses a run of zeros, from which the generator never recovers.
+static bool is_valid_state(Runtime *rt, Value state) {
+    if (!is_object_of(state, T_INTEGER) || length_of(state) != STATE_CELLS) return false;
+    const int32_t *cells = integers(rt, state);
+    if (cells[0] != DEFAULT_KINDS) return false;
+    for (int i = 3; i < STATE_CELLS; i++)
+        if (cells[i] != 0) return true;
+    return false;
+}
+
+Twister *random_stream(Runtime *rt) {
+    Value state = state_name(rt)->global;
+    if (is_unbound(state)) return seed_stream(rt, seed_from_clock());
+    if (!is_valid_state(rt, state)) raise_error(rt, "'.Random.seed' is not a state of the default generator");
+    return as_object(state)->refs == 1 ? twister_in(rt, state) : install_state(rt, bare_copy(rt, state));
+}
+
+// Checks the three arguments from `first` on, each of which may only name the default.
+static void require_default_kinds(const Call *call, int first, const char *const kinds[3]) {
+    for (int i = 0; i < 3; i++) {
+        if (is_null(call->args[first + i])) continue;
+        const char *kind = string_argument(call, first + i);
+        if (strcmp(kind, "default") != 0 && strncmp(kind, kinds[i], strlen(kind)) != 0)
+            raise_unsupported(call->rt, "the random number generator \"%s\"", kind);
+    }
+}
+
+static const char *const KINDS[3] = {"Mersenne-Twister", "Inversion", "Rejection"};
+
+static Value set_seed(Call *call) {
+    require_default_kinds(call, 1, KINDS);
+    bool given = !is_null(call->args[0]);
+    int32_t seed = given ? as_integer(call->rt, call->args[0]) : 0;
+    if (seed == NA_INT) raise_error(call->rt, "supplied seed is not a valid integer");
+    seed_stream(call->rt, given ? (uint32_t)seed : seed_from_clock());
+    return NIL;
+}
+
+static Value rng_kind(Call *call) {
+    require_default_kinds(call, 0, KINDS);
+    set_visible(call->rt, is_null(call->args[0]) && is_null(call->args[1]) && is_null(call->args[2]));
+    return strings_value(call->rt, KINDS, 3);
+}
+
+int64_t draw_count(const Call *call) {
+    Value n = call->args[0];
+    if (!is_vector(n)) raise_error(call->rt, "invalid arguments");
+    if (length_of(n) != 1) return length_of(n);
+    double count = as_real(call->rt, n);
+    if (!(count >= 0 && count <= 0x1p52)) raise_error(call->rt, "invalid arguments");
+    return (int64_t)count;
+}
+
+Parameter parameter_of(Runtime *rt, Value v, const char *complaint) {
+    if (!is_number(v) || (has_class(v) && inherits(rt, v, "factor"))) raise_error(rt, "%s", complaint);
+    return (Parameter){reals(rt, v), length_of(v)};
+}
+
+// Parameters that leave nothing to chance, or are invalid, use no draw: then `shift` is the result.
+static bool needs_draw(Variate variate, double first, double second, Variates *variates) {
+    bool uniform = variate == VARIATE_UNIFORM;
+    bool valid = isfinite(second) && (uniform ? isfinite(first) && first <= second : !isnan(first) && second >= 0);
+    *variates = (Variates){variate, valid ? first : NAN, uniform ? second - first : second};
+    return valid && isfinite(first) && variates->scale != 0;
+}
+
+static bool is_single_draw(const Call *call) {
+    Value n = call->args[0];
+    return (same_value(n, real_value(1)) || same_value(n, integer_value(1))) && is_unboxed_real(call->args[1]) &&
+           is_unboxed_real(call->args[2]);
+}
+
+static Value draw(Call *call) {
+    Runtime *rt = call->rt;
+    Variate variate = (Variate)call->row->variant;
+    Variates variates;
+    if (is_single_draw(call) &&
+        needs_draw(variate, unboxed_real(call->args[1]), unboxed_real(call->args[2]), &variates))
+        return real_value(variates_draw(random_stream(rt), variates));
+
+    int64_t count = draw_count(call);
+    Parameter first = parameter_of(rt, call->args[1], "invalid arguments");
+    Parameter second = parameter_of(rt, call->args[2], "invalid arguments");
+    Value result = vector_new(rt, T_REAL, count);
+    double *out = reals_mut(rt, result);
+    Twister *twister = random_stream(rt);
+    if (first.length == 1 && second.length == 1 && needs_draw(variate, first.cells[0], second.cells[0], &variates)) {
+        variates_fill(twister, variates, out, count, rt->options.threads);
+        return result;
+    }
+    bool any_nan = false, empty = first.length == 0 || second.length == 0;
+    for (int64_t i = 0; i < count; i++) {
+        bool random = needs_draw(variate, parameter_at(first, i), parameter_at(second, i), &variates);
+        out[i] = random ? variates_draw(twister, variates) : empty ? NA_REAL : variates.shift;
+        any_nan |= isnan(out[i]);
+    }
+    if (any_nan) raise_warning(rt, "NAs produced");
+    return result;
+}
+
+BUILTINS(random_stream) = {
+    {"set.seed", "seed, kind = NULL, normal.kind = NULL, sample.kind = NULL", set_seed, INVISIBLE,
+     "Starts the random stream from an integer. The draws that follow are R's, bit for bit.", "set.seed(1); runif(2)"},
+    {"RNGkind", "kind = NULL, normal.kind = NULL, sample.kind = NULL", rng_kind, SETS_VISIBLE,
+     "Names the generators in use, which are always R's defaults.", "RNGkind()"},
+    {"runif", "n, min = 0, max = 1", draw, 0, "Draws from the uniform distribution.", "set.seed(1); runif(3, 0, 10)",
+     VARIATE_UNIFORM},
+    {"rnorm", "n, mean = 0, sd = 1", draw, 0, "Draws from the normal distribution.", "set.seed(1); rnorm(3, 100, 15)",
+     VARIATE_NORMAL},
+    {0},
+};
