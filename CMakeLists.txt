@@ -4,8 +4,11 @@ project(samsara VERSION 0.1.0 DESCRIPTION "A compiler, optimizer and runtime for
         LANGUAGES C CXX)
 
 option(SAMSARA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(SAMSARA_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
+option(SAMSARA_LIBRARIES "Build the libraries and the rules that install them, and not only the program" OFF)
 option(SAMSARA_WARNINGS_AS_ERRORS "Stop at any compiler warning" OFF)
 
+include(GNUInstallDirs)
 include(cmake/compiler.cmake)
 
 set(core_folders runtime formats grammar optimizer physical backends frontend library api)
@@ -30,7 +33,13 @@ foreach(dependency IN LISTS dependencies)
 endforeach()
 
 include(cmake/program.cmake)
+if(SAMSARA_LIBRARIES)
+  include(cmake/libraries.cmake)
+endif()
 if(CMAKE_SOURCE_DIR STREQUAL PROJECT_SOURCE_DIR)
   include(cmake/tests.cmake)
   include(cmake/bench.cmake)
+  if(SAMSARA_LIBRARIES)
+    include(cmake/install.cmake)
+  endif()
 endif()

@@ -15,14 +15,19 @@ set(CMAKE_CXX_FLAGS_RELEASE -O2)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # A multiply and an add are fused only where the code asks for it, so results do not depend on the compiler.
 add_compile_options(-ffp-contract=off -fno-math-errno)
-add_link_options(LINKER:--as-needed)
+add_link_options(LINKER:--as-needed -rdynamic)
 
 if(SAMSARA_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
 if(SAMSARA_SANITIZE)
-  # Instrumented code takes several times as long to optimize as the tests take to run without.
-  add_compile_options(-O0 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
-  add_link_options(-fsanitize=address,undefined)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(SAMSARA_SANITIZE_THREADS)
+  set(sanitizers -fsanitize=thread)
+endif()
+if(sanitizers)
+  # Optimizing instrumented code takes longer than it saves in the tests.
+  add_compile_options(-O0 -g1 ${sanitizers})
+  add_link_options(${sanitizers})
 endif()
