@@ -1,5 +1,6 @@
 // Sparse times dense. A block by row gathers rows of the dense operand; one by column scatters into the result, of
-// which each thread owns a range of rows.
+// which each thread owns a range of rows. Either way memory is visited at random, so it is asked for some entries
+// ahead.
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,35 +8,28 @@
 #include "backends/sparse/panel.h"
 #include "backends/sparse/products.h"
 
-enum { PANEL_GROUPS = 4, PANEL_WIDTH = PANEL_GROUPS * LANES, AHEAD = 12 };
+enum { PANEL_GROUPS = 4, PANEL_WIDTH = PANEL_GROUPS * LANES };
+enum { ROWS_AHEAD = 20, CELLS_AHEAD = 48 };
+enum { CACHED_CELLS = 1 << 19 }; // a vector this short needs no prefetching
 
-static Line owned_part(const SparseBlock *a, int64_t col, Range rows) {
-    Line line = line_of(a, col);
-    if (rows.end < a->rows) line.count = line_rank(line, rows.end);
-    int64_t skipped = rows.first > 0 ? line_rank(line, rows.first) : 0;
-    return (Line){line.indices + skipped, line.values + skipped, line.count - skipped};
-}
-
-static int compare_indices(const void *a, const void *b) { return *(const int32_t *)a - *(const int32_t *)b; }
+// ---- Sharing a block by column among the owners of its rows
 
 typedef struct Owners {
     int count;
     int64_t first_rows[CHUNK_LIMIT + 1];
 } Owners;
 
-// Cuts the rows of a block by column into ranges with about as many entries, judged from a sample. Each owner walks
-// all the columns, so short columns support few owners.
-static void choose_owners(const Workspace *work, const SparseBlock *a, int64_t width, Owners *owners) {
-    enum { SAMPLE = 1024, STEPS_PER_SEARCH = 4 };
-    int64_t count = sparse_count(a), most = count * lane_groups(width) / (STEPS_PER_SEARCH * a->cols + 1) + 1;
-    owners->count = chunk_count(count * width / 8);
-    if (owners->count > work->threads) owners->count = work->threads;
-    if (owners->count > most) owners->count = (int)most;
+static int compare_indices(const void *a, const void *b) { return *(const int32_t *)a - *(const int32_t *)b; }
+
+// Cuts the rows into at most `most` ranges with about as many entries, judged from a sample.
+static void choose_owners(const Workspace *work, const SparseBlock *a, int most, Owners *owners) {
+    enum { SAMPLE = 1024 };
+    owners->count = most < work->threads ? most : work->threads;
     owners->first_rows[0] = 0;
     owners->first_rows[owners->count] = a->rows;
     if (owners->count == 1) return;
     int32_t sample[SAMPLE];
-    for (int k = 0; k < SAMPLE; k++) sample[k] = a->indices[(uint64_t)k * UINT64_C(2654435761) % (uint64_t)count];
+    for (uint64_t k = 0; k < SAMPLE; k++) sample[k] = a->indices[k * UINT64_C(2654435761) % (uint64_t)sparse_count(a)];
     qsort(sample, SAMPLE, sizeof sample[0], compare_indices);
     for (int k = 1; k < owners->count; k++) owners->first_rows[k] = sample[SAMPLE * k / owners->count];
 }
@@ -44,50 +38,115 @@ static Range owned_rows(const Owners *owners, int k) {
     return (Range){owners->first_rows[k], owners->first_rows[k + 1]};
 }
 
+enum { BATCH = 1024, SHORT_LINE = 64 };
+
+// Some of an owner's entries, in order. Room follows them, where prefetching may look.
+typedef struct Batch {
+    int64_t count;
+    int32_t rows[BATCH + SHORT_LINE + CELLS_AHEAD], cols[BATCH + SHORT_LINE];
+    double values[BATCH + SHORT_LINE];
+    int64_t col; // where collecting goes on
+    Line rest;   // of that column
+} Batch;
+
+// A long column is searched for the owner's part, and a short one is sifted. Returns false when none are left.
+static bool collect(const SparseBlock *a, Range rows, Batch *batch) {
+    int64_t count = 0, col = batch->col;
+    uint32_t first = (uint32_t)rows.first, height = (uint32_t)(rows.end - rows.first);
+    Line line = batch->rest;
+    while (count < BATCH && (line.count > 0 || col < a->cols)) {
+        if (line.count == 0) line = line_of(a, col++);
+        if (line.count > SHORT_LINE && (line.indices[0] < rows.first || line.indices[line.count - 1] >= rows.end))
+            line = line_within(line, rows);
+        int64_t taken = line.count < SHORT_LINE ? line.count : SHORT_LINE;
+        for (int64_t p = 0; p < taken; p++) {
+            batch->rows[count] = line.indices[p];
+            batch->cols[count] = (int32_t)col - 1;
+            batch->values[count] = line.values[p];
+            count += (uint32_t)line.indices[p] - first < height;
+        }
+        line = (Line){line.indices + taken, line.values + taken, line.count - taken};
+    }
+    batch->col = col;
+    batch->rest = line;
+    return (batch->count = count) > 0;
+}
+
 // ---- One column
 
-static void gather_vector(const SparseBlock *a, Range rows, const double *x, int64_t step, double *out) {
+SPECIALIZED void gather_vector(const SparseBlock *a, Range rows, Operand x, bool prefetches, double *out) {
     const int32_t *indices = a->indices;
     const double *values = a->values;
     for (int64_t row = rows.first, p = a->starts[row]; row < rows.end; row++) {
         double sum = 0;
-        for (int64_t end = a->starts[row + 1]; p < end; p++) sum += values[p] * x[indices[p] * step];
+        for (int64_t end = a->starts[row + 1]; p < end; p++) {
+            if (prefetches) __builtin_prefetch(x.data + indices[p + CELLS_AHEAD] * x.row_step);
+            sum += values[p] * x.data[indices[p] * x.row_step];
+        }
         out[row] = sum;
     }
 }
 
-static void scatter_vector(const SparseBlock *a, Range rows, const double *x, int64_t step, double *out) {
-    memset(out + rows.first, 0, (size_t)(rows.end - rows.first) * sizeof(double));
+static void scatter_whole_vector(const SparseBlock *a, Operand x, double *out) {
+    memset(out, 0, (size_t)a->rows * sizeof(double));
     for (int64_t col = 0; col < a->cols; col++) {
-        Line line = owned_part(a, col, rows);
-        double factor = x[col * step];
+        Line line = line_of(a, col);
+        double factor = x.data[col * x.row_step];
         for (int64_t p = 0; p < line.count; p++) out[line.indices[p]] += line.values[p] * factor;
     }
 }
 
+static void scatter_vector(const SparseBlock *a, Range rows, Operand x, double *out) {
+    memset(out + rows.first, 0, (size_t)(rows.end - rows.first) * sizeof(double));
+    for (Batch batch = {0}; collect(a, rows, &batch);) {
+        for (int64_t k = 0; k < batch.count; k++) {
+            __builtin_prefetch(out + batch.rows[k + CELLS_AHEAD], 1);
+            out[batch.rows[k]] += batch.values[k] * x.data[batch.cols[k] * x.row_step];
+        }
+    }
+}
+
 static void times_vector(const Workspace *work, const SparseBlock *a, Operand x, double *out) {
+    enum { OWNERS_TO_PAY = 4 }; // for sifting, while the result fits the cache
+    int chunks = chunk_count(sparse_count(a) + (a->by_row ? a->rows : 0));
     if (a->by_row) {
-        int chunks = chunk_count(sparse_count(a) + a->rows);
         PARALLEL_CHUNKS(work, chunks)
-        for (int chunk = 0; chunk < chunks; chunk++)
-            gather_vector(a, line_chunk(a->starts, a->rows, chunk, chunks), x.data, x.row_step, out);
+        for (int chunk = 0; chunk < chunks; chunk++) {
+            Range rows = line_chunk(a->starts, a->rows, chunk, chunks);
+            bool prefetches = a->cols > CACHED_CELLS && a->starts[rows.end] + CELLS_AHEAD <= sparse_count(a);
+            if (prefetches)
+                gather_vector(a, rows, x, true, out);
+            else
+                gather_vector(a, rows, x, false, out);
+        }
+        return;
+    }
+    bool divides_well = work->threads >= OWNERS_TO_PAY && sparse_count(a) > a->cols * SHORT_LINE && chunks > 1;
+    if (a->rows <= CACHED_CELLS && !divides_well) {
+        scatter_whole_vector(a, x, out);
         return;
     }
     Owners owners;
-    choose_owners(work, a, 1, &owners);
+    choose_owners(work, a, chunks, &owners);
     PARALLEL_CHUNKS(work, owners.count)
-    for (int k = 0; k < owners.count; k++) scatter_vector(a, owned_rows(&owners, k), x.data, x.row_step, out);
+    for (int k = 0; k < owners.count; k++) scatter_vector(a, owned_rows(&owners, k), x, out);
 }
 
 // ---- A panel of columns
 
 typedef struct PanelProduct {
     const SparseBlock *a;
-    Operand b;
     int64_t width;
+    const Lanes *b;
+    Lanes *sums; // where a is by column, the result's panel
     Target out;
-    Lanes *panel; // b's rows where a is by row, and else the result's
 } PanelProduct;
+
+enum { BAND = 32 }; // rows of the result that are unpacked together
+
+static Range band_at(int64_t first, Range rows) {
+    return (Range){first, first + BAND < rows.end ? first + BAND : rows.end};
+}
 
 // Writes rows of a panel to the result, a column at a time.
 static void unpack_rows(const PanelProduct *product, const Lanes *panel, Range rows) {
@@ -99,25 +158,22 @@ static void unpack_rows(const PanelProduct *product, const Lanes *panel, Range r
             out.data[row * out.row_step + col * out.col_step] = cells[(row - rows.first) * padded + col];
 }
 
-enum { BAND = 32 }; // rows of the result that are unpacked together
-
-static Range band_at(int64_t first, Range rows) {
-    return (Range){first, first + BAND < rows.end ? first + BAND : rows.end};
+SPECIALIZED void prefetch_row(const Lanes *row, int64_t groups) {
+    __builtin_prefetch(row);
+    if (groups > 2) __builtin_prefetch(row + 2);
 }
 
 SPECIALIZED void gather_band(const PanelProduct *product, int64_t groups, Range rows, Lanes *band) {
-    const SparseBlock *a = product->a;
-    const Lanes *panel = product->panel;
-    int64_t last = sparse_count(a) - 1;
+    SparseBlock a = *product->a;
+    const Lanes *b = product->b;
+    int64_t last = sparse_count(&a) - 1;
     for (int64_t row = rows.first; row < rows.end; row++) {
         Lanes sums[PANEL_GROUPS] = {0};
-        for (int64_t p = a->starts[row]; p < a->starts[row + 1]; p++) {
-            const Lanes *soon = panel + a->indices[p + AHEAD < last ? p + AHEAD : last] * groups;
-            __builtin_prefetch(soon);
-            if (groups > 2) __builtin_prefetch(soon + 2);
-            const Lanes *from = panel + a->indices[p] * groups;
+        for (int64_t p = a.starts[row]; p < a.starts[row + 1]; p++) {
+            prefetch_row(b + a.indices[p + ROWS_AHEAD < last ? p + ROWS_AHEAD : last] * groups, groups);
+            const Lanes *from = b + a.indices[p] * groups;
 #pragma GCC unroll 4
-            for (int64_t group = 0; group < groups; group++) sums[group] += a->values[p] * from[group];
+            for (int64_t group = 0; group < groups; group++) sums[group] += a.values[p] * from[group];
         }
 #pragma GCC unroll 4
         for (int64_t group = 0; group < groups; group++) *band++ = sums[group];
@@ -133,27 +189,21 @@ SPECIALIZED void gather_rows(const PanelProduct *product, int64_t groups, Range 
 }
 
 SPECIALIZED void scatter_rows(const PanelProduct *product, int64_t groups, Range rows) {
-    Lanes *panel = product->panel;
-    Operand b = product->b;
-    memset(panel + rows.first * groups, 0, (size_t)((rows.end - rows.first) * groups) * sizeof(Lanes));
-    for (int64_t col = 0; col < product->a->cols; col++) {
-        Line line = owned_part(product->a, col, rows);
-        if (line.count == 0) continue;
-        Lanes factors[PANEL_GROUPS] = {0};
-        for (int64_t k = 0; k < product->width; k++)
-            factors[k / LANES][k % LANES] = b.data[col * b.row_step + k * b.col_step];
-        for (int64_t p = 0; p < line.count; p++) {
-            const Lanes *soon = panel + line.indices[p + AHEAD < line.count ? p + AHEAD : p] * groups;
-            __builtin_prefetch(soon, 1);
-            if (groups > 2) __builtin_prefetch(soon + 2, 1);
-            Lanes *to = panel + line.indices[p] * groups;
-            double value = line.values[p];
+    Lanes *sums = product->sums;
+    const Lanes *b = product->b;
+    memset(sums + rows.first * groups, 0, (size_t)((rows.end - rows.first) * groups) * sizeof(Lanes));
+    for (Batch batch = {0}; collect(product->a, rows, &batch);) {
+        for (int64_t k = 0, count = batch.count; k < count; k++) {
+            prefetch_row(sums + batch.rows[k + ROWS_AHEAD] * groups, groups);
+            Lanes *to = sums + batch.rows[k] * groups;
+            const Lanes *from = b + batch.cols[k] * groups;
+            double value = batch.values[k];
 #pragma GCC unroll 4
-            for (int64_t group = 0; group < groups; group++) to[group] += value * factors[group];
+            for (int64_t group = 0; group < groups; group++) to[group] += value * from[group];
         }
     }
     for (int64_t first = rows.first; first < rows.end; first += BAND)
-        unpack_rows(product, panel + first * groups, band_at(first, rows));
+        unpack_rows(product, sums + first * groups, band_at(first, rows));
 }
 
 SPECIALIZED void multiply_rows_of(const PanelProduct *product, int64_t groups, Range rows) {
@@ -174,16 +224,15 @@ FOR_EACH_CPU static void multiply_rows(const PanelProduct *product, Range rows) 
 
 static void times_panel(const Workspace *work, const PanelProduct *product) {
     const SparseBlock *a = product->a;
+    int chunks = chunk_count((sparse_count(a) + (a->by_row ? a->rows : 0)) * lane_groups(product->width));
     if (a->by_row) {
-        panel_pack(work, product->b, a->cols, product->width, product->panel);
-        int chunks = chunk_count((sparse_count(a) + a->rows) * lane_groups(product->width));
         PARALLEL_CHUNKS(work, chunks)
         for (int chunk = 0; chunk < chunks; chunk++)
             multiply_rows(product, line_chunk(a->starts, a->rows, chunk, chunks));
         return;
     }
     Owners owners;
-    choose_owners(work, a, product->width, &owners);
+    choose_owners(work, a, chunks, &owners);
     PARALLEL_CHUNKS(work, owners.count)
     for (int k = 0; k < owners.count; k++) multiply_rows(product, owned_rows(&owners, k));
 }
@@ -193,13 +242,14 @@ bool sparse_times_dense(Workspace *work, const SparseBlock *a, Operand b, int64_
         times_vector(work, a, b, out.data);
         return true;
     }
-    int64_t widest = width < PANEL_WIDTH ? width : PANEL_WIDTH;
-    Lanes *panel = workspace_take(work, sparse_span(a) * lane_groups(widest), sizeof(Lanes));
-    if (!panel) return false;
+    int64_t groups = lane_groups(width < PANEL_WIDTH ? width : PANEL_WIDTH);
+    Lanes *panels = workspace_take(work, (a->cols + (a->by_row ? 0 : a->rows)) * groups, sizeof(Lanes));
+    if (!panels) return false;
     for (int64_t col = 0; col < width; col += PANEL_WIDTH) {
-        PanelProduct product = {a, b, width - col < PANEL_WIDTH ? width - col : PANEL_WIDTH, out, panel};
-        product.b.data += col * b.col_step;
+        PanelProduct product = {a, width - col < PANEL_WIDTH ? width - col : PANEL_WIDTH, panels,
+                                panels + a->cols * groups, out};
         product.out.data += col * out.col_step;
+        panel_pack(work, (Operand){b.data + col * b.col_step, b.row_step, b.col_step}, a->cols, product.width, panels);
         times_panel(work, &product);
     }
     return true;
