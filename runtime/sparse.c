@@ -86,21 +86,23 @@ Range line_chunk(const int64_t *starts, int64_t lines, int chunk, int count) {
 }
 
 static void move_piece(const SparseBlock *from, Piece piece, SparseBlock *to, int64_t offset) {
-    memcpy(to->indices + offset, from->indices + piece.offset, (size_t)piece.count * sizeof(int32_t));
-    memcpy(to->values + offset, from->values + piece.offset, (size_t)piece.count * sizeof(double));
+    memmove(to->indices + offset, from->indices + piece.offset, (size_t)piece.count * sizeof(int32_t));
+    memmove(to->values + offset, from->values + piece.offset, (size_t)piece.count * sizeof(double));
     for (int64_t line = piece.lines.first; line < piece.lines.end; line++)
         to->starts[line + 1] -= piece.offset - offset;
 }
 
 bool sparse_close_gaps(Workspace *work, SparseBlock *block, const Piece *pieces, int count) {
     int64_t offsets[CHUNK_LIMIT + 1] = {0};
-    bool has_gaps = false;
-    for (int k = 0; k < count; k++) {
-        has_gaps |= pieces[k].offset != offsets[k];
-        offsets[k + 1] = offsets[k] + pieces[k].count;
+    for (int k = 0; k < count; k++) offsets[k + 1] = offsets[k] + pieces[k].count;
+    bool wastes_room =
+        block->value_buffer->bytes > (size_t)(offsets[count] + offsets[count] / 2) * sizeof(double) + 4096;
+    if (!wastes_room) {
+        // One thread, moving in place, is faster than many that must touch fresh pages.
+        for (int k = 0; k < count; k++)
+            if (pieces[k].offset != offsets[k]) move_piece(block, pieces[k], block, offsets[k]);
+        return true;
     }
-    bool wastes_room = block->value_buffer->bytes > (size_t)offsets[count] * 2 * sizeof(double) + 4096;
-    if (!has_gaps && !wastes_room) return true;
 
     SparseBlock loose = *block;
     buffer_retain(block->start_buffer);

@@ -215,7 +215,7 @@ static Value to_dense(Call *call) {
     Value dense = matrix_new(rt, T_REAL, block.rows, block.cols);
     Tile all = tile_of_matrix(reals_mut(rt, dense), block.rows, block.cols);
     int chunks = chunk_count(block.rows * block.cols / 16);
-    PARALLEL_CHUNKS(&WORK_OF(rt), chunks)
+    PARALLEL_CHUNKS(&rt->options, chunks)
     for (int chunk = 0; chunk < chunks; chunk++) {
         Range lines = even_chunk(sparse_lines(&block), chunk, chunks);
         int64_t count = lines.end - lines.first;
