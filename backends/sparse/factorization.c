@@ -54,7 +54,7 @@ static bool factorize(Workspace *work, Cholesky *cholesky, cholmod_sparse *a, do
     return common->status < CHOLMOD_OK ? out_of_memory(work) : cholesky->factor->minor == a->ncol;
 }
 
-Cholesky *cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions options) {
+Cholesky *sparse_cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions options) {
     Cholesky *cholesky = calloc(1, sizeof *cholesky);
     if (!cholesky) return out_of_memory(work), NULL;
     start_cholmod(&cholesky->common, options);
@@ -78,25 +78,25 @@ Cholesky *cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions op
     }
     buffer_release(indices);
     if (done) return cholesky;
-    cholesky_free(cholesky);
+    sparse_cholesky_free(cholesky);
     return NULL;
 }
 
-void cholesky_free(void *factor) {
+void sparse_cholesky_free(void *factor) {
     Cholesky *cholesky = factor;
     cholmod_l_free_factor(&cholesky->factor, &cholesky->common);
     cholmod_l_finish(&cholesky->common);
     free(cholesky);
 }
 
-int64_t cholesky_order(const Cholesky *factor) { return (int64_t)factor->factor->n; }
+int64_t sparse_cholesky_order(const Cholesky *factor) { return (int64_t)factor->factor->n; }
 
 static void multiply_by(Determinant *determinant, double pivot) {
     determinant->log_modulus += log(fabs(pivot));
     if (pivot < 0) determinant->sign = -determinant->sign;
 }
 
-Determinant cholesky_determinant(const Cholesky *factor) {
+Determinant sparse_cholesky_determinant(const Cholesky *factor) {
     const cholmod_factor *lower = factor->factor;
     const double *cells = lower->x;
     const int64_t *first_cols = lower->super, *row_starts = lower->pi, *cell_starts = lower->px, *starts = lower->p;
@@ -111,7 +111,7 @@ Determinant cholesky_determinant(const Cholesky *factor) {
     return determinant;
 }
 
-bool cholesky_solve(Workspace *work, Cholesky *factor, int system, Tile b, Tile x) {
+bool sparse_cholesky_solve(Workspace *work, Cholesky *factor, int system, Tile b, Tile x) {
     size_t rows = (size_t)b.rows, cols = (size_t)b.cols;
     if (rows * cols == 0) return true;
     cholmod_dense given = {rows, cols, rows * cols, rows, b.data, NULL, CHOLMOD_REAL, CHOLMOD_DOUBLE};
@@ -132,7 +132,7 @@ static bool copy_lower(Workspace *work, const cholmod_factor *from, SparseBlock 
     return true;
 }
 
-bool cholesky_lower(Workspace *work, Cholesky *factor, SparseBlock *lower) {
+bool sparse_cholesky_lower(Workspace *work, Cholesky *factor, SparseBlock *lower) {
     cholmod_common *common = &factor->common;
     cholmod_factor *copy = cholmod_l_copy_factor(factor->factor, common);
     bool done = copy && cholmod_l_change_factor(CHOLMOD_REAL, true, false, true, true, copy, common);
@@ -148,14 +148,14 @@ bool cholesky_lower(Workspace *work, Cholesky *factor, SparseBlock *lower) {
 
 // ---- LU
 
-struct Lu {
+struct SparseLu {
     SparseBlock matrix; // for refining solutions
     Buffer *indices;
     void *numeric;
     bool singular;
 };
 
-static bool factorize_lu(Workspace *work, Lu *lu) {
+static bool factorize_lu(Workspace *work, SparseLu *lu) {
     const SparseBlock *a = &lu->matrix;
     void *symbolic = NULL;
     int64_t outcome =
@@ -167,27 +167,27 @@ static bool factorize_lu(Workspace *work, Lu *lu) {
     return outcome >= UMFPACK_OK || out_of_memory(work);
 }
 
-Lu *lu_new(Workspace *work, const SparseBlock *a) {
-    Lu *lu = calloc(1, sizeof *lu);
+SparseLu *sparse_lu_new(Workspace *work, const SparseBlock *a) {
+    SparseLu *lu = calloc(1, sizeof *lu);
     if (!lu) return out_of_memory(work), NULL;
     lu->matrix = sparse_retain(a);
     lu->indices = widened_indices(work, a);
     if (lu->indices && (a->rows == 0 || factorize_lu(work, lu))) return lu;
-    lu_free(lu);
+    sparse_lu_free(lu);
     return NULL;
 }
 
-void lu_free(void *factor) {
-    Lu *lu = factor;
+void sparse_lu_free(void *factor) {
+    SparseLu *lu = factor;
     umfpack_dl_free_numeric(&lu->numeric);
     buffer_release(lu->indices);
     sparse_release(&lu->matrix);
     free(lu);
 }
 
-int64_t lu_order(const Lu *factor) { return factor->matrix.rows; }
+int64_t sparse_lu_order(const SparseLu *factor) { return factor->matrix.rows; }
 
-Determinant lu_determinant(const Lu *factor) {
+Determinant sparse_lu_determinant(const SparseLu *factor) {
     double mantissa = 1, exponent = 0;
     if (factor->numeric) umfpack_dl_get_determinant(&mantissa, &exponent, factor->numeric, NULL);
     Determinant determinant = {exponent * M_LN10, 1};
@@ -195,7 +195,7 @@ Determinant lu_determinant(const Lu *factor) {
     return determinant;
 }
 
-bool lu_solve(Workspace *work, const Lu *factor, Tile b, Tile x) {
+bool sparse_lu_solve(Workspace *work, const SparseLu *factor, Tile b, Tile x) {
     enum { REFINING_ROOM = 5 };
     if (factor->singular) return status_fail(work->status, "the sparse matrix is singular");
     const SparseBlock *a = &factor->matrix;

@@ -20,24 +20,24 @@ typedef struct CholeskyOptions {
 
 // Reads the upper triangle. Returns NULL with no failure where the matrix is not positive definite, or with
 // `unit_diagonal` only where a pivot is zero.
-Cholesky *cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions options);
-void cholesky_free(void *factor);
-int64_t cholesky_order(const Cholesky *factor);
+Cholesky *sparse_cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions options);
+void sparse_cholesky_free(void *factor);
+int64_t sparse_cholesky_order(const Cholesky *factor);
 // Of A + shift I.
-Determinant cholesky_determinant(const Cholesky *factor);
+Determinant sparse_cholesky_determinant(const Cholesky *factor);
 // The systems, in CHOLMOD's order.
 #define CHOLESKY_SYSTEMS "A", "LDLt", "LD", "DLt", "L", "Lt", "D", "P", "Pt"
-bool cholesky_solve(Workspace *work, Cholesky *factor, int system, Tile b, Tile x);
+bool sparse_cholesky_solve(Workspace *work, Cholesky *factor, int system, Tile b, Tile x);
 // L times the square root of D.
-bool cholesky_lower(Workspace *work, Cholesky *factor, SparseBlock *lower);
+bool sparse_cholesky_lower(Workspace *work, Cholesky *factor, SparseBlock *lower);
 
 // ---- P R A Q = L U
 
-typedef struct Lu Lu;
+typedef struct SparseLu SparseLu;
 
 // A singular matrix has a factorization too, which gives its determinant.
-Lu *lu_new(Workspace *work, const SparseBlock *a);
-void lu_free(void *factor);
-int64_t lu_order(const Lu *factor);
-Determinant lu_determinant(const Lu *factor);
-bool lu_solve(Workspace *work, const Lu *factor, Tile b, Tile x);
+SparseLu *sparse_lu_new(Workspace *work, const SparseBlock *a);
+void sparse_lu_free(void *factor);
+int64_t sparse_lu_order(const SparseLu *factor);
+Determinant sparse_lu_determinant(const SparseLu *factor);
+bool sparse_lu_solve(Workspace *work, const SparseLu *factor, Tile b, Tile x);

@@ -15,10 +15,10 @@ static Value cholesky(Call *call) {
     CholeskyOptions options = {flag_argument(call, 1), flag_argument(call, 2), real_argument(call, 3)};
     SparseBlock a = square_argument(call);
     Workspace work = WORK_OF(rt);
-    Cholesky *factor = cholesky_new(&work, &a, options);
+    Cholesky *factor = sparse_cholesky_new(&work, &a, options);
     work_finish(rt, &work);
     if (!factor) return NIL;
-    Value result = external_new(rt, factor, cholesky_free);
+    Value result = external_new(rt, factor, sparse_cholesky_free);
     set_class(rt, result, "CHMfactor");
     return result;
 }
@@ -26,24 +26,24 @@ static Value cholesky(Call *call) {
 static Value lu(Call *call) {
     SparseBlock a = square_argument(call);
     Workspace work = WORK_OF(call->rt);
-    Lu *factor = lu_new(&work, &a);
+    SparseLu *factor = sparse_lu_new(&work, &a);
     work_finish(call->rt, &work);
-    return external_new(call->rt, factor, lu_free);
+    return external_new(call->rt, factor, sparse_lu_free);
 }
 
 // One of the two is NULL.
 typedef struct Factorization {
     Cholesky *cholesky;
-    Lu *lu;
+    SparseLu *lu;
     int64_t order;
 } Factorization;
 
 static Factorization factor_argument(const Call *call) {
     const External *factor = is_object_of(call->args[0], T_EXTERNAL) ? as_external(call->args[0]) : &(External){0};
-    if (factor->finalize == cholesky_free)
-        return (Factorization){factor->pointer, NULL, cholesky_order(factor->pointer)};
-    if (factor->finalize != lu_free) raise_invalid_argument(call, 0);
-    return (Factorization){NULL, factor->pointer, lu_order(factor->pointer)};
+    if (factor->finalize == sparse_cholesky_free)
+        return (Factorization){factor->pointer, NULL, sparse_cholesky_order(factor->pointer)};
+    if (factor->finalize != sparse_lu_free) raise_invalid_argument(call, 0);
+    return (Factorization){NULL, factor->pointer, sparse_lu_order(factor->pointer)};
 }
 
 static Value order(Call *call) { return count_value(factor_argument(call).order); }
@@ -64,16 +64,16 @@ static Value solve(Call *call) {
     Tile solution = tile_of_matrix(reals_mut(rt, x), given.rows, given.cols);
     Workspace work = WORK_OF(rt);
     if (factor.lu)
-        lu_solve(&work, factor.lu, given, solution);
+        sparse_lu_solve(&work, factor.lu, given, solution);
     else
-        cholesky_solve(&work, factor.cholesky, system, given, solution);
+        sparse_cholesky_solve(&work, factor.cholesky, system, given, solution);
     work_finish(rt, &work);
     return x;
 }
 
 static Value determinant(Call *call) {
     Factorization factor = factor_argument(call);
-    Determinant result = factor.lu ? lu_determinant(factor.lu) : cholesky_determinant(factor.cholesky);
+    Determinant result = factor.lu ? sparse_lu_determinant(factor.lu) : sparse_cholesky_determinant(factor.cholesky);
     return LIST_OF(call->rt, {"log", real_value(result.log_modulus)}, {"sign", integer_value(result.sign)});
 }
 
@@ -82,7 +82,7 @@ static Value lower(Call *call) {
     if (!factor) raise_invalid_argument(call, 0);
     Workspace work = WORK_OF(call->rt);
     SparseBlock block;
-    cholesky_lower(&work, factor, &block);
+    sparse_cholesky_lower(&work, factor, &block);
     return work_result(call->rt, &work, &block, SPARSE_REAL);
 }
 
