@@ -3,14 +3,10 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
+#include "backends/random/clones.h"
 #include "runtime/sparse_work.h"
 
-// These kernels do the same arithmetic on every instruction set, so they give the same bits.
-#if defined(__x86_64__)
-#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
+// For a function that is compiled anew for each constant argument and each instruction set.
 #define SPECIALIZED __attribute__((always_inline)) static inline
 
 enum { LANES = 4 };

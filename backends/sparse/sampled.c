@@ -35,8 +35,8 @@ SPECIALIZED void sample(PanelPair pair, int64_t groups, const int32_t *i, const 
     }
 }
 
-FOR_EACH_CPU static void sample_on_this_cpu(PanelPair pair, const int32_t *i, const int32_t *j, int64_t count,
-                                            double *out) {
+FOR_EACH_INSTRUCTION_SET static void sample_on_this_cpu(PanelPair pair, const int32_t *i, const int32_t *j,
+                                                        int64_t count, double *out) {
     switch (pair.groups) {
     case 1: sample(pair, 1, i, j, count, out); break;
     case 2: sample(pair, 2, i, j, count, out); break;

@@ -213,7 +213,7 @@ SPECIALIZED void multiply_rows_of(const PanelProduct *product, int64_t groups, R
         scatter_rows(product, groups, rows);
 }
 
-FOR_EACH_CPU static void multiply_rows(const PanelProduct *product, Range rows) {
+FOR_EACH_INSTRUCTION_SET static void multiply_rows(const PanelProduct *product, Range rows) {
     switch (lane_groups(product->width)) {
     case 1: multiply_rows_of(product, 1, rows); break;
     case 2: multiply_rows_of(product, 2, rows); break;
