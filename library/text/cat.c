@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontend/vm.h"
+#include "library/files/redirect.h"
 #include "library/text/column.h"
 #include "runtime/utf8.h"
 
@@ -99,11 +100,7 @@ static bool ends_with_newline(const Cat *cat) {
 }
 
 static void deliver(const Call *call, const Text *out) {
-    Value file = call->args[FILE_ARGUMENT];
-    if (is_string(file) && length_of(file) == 1 && string_at(file, 0) && !*string_at(file, 0))
-        output_write(call->rt, STREAM_OUTPUT, out->chars, out->length);
-    else
-        CALL_BASE(call->rt, ".writeText", text_value(out), file, logical_value(flag_argument(call, APPEND)));
+    write_to_file(call->rt, call->args[FILE_ARGUMENT], flag_argument(call, APPEND), out->chars, out->length);
 }
 
 static Value cat(Call *call) {
