@@ -7,7 +7,7 @@
 #include "library/text/printer.h"
 #include "runtime/utf8.h"
 
-enum { CODE_WIDTH = 60, CORNER_THRESHOLD = 2000, MIN_WIDTH = 10, MAX_WIDTH = 10000, LONGEST_SUMMARY = 99 };
+enum { CODE_WIDTH = 60, MIN_WIDTH = 10, MAX_WIDTH = 10000, LONGEST_SUMMARY = 99 };
 
 // `tag` is the path to a nested value, such as "$a[[2]]".
 static void print_plain(Printer *printer, Value v, const char *tag);
@@ -208,19 +208,8 @@ static Printer printer_for(const Call *call) {
     return printer;
 }
 
-// At a prompt, nobody wants a large matrix computed in full, only to scroll by.
-static bool shows_corner_only(const Call *call) {
-    Value x = call->args[X];
-    if (!call->rt->options.interactive || call->rt->capture || !is_matrix(x) || !is_number(x)) return false;
-    return length_of(x) > CORNER_THRESHOLD && !is_given(call, MAX);
-}
-
 static Value print(Call *call) {
     Value x = call->args[X];
-    if (shows_corner_only(call)) {
-        CALL_BASE(call->rt, ".printCorner", x, integer_value(digits_argument(call, DIGITS)));
-        return x;
-    }
     Printer printer = printer_for(call);
     print_plain(&printer, x, "");
     printer_flush(&printer);
