@@ -48,7 +48,11 @@ typedef enum NodeOp {
 enum { NODE_INPUT_LIMIT = 3 };
 
 // Bits of a node's `options`.
-enum { SKIP_MISSING = 1, LAST_OF_TIES = 2 };
+enum {
+    SKIP_MISSING = 1,
+    LAST_OF_TIES = 2,
+    IN_ORDER = 4, // a part of a product or a reduction: its terms are added from first to last, as the whole's are
+};
 
 // How a DRM is cut. Matrices with one tag have the same rows in the same partitions.
 typedef struct Placement {
@@ -76,7 +80,7 @@ typedef struct NodeForm {
             int64_t tag, partitions;
         };
         int64_t each;
-        uint64_t digest[2]; // of a leaf: its cells' hash where it is small, else its id
+        uint64_t digest[2]; // of a leaf: its cells' hash where it is small, else their address
     };
 } NodeForm;
 
@@ -108,6 +112,7 @@ typedef struct Node {
     bool warned;
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
+    int32_t peeks;      // how many small parts of it have been computed alone
 
     // Scratch for whoever is walking the graph: see graph_new_walk().
     uint64_t walk;
@@ -129,6 +134,7 @@ typedef struct Graph {
     size_t fresh_count, fresh_capacity;
     Node *newest_live; // the pending nodes that vectors hold
     int64_t live_count;
+    double bytes_left_behind; // stored bytes that vectors have left to recipes, since someone last cleared this
     uint64_t last_id, last_walk;
     uint32_t last_tag;
 } Graph;
@@ -152,12 +158,17 @@ void node_release(Graph *graph, Node *node);
 // The same for a vector's reference.
 void node_hold(Graph *graph, Node *node);
 void node_let_go(Graph *graph, Node *node);
+// Steps through the pending nodes that vectors hold, newest first, starting from NULL. They may be forwarded.
+Node *graph_next_live(Graph *graph, Node *previous);
 
 // The one node with this form and these inputs. Prefer the constructors below, which settle shape and type.
 Node *node_intern(Graph *graph, NodeForm form, Node *const *inputs);
 // Each drops the recipe. The node takes over one count of the block's buffer.
 void node_store(Graph *graph, Node *node, Block block);
 void node_forward(Graph *graph, Node *node, Node *equal);
+
+// Brings `depth`, `scans` and `may_warn` up to date, which fall as inputs are stored.
+void node_refresh(Graph *graph, Node *node);
 
 static inline Node *node_resolve(Node *node) {
     while (node->forward) node = node->forward;
@@ -195,6 +206,17 @@ static inline bool node_is_product(const Node *node) {
     return node->form.op >= NODE_AB && node->form.op <= NODE_ABT && node_arity(node) > 0;
 }
 
+// Whether it repeats a row, a column or one cell.
+bool node_is_broadcast(const Node *node);
+// Whether it shows cells of its input as they are, all of them or a block, transposed or not.
+static inline bool node_is_window(const Node *node) {
+    return node_is(node, NODE_AT) || node_is(node, NODE_SLICE) || node_is(node, NODE_PLACE);
+}
+// Where it is stored, or a window on what is, gives its cells. The block borrows the buffer.
+bool node_view(const Node *node, Block *block);
+// Whether it only rearranges stored or constant cells, so that reading it costs no arithmetic.
+bool node_is_free(const Node *node);
+
 // A product of any of the four kinds, as left %*% right, each of which may be a transpose.
 typedef struct Factors {
     Node *left, *right;
@@ -205,7 +227,7 @@ Factors node_factors(const Node *product);
 
 // ---- Constructors: node.c
 
-// Takes a count of its own of the block's buffer. Leaves are never merged.
+// Takes a count of its own of the block's buffer. `op` is NODE_LEAF or NODE_CHECKPOINT.
 Node *node_leaf(Graph *graph, NodeOp op, Type type, Block block);
 // Copies a few packed cells. Leaves with equal cells are merged.
 Node *node_small_leaf(Graph *graph, Type type, int64_t rows, int64_t cols, const void *cells);
@@ -235,5 +257,7 @@ Node *node_gather(Graph *graph, Node *x, Node *row_numbers);
 Node *node_bind(Graph *graph, NodeOp op, Node *x, Node *y);
 // The same cells in column order.
 Node *node_reshape(Graph *graph, Node *x, int64_t rows, int64_t cols);
+// The same operator on other inputs, which may have other shapes where it is element-wise.
+Node *node_rebuild(Graph *graph, const Node *node, Node *const *inputs);
 // A new DRM, or with 0 partitions an in-core matrix.
 Node *node_place(Graph *graph, Node *x, int32_t partitions);

@@ -45,3 +45,8 @@ static inline bool block_is_packed(const Block *block) {
     if (block->row_major && across > 1 && along > 1) return false;
     return across <= 1 || block->stride == along;
 }
+
+// The cells of a packed block, in another shape.
+static inline Block block_packed_as(Block block, int64_t rows, int64_t cols) {
+    return (Block){block.buffer, block.data, rows, cols, rows, block.cell, false};
+}

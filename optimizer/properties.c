@@ -1,0 +1,60 @@
+// Finds the properties of nodes.
+#include "optimizer/properties.h"
+
+#include "runtime/runtime.h"
+
+enum { SCAN_RUN = 1 << 14 };
+
+static bool run_is_finite(const void *cells, CellType cell, int64_t count) {
+    if (cell == CELL_INT) {
+        int missing = 0;
+#pragma omp simd reduction(| : missing)
+        for (int64_t i = 0; i < count; i++) missing |= ((const int32_t *)cells)[i] == NA_INT;
+        return !missing;
+    }
+    // Adding one to an exponent of all ones carries into the sign.
+    const uint64_t exponent = UINT64_C(0x7FF) << 52, one = UINT64_C(1) << 52;
+    uint64_t carries = 0;
+#pragma omp simd reduction(| : carries)
+    for (int64_t i = 0; i < count; i++) carries |= (real_bits(((const double *)cells)[i]) & exponent) + one;
+    return !(carries >> 63);
+}
+
+static bool block_is_finite(Block block, int threads) {
+    if (block.row_major) block = block_transposed(block);
+    if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
+    int64_t runs_per_column = (block.rows + SCAN_RUN - 1) / SCAN_RUN, runs = runs_per_column * block.cols;
+    bool finite = true;
+#pragma omp parallel for num_threads(threads) reduction(&& : finite) if (runs > 4)
+    for (int64_t run = 0; run < runs; run++) {
+        int64_t row = run % runs_per_column * SCAN_RUN;
+        int64_t count = block.rows - row < SCAN_RUN ? block.rows - row : SCAN_RUN;
+        finite = finite && run_is_finite(block_cell(&block, row, run / runs_per_column), block.cell, count);
+    }
+    return finite;
+}
+
+static bool find_finite(Graph *graph, Node *node) {
+    if (node_is_stored(node)) return block_is_finite(node->block, graph->rt->options.threads);
+    switch (node_op(node)) {
+    case NODE_CONSTANT: return isfinite(node->form.value);
+    case NODE_SEQUENCE: return isfinite(node->form.value + node->form.step * (double)node_rows(node));
+    case NODE_CBIND:
+    case NODE_RBIND: return node_is_finite(graph, node_input(node, 0)) && node_is_finite(graph, node_input(node, 1));
+    case NODE_DIAGONAL:
+    case NODE_REPEAT:
+    case NODE_AT:
+    case NODE_SLICE:
+    case NODE_GATHER:
+    case NODE_RESHAPE:
+    case NODE_PLACE: return node_is_finite(graph, node_input(node, 0));
+    default: return false;
+    }
+}
+
+bool node_is_finite(Graph *graph, Node *node) {
+    if (node->finiteness != FINITE_UNKNOWN) return node->finiteness == FINITE_ALL;
+    bool finite = find_finite(graph, node);
+    if (finite || node_is_stored(node)) node->finiteness = finite ? FINITE_ALL : FINITE_NOT_ALL;
+    return finite;
+}
