@@ -222,7 +222,7 @@ Node *node_small_leaf(Graph *graph, Type type, int64_t rows, int64_t cols, const
     Node *node = node_intern(graph, form, NULL);
     if (node_is_stored(node)) return node;
     Status status = {0};
-    Block block;
+    Block block = {0};
     if (!block_new(graph->rt->pool, rows, cols, cell, &block, &status)) raise_if_failed(graph->rt, &status);
     memcpy(block.data, cells, bytes);
     node_store(graph, node, block);

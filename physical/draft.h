@@ -1,0 +1,26 @@
+// A pass while it is being planned.
+#pragma once
+
+#include "physical/operators.h"
+
+typedef struct Draft {
+    const Request *request;
+    Item *items;
+    Pass pass;
+    LIST(Step) steps; // each after its inputs
+    LIST(Output) outputs;
+} Draft;
+
+// ---- lower.c
+
+// Adds the steps and the output that give a target its block.
+void lower_task(Draft *draft, Item *target);
+// Stores a node that the pass streams anyway.
+void lower_store(Draft *draft, Item *item, bool flipped);
+
+// ---- layout.c
+
+// Orders the steps into runs, gives the registers their scratch, and cuts the rows into tiles and chunks.
+void lay_out(Draft *draft);
+// Whether the sink can write over a slot's cells, since each of them has been read for the last time by then.
+bool can_overwrite(const Draft *draft, int store, int slot);

@@ -1,0 +1,224 @@
+// Fusion: turns the nodes that a pass streams into its steps.
+#include "physical/draft.h"
+
+static int lower(Draft *draft, Item *item, bool flipped);
+
+static int32_t slot_of(const Item *item) { return (int32_t)item->node->index; }
+
+static Step step_for(const Item *item, StepKind kind, int64_t width) {
+    const NodeForm *form = &item->node->form;
+    return (Step){kind, form->variant, form->options, form->type == T_INTEGER, .inputs = {NONE, NONE, NONE},
+                  .node = slot_of(item), .output = NONE, .width = width, .scratch = NONE, .view.slot = NONE};
+}
+
+static int emit(Draft *draft, Step step, int first, int second) {
+    step.inputs[0] = first;
+    step.inputs[1] = second;
+    LIST_ADD(draft->request->graph->rt, draft->steps, step);
+    return draft->steps.count - 1;
+}
+
+// ---- Stored operands
+
+static View view_of(Item *item) {
+    const Node *node = item->node;
+    if (item == window_base(item)) return (View){slot_of(item), false, 0, node_rows(node), 0, node_cols(node)};
+    View view = view_of(item_input(item, 0));
+    if (node_is(node, NODE_AT)) return view_transposed(view);
+    if (!node_is(node, NODE_SLICE)) return view;
+    return (View){view.slot,       view.transposed,           view.row + node->form.row,
+                  node_rows(node), view.col + node->form.col, node_cols(node)};
+}
+
+static View view_along(Item *item, bool flipped) { return flipped ? view_transposed(view_of(item)) : view_of(item); }
+
+static int emit_whole(Draft *draft, Item *item, View view) {
+    Step step = step_for(item, STEP_WHOLE, view.cols);
+    step.view = view;
+    step.is_row = true;
+    return emit(draft, step, NONE, NONE);
+}
+
+static int emit_load(Draft *draft, Item *item, bool flipped) {
+    View view = view_along(item, flipped);
+    const Node *base = draft->items[view.slot].node;
+    bool row_major = node_is_stored(base) && base->block.row_major;
+    int64_t stride = node_is_stored(base) ? base->block.stride : node_rows(base);
+    bool in_place = node_type(base) == T_REAL && (row_major == view.transposed || stride == 1);
+    Step step = step_for(item, in_place ? STEP_VIEW : STEP_LOAD, view.cols);
+    step.view = view;
+    return emit(draft, step, NONE, NONE);
+}
+
+// The result may be a row or a column that stands for all.
+static int lower_use(Draft *draft, Use use, bool flipped) {
+    if (use.access == ACCESS_WHOLE) return emit_whole(draft, use.item, view_along(use.item, flipped));
+    return lower(draft, use.item, use.access == ACCESS_COLUMNS);
+}
+
+// The result has every cell.
+static int lower_dense(Draft *draft, Use use) {
+    bool flipped = use.access == ACCESS_COLUMNS;
+    int64_t width = width_across(use.item->node, flipped);
+    int step = lower(draft, use.item, flipped);
+    if (!draft->steps.items[step].is_row && draft->steps.items[step].width == width) return step;
+    return use.item->steps[flipped] = emit(draft, step_for(use.item, STEP_COPY, width), step, NONE);
+}
+
+// ---- Streamed nodes
+
+static int lower_elementwise(Draft *draft, Item *item, bool flipped) {
+    Uses uses = stream_uses(item, flipped);
+    int inputs[STEP_INPUT_LIMIT] = {NONE, NONE, NONE};
+    for (int i = 0; i < uses.count; i++) inputs[i] = lower_use(draft, uses.uses[i], flipped);
+    StepKind kind = uses.count == 1 ? STEP_UNARY : uses.count == 2 ? STEP_BINARY : STEP_SELECT;
+    Step step = step_for(item, kind, width_across(item->node, flipped));
+    step.inputs[2] = inputs[2];
+    return emit(draft, step, inputs[0], inputs[1]);
+}
+
+static int lower_product(Draft *draft, Item *item, bool flipped) {
+    Uses uses = stream_uses(item, flipped);
+    Factors factors = node_factors(item->node);
+    int tall = lower_dense(draft, uses.uses[0]);
+    int small = lower_use(draft, uses.uses[1], flipped ? !factors.left_transposed : factors.right_transposed);
+    return emit(draft, step_for(item, STEP_MULTIPLY, width_across(item->node, flipped)), tall, small);
+}
+
+static int lower_slice(Draft *draft, Item *item, bool flipped) {
+    Use use = stream_uses(item, flipped).uses[0];
+    if (use.access == ACCESS_WHOLE) return emit_load(draft, item, flipped);
+    int input = lower_use(draft, use, flipped);
+    if (draft->steps.items[input].width == 1) return input;
+    Step step = step_for(item, STEP_COLUMNS, width_across(item->node, flipped));
+    step.col = flipped ? item->node->form.row : item->node->form.col;
+    step.is_row = draft->steps.items[input].is_row;
+    return emit(draft, step, input, NONE);
+}
+
+// Puts the parts of nested bindings straight into the one space, from `at` on.
+static int put_parts(Draft *draft, Item *binding, bool flipped, int space, int64_t at) {
+    bool stacked = is_stacked(binding, flipped);
+    for (int i = 0; i < 2; i++) {
+        Item *part = item_input(binding, i);
+        Step step = step_for(binding, stacked ? STEP_PUT_ROWS : STEP_PUT_COLUMNS, draft->steps.items[space].width);
+        step.row = step.col = at;
+        step.count = stacked ? length_along(part->node, flipped) : width_across(part->node, flipped);
+        if (!part->is_stored && node_is(part->node, node_op(binding->node))) {
+            space = put_parts(draft, part, flipped, space, at);
+        } else {
+            if (stacked) step.view = view_along(part, flipped);
+            space = emit(draft, step, space, stacked ? NONE : lower(draft, part, flipped));
+        }
+        at += step.count;
+    }
+    return space;
+}
+
+static int lower_repeat(Draft *draft, Item *item, bool flipped) {
+    const Node *node = item->node;
+    if (node_is_broadcast(node)) return lower_use(draft, stream_uses(item, flipped).uses[0], flipped);
+    Step step = step_for(item, STEP_REPEAT, width_across(node, flipped));
+    step.view = view_of(item_input(item, 0));
+    step.each = node->form.each;
+    step.row = flipped ? node_rows(node) : 1;
+    step.col = flipped ? 1 : node_rows(node);
+    return emit(draft, step, NONE, NONE);
+}
+
+static int lower_operator(Draft *draft, Item *item, bool flipped) {
+    const Node *node = item->node;
+    int64_t width = width_across(node, flipped);
+    Use first = stream_uses(item, flipped).uses[0];
+    Step step = step_for(item, STEP_SPACE, width);
+    switch (node_op(node)) {
+    case NODE_CONSTANT: return emit_whole(draft, item, (View){slot_of(item), false, 0, 1, 0, 1});
+    case NODE_AT:
+    case NODE_PLACE: return lower_use(draft, first, flipped);
+    case NODE_SLICE: return lower_slice(draft, item, flipped);
+    case NODE_REPEAT: return lower_repeat(draft, item, flipped);
+    case NODE_CBIND:
+    case NODE_RBIND: return put_parts(draft, item, flipped, emit(draft, step, NONE, NONE), 0);
+    case NODE_SEQUENCE:
+        step.kind = STEP_SEQUENCE;
+        step.from = node->form.value;
+        step.by = node->form.step;
+        return emit(draft, step, NONE, NONE);
+    case NODE_GATHER:
+        step.kind = STEP_GATHER;
+        step.view = view_of(first.item);
+        return emit(draft, step, lower_dense(draft, (Use){item_input(item, 1), ACCESS_ROWS}), NONE);
+    case NODE_DIAGONAL: step.kind = STEP_DIAGONAL; break;
+    case NODE_ROW_WHICH: step.kind = STEP_ROW_WHICH; break;
+    default: step.kind = STEP_ROW_REDUCE; break;
+    }
+    return emit(draft, step, lower_dense(draft, first), NONE);
+}
+
+static int lower(Draft *draft, Item *item, bool flipped) {
+    int32_t *step = &item->steps[flipped];
+    if (*step != NONE) return *step;
+    if (window_base(item)->is_stored) return *step = emit_load(draft, item, flipped);
+    draft->pass.cycles += operator_cycles(item->node);
+    if (node_is_elementwise(item->node)) return *step = lower_elementwise(draft, item, flipped);
+    if (node_is_product(item->node)) return *step = lower_product(draft, item, flipped);
+    return *step = lower_operator(draft, item, flipped);
+}
+
+// ---- Sinks
+
+static int add_output(Draft *draft, Item *item, OutputKind kind) {
+    const Node *node = item->node;
+    Output output = {slot_of(item), NONE, kind, item->reason, kind == OUTPUT_REDUCED ? node->form.variant : REDUCE_SUM,
+                     node_cell_type(node), is_gram(item) && item->method >= METHOD_SINK, node_rows(node), node_cols(node)};
+    LIST_ADD(draft->request->graph->rt, draft->outputs, output);
+    return draft->outputs.count - 1;
+}
+
+void lower_store(Draft *draft, Item *item, bool flipped) {
+    const Node *node = item->node;
+    int input = lower_dense(draft, (Use){item, flipped ? ACCESS_COLUMNS : ACCESS_ROWS});
+    Step step = step_for(item, STEP_STORE, width_across(node, flipped));
+    View view = {slot_of(item), false, 0, node_rows(node), 0, node_cols(node)};
+    step.view = flipped ? view_transposed(view) : view;
+    step.output = add_output(draft, item, OUTPUT_CELLS);
+    emit(draft, step, input, NONE);
+}
+
+static StepKind sink_kind(Item *item) {
+    if (node_is_product(item->node)) return is_gram(item) ? STEP_GRAM : STEP_CROSS;
+    if (node_is(item->node, NODE_GROUP_SUMS)) return STEP_GROUP_SUMS;
+    return node_is(item->node, NODE_REDUCE) ? STEP_REDUCE : STEP_COL_REDUCE;
+}
+
+static void lower_sink(Draft *draft, Item *item) {
+    Uses uses = task_uses(item);
+    int first = lower_dense(draft, uses.uses[0]), second = uses.count > 1 ? lower_dense(draft, uses.uses[1]) : NONE;
+    Step step = step_for(item, sink_kind(item), draft->steps.items[first].width);
+    step.count = node_cols(item->node);
+    step.output = add_output(draft, item, step.kind <= STEP_COL_REDUCE ? OUTPUT_REDUCED : OUTPUT_SUMMED);
+    draft->pass.wide_product = item->method == METHOD_WIDE_SINK;
+    emit(draft, step, first, second);
+}
+
+static void lower_whole_task(Draft *draft, Item *item) {
+    Uses uses = task_uses(item);
+    bool is_product = item->method == METHOD_BLAS;
+    Factors factors = is_product ? node_factors(item->node) : (Factors){0};
+    draft->pass.kind = is_product ? PASS_PRODUCT : PASS_RESHAPE;
+    draft->pass.operands[0] = view_along(uses.uses[0].item, factors.left_transposed);
+    if (is_product) draft->pass.operands[1] = view_along(uses.uses[1].item, factors.right_transposed);
+    add_output(draft, item, OUTPUT_CELLS);
+}
+
+void lower_task(Draft *draft, Item *target) {
+    if (target->method < METHOD_SINK) {
+        lower_store(draft, target, target->flipped);
+        return;
+    }
+    draft->pass.cycles += operator_cycles(target->node);
+    if (target->method <= METHOD_WIDE_SINK)
+        lower_sink(draft, target);
+    else
+        lower_whole_task(draft, target);
+}

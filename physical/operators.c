@@ -1,0 +1,220 @@
+// Chooses physical operators by structure, shape and partitioning.
+#include "physical/operators.h"
+
+#include "runtime/scope.h"
+
+enum {
+    SHORT_SIDE = 1024, // a pass runs along the long side of a matrix whose other side is shorter than this
+    LONG_RATIO = 8,
+    THIN = 32,                 // a product with a side this short is bound by memory
+    SLIM_RESULT = 512 * 512,   // cells of a sum that each chunk can afford to hold
+    SMALL_FACTOR = 1024 * 1024 // cells of a factor that can be read again for each tile
+};
+
+// ---- Axes
+
+static bool inherited_axis(Item *item) {
+    const Node *node = item->node;
+    if (node_is_stored(node)) return node->block.row_major;
+    if (node_is(node, NODE_AT)) return !item_input(item, 0)->flipped;
+    if (node_is_product(node)) return false;
+    for (int i = 0; i < node_arity(node); i++)
+        if (node_rows(node_input(node, i)) > 1 && node_cols(node_input(node, i)) > 1)
+            return item_input(item, i)->flipped;
+    return false;
+}
+
+static bool best_axis(Item *item) {
+    const Node *node = item->node;
+    int64_t rows = node_rows(node), cols = node_cols(node);
+    if (node_is_distributed(node)) return node->placement.by_columns;
+    if (rows == 1 || cols == 1) return cols > 1;
+    if (rows < SHORT_SIDE && cols > LONG_RATIO * rows) return true;
+    if (cols < SHORT_SIDE && rows > LONG_RATIO * cols) return false;
+    return inherited_axis(item);
+}
+
+// ---- Products
+
+static Item *left_factor(Item *item) { return item_input(item, 0); }
+static Item *right_factor(Item *item) { return item_input(item, node_is(item->node, NODE_ATA) ? 0 : 1); }
+
+static Method method_of_wide_product(Item *item, int64_t m, int64_t k, int64_t n) {
+    if (k * n <= SMALL_FACTOR && m >= LONG_RATIO * (k > n ? k : n)) return METHOD_STREAM_ROWS;
+    if (k * m <= SMALL_FACTOR && n >= LONG_RATIO * (k > m ? k : m)) return METHOD_STREAM_COLUMNS;
+    if (k < LONG_RATIO * (m > n ? m : n)) return METHOD_BLAS;
+    if (m * n <= SLIM_RESULT) return METHOD_SINK;
+    Block view;
+    bool are_stored = node_view(left_factor(item)->node, &view) && node_view(right_factor(item)->node, &view);
+    return are_stored ? METHOD_BLAS : METHOD_WIDE_SINK;
+}
+
+// A thin product reads its larger factor once, along that factor's best axis.
+static Method method_of_product(Item *item) {
+    const Node *node = item->node;
+    Factors factors = node_factors(node);
+    int64_t m = node_rows(node), k = factors.inner, n = node_cols(node);
+    if (k <= THIN) return METHOD_STREAM;
+    if (node->form.options & IN_ORDER) return m >= n ? METHOD_STREAM_ROWS : METHOD_STREAM_COLUMNS;
+    if (n <= THIN && n <= m)
+        return left_factor(item)->flipped != factors.left_transposed ? METHOD_SINK : METHOD_STREAM_ROWS;
+    if (m <= THIN) return right_factor(item)->flipped != factors.right_transposed ? METHOD_STREAM_COLUMNS : METHOD_SINK;
+    return method_of_wide_product(item, m, k, n);
+}
+
+// For t(X) %*% (X * w) and its mirror images, where w is a column: X and w.
+static bool find_weights(Item *item, Item **matrix, Item **weights) {
+    if (!node_is(item->node, NODE_ATB) || item->method != METHOD_SINK || node_cols(item->node) == 1) return false;
+    for (int side = 0; side < 4; side++) {
+        Item *plain = item_input(item, side / 2), *scaled = item_input(item, 1 - side / 2);
+        const Node *node = scaled->node;
+        if (!node_is(node, NODE_BINARY) || node->form.variant != BINARY_MULTIPLY || node_type(node) != T_REAL) continue;
+        *matrix = item_input(scaled, side % 2);
+        *weights = item_input(scaled, 1 - side % 2);
+        const Node *column = (*weights)->node;
+        if (*matrix == plain && node_cols(column) == 1 && node_rows(column) == node_rows(node)) return true;
+    }
+    return false;
+}
+
+bool is_gram(Item *item) {
+    Item *matrix, *weights;
+    return node_is(item->node, NODE_ATA) || find_weights(item, &matrix, &weights);
+}
+
+// ---- Methods
+
+static Method choose_method(Item *item) {
+    const Node *node = item->node;
+    if (node_is_stored(node)) return METHOD_STREAM;
+    if (node_is_product(node)) return method_of_product(item);
+    switch (node_op(node)) {
+    case NODE_ROW_REDUCE:
+    case NODE_COL_REDUCE: {
+        bool along_pass = item_input(item, 0)->flipped == node_is(node, NODE_ROW_REDUCE);
+        return along_pass && !(node->form.options & IN_ORDER) ? METHOD_SINK : METHOD_STREAM_ROWS;
+    }
+    case NODE_REDUCE:
+    case NODE_GROUP_SUMS: return METHOD_SINK;
+    case NODE_SEQUENCE:
+    case NODE_ROW_WHICH:
+    case NODE_GATHER: return METHOD_STREAM_ROWS;
+    case NODE_RESHAPE: return METHOD_RESHAPE;
+    default: return METHOD_STREAM;
+    }
+}
+
+Item *choose_operators(const Request *request) {
+    Item *items = scratch_zeros(request->graph->rt, request->nodes.count, sizeof *items);
+    for (int i = 0; i < request->nodes.count; i++) {
+        Item *item = &items[i];
+        Node *node = request->nodes.items[i];
+        *item = (Item){node, .is_stored = node_is_stored(node), .reads = node->reads, .steps = {NONE, NONE}};
+        item->method = choose_method(item);
+        item->flipped = best_axis(item);
+        if (item->method == METHOD_STREAM_ROWS || item->method == METHOD_STREAM_COLUMNS)
+            item->flipped = item->method == METHOD_STREAM_COLUMNS;
+    }
+    return items;
+}
+
+// ---- Uses
+
+bool can_stream(const Item *item, bool flipped) {
+    return item->method == METHOD_STREAM || item->method == (flipped ? METHOD_STREAM_COLUMNS : METHOD_STREAM_ROWS);
+}
+
+bool is_stacked(const Item *item, bool flipped) {
+    return !item->is_stored && node_is(item->node, flipped ? NODE_CBIND : NODE_RBIND);
+}
+
+Item *window_base(Item *item) {
+    while (!item->is_stored && node_is_window(item->node)) item = item_input(item, 0);
+    return item;
+}
+
+static Use along(Item *item, bool flipped) { return (Use){item, flipped ? ACCESS_COLUMNS : ACCESS_ROWS}; }
+static Use whole(Item *item) { return (Use){item, ACCESS_WHOLE}; }
+static Uses one_use(Use use) { return (Uses){1, {use}}; }
+static Uses two_uses(Use first, Use second) { return (Uses){2, {first, second}}; }
+
+// An input that is as long as the pass is streamed. Any other is a row to broadcast, or a part of a stack.
+static Uses aligned_uses(Item *item, bool flipped) {
+    Uses uses = {node_arity(item->node)};
+    for (int i = 0; i < uses.count; i++) {
+        Item *input = item_input(item, i);
+        bool streams = is_stacked(item, flipped) ? is_stacked(input, flipped)
+                                                 : length_along(input->node, flipped) == length_along(item->node, flipped);
+        uses.uses[i] = streams ? along(input, flipped) : whole(input);
+    }
+    return uses;
+}
+
+Uses stream_uses(Item *item, bool flipped) {
+    const Node *node = item->node;
+    if (node_is_product(node)) {
+        Factors factors = node_factors(node);
+        if (flipped) return two_uses(along(right_factor(item), !factors.right_transposed), whole(left_factor(item)));
+        return two_uses(along(left_factor(item), factors.left_transposed), whole(right_factor(item)));
+    }
+    switch (node_op(node)) {
+    case NODE_AT: return one_use(along(item_input(item, 0), !flipped));
+    case NODE_DIAGONAL: return one_use(along(item_input(item, 0), false));
+    case NODE_COL_REDUCE: return one_use(along(item_input(item, 0), true));
+    case NODE_GATHER: return two_uses(whole(item_input(item, 0)), along(item_input(item, 1), false));
+    case NODE_REPEAT: return node_is_broadcast(node) ? aligned_uses(item, flipped) : one_use(whole(item_input(item, 0)));
+    default: return aligned_uses(item, flipped);
+    }
+}
+
+static Uses product_task_uses(Item *item) {
+    Item *matrix, *weights;
+    if (item->method == METHOD_BLAS) return two_uses(whole(left_factor(item)), whole(right_factor(item)));
+    if (find_weights(item, &matrix, &weights)) return two_uses(along(matrix, false), along(weights, false));
+    Factors factors = node_factors(item->node);
+    Use left = along(left_factor(item), !factors.left_transposed);
+    if (node_is(item->node, NODE_ATA)) return one_use(left);
+    return two_uses(left, along(right_factor(item), factors.right_transposed));
+}
+
+Uses task_uses(Item *item) {
+    if (item->method < METHOD_SINK) return one_use(along(item, item->flipped));
+    if (node_is_product(item->node)) return product_task_uses(item);
+    Item *input = item_input(item, 0);
+    switch (node_op(item->node)) {
+    case NODE_RESHAPE: return one_use(whole(input));
+    case NODE_GROUP_SUMS: return two_uses(along(input, false), along(item_input(item, 1), false));
+    default: return one_use(along(input, input->flipped));
+    }
+}
+
+// ---- Costs
+
+static double unary_cycles(UnaryOp op) {
+    if (op == UNARY_SQRT) return 2.5;
+    if (op >= UNARY_SINPI && op <= UNARY_ERFC) return 40;
+    return op >= UNARY_EXP && op <= UNARY_ATANH ? 6 : 0.3;
+}
+
+static double binary_cycles(BinaryOp op) {
+    if (op == BINARY_DIVIDE) return 1.3;
+    bool is_slow = op == BINARY_POWER || op == BINARY_MODULO || op == BINARY_FLOOR_DIVIDE || op >= BINARY_ATAN2;
+    return is_slow ? 12 : 0.3;
+}
+
+double operator_cycles(const Node *node) {
+    if (node_arity(node) == 0 || node_is_window(node) || node_is_broadcast(node)) return 0;
+    double cells = (double)node_cells(node), input_cells = (double)node_cells(node_input(node, 0));
+    if (node_is_product(node)) return cells * (0.3 + (double)node_factors(node).inner / 8);
+    switch (node_op(node)) {
+    case NODE_UNARY: return cells * unary_cycles((UnaryOp)node->form.variant);
+    case NODE_BINARY: return cells * binary_cycles((BinaryOp)node->form.variant);
+    case NODE_REDUCE:
+    case NODE_ROW_REDUCE:
+    case NODE_COL_REDUCE: return input_cells * 0.3;
+    case NODE_ROW_WHICH:
+    case NODE_GROUP_SUMS: return input_cells;
+    case NODE_GATHER: return cells * 4;
+    default: return cells * 0.3;
+    }
+}

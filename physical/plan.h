@@ -1,0 +1,151 @@
+// A physical plan: a list of passes over slots, each of which holds a block.
+//
+// A plan is flat data in one allocation, with no pointers, so it can be cached, printed and sent to another process.
+// Slot n belongs to node n of the DAG's order. A pass takes one tile of rows after another through its steps. A pass
+// along the columns of a matrix sees its transpose.
+#pragma once
+
+#include "runtime/block.h"
+
+enum { NONE = -1, STEP_INPUT_LIMIT = 3 };
+
+// Wide tiles go through a run of steps this many columns at a time, so that what passes between them stays in cache.
+enum { PANEL_COLUMNS = 24 };
+
+// A slot's block, transposed or not, and then sliced.
+typedef struct View {
+    int32_t slot;
+    bool transposed;
+    int64_t row, rows, col, cols;
+} View;
+
+static inline View view_transposed(View view) {
+    return (View){view.slot, !view.transposed, view.col, view.cols, view.row, view.rows};
+}
+
+static inline Block view_block(const Block *slots, View view) {
+    Block block = view.transposed ? block_transposed(slots[view.slot]) : slots[view.slot];
+    return block_slice(block, view.row, view.rows, view.col, view.cols);
+}
+
+// Each step but a sink defines the register with its own number: `width` columns of the tile, as doubles.
+typedef enum StepKind {
+    // These point to cells that are already there.
+    STEP_WHOLE,   // all of `view`, the same for every tile
+    STEP_VIEW,    // the tile's rows of `view`
+    STEP_COLUMNS, // its input's columns from `col`
+    // These fill a register.
+    STEP_LOAD, // the tile's rows of `view`, converted or transposed
+    STEP_GATHER,
+    STEP_SEQUENCE,
+    STEP_REPEAT, // `view`, each cell `each` times, in a matrix in which a row is `row` cells on and a column `col`
+    STEP_DIAGONAL,
+    STEP_COPY, // of a broadcast, for a kernel that takes none
+    STEP_UNARY,
+    STEP_BINARY,
+    STEP_SELECT,
+    STEP_MULTIPLY,
+    STEP_ROW_REDUCE,
+    STEP_ROW_WHICH,
+    // A binding is a space, and a chain of steps that each fill a part of their first input and stand for all of it.
+    STEP_SPACE,
+    STEP_PUT_COLUMNS, // the second input, as `count` columns from `col`
+    STEP_PUT_ROWS,    // `view`, as the rows from `row` of the whole pass
+    // Sinks, which write to an output. Those of products add to its block that starts at (`row`, `col`).
+    STEP_STORE,
+    STEP_REDUCE,
+    STEP_COL_REDUCE,
+    STEP_CROSS, // `width` rows by `count` columns
+    STEP_GRAM,  // its second input, if any, weights the rows
+    STEP_GROUP_SUMS,
+    STEP_KIND_COUNT,
+} StepKind;
+
+typedef struct Step {
+    uint8_t kind;
+    uint8_t variant, options; // as a node's
+    bool is_integer;          // the result is
+    bool is_row;              // the register is one row, which stands for every row
+    bool holds_panel;         // the register holds only the current panel
+    int32_t inputs[STEP_INPUT_LIMIT];
+    int32_t node;   // the slot of the node that it computes
+    int32_t output; // of a sink, counted within the pass
+    int32_t stage;  // steps of one stage and span form a run
+    int64_t width;
+    int64_t span;    // the columns that it goes through by panels, or 0
+    int64_t scratch; // the register's first column in a thread's scratch, or NONE
+    int64_t row, col, count, each;
+    double from, by;
+    View view;
+} Step;
+
+static inline bool step_is_sink(const Step *step) { return step->kind >= STEP_STORE; }
+static inline bool step_is_alias(const Step *step) {
+    return step->kind == STEP_COLUMNS || step->kind == STEP_PUT_COLUMNS || step->kind == STEP_PUT_ROWS;
+}
+static inline bool same_run(const Step *a, const Step *b) {
+    return a->span > 0 && a->span == b->span && a->stage == b->stage;
+}
+
+typedef enum OutputKind {
+    OUTPUT_CELLS,   // stored tile by tile
+    OUTPUT_REDUCED, // each chunk reduces its tiles, and the chunks are combined in order
+    OUTPUT_SUMMED,  // the same for the sums of products and groups
+} OutputKind;
+
+// Why a node gets a block of its own.
+typedef enum Reason {
+    REASON_REQUESTED,
+    REASON_SUMMARY,
+    REASON_NEEDED_WHOLE,
+    REASON_OTHER_AXIS,
+    REASON_LARGE_PRODUCT,
+    REASON_CHEAPER_TO_KEEP,
+    REASON_COUNT,
+} Reason;
+
+// A column-major block that a pass makes.
+typedef struct Output {
+    int32_t slot;
+    int32_t reuses; // a slot that is dead after the pass, and whose cells may be overwritten; or NONE
+    uint8_t kind, reason;
+    uint8_t reduction; // a ReduceOp
+    uint8_t cell;      // a CellType
+    bool symmetric;    // only the upper triangle is summed
+    int64_t rows, cols;
+} Output;
+
+typedef enum PassKind {
+    PASS_TILES,
+    PASS_PRODUCT, // operands[0] %*% operands[1], by BLAS
+    PASS_RESHAPE, // of operands[0]
+} PassKind;
+
+typedef struct Pass {
+    uint8_t kind;
+    bool is_scan;      // of large data
+    bool is_flat;      // its views are packed and all alike, and each is taken as one column
+    bool wide_product; // it has one chunk, and the threads share each tile's product
+    int32_t first_step, step_count, first_output, output_count;
+    int64_t length; // rows
+    int64_t tile_rows;
+    int64_t chunks; // runs of whole tiles, which the shape alone decides: the units of work and of summation
+    int64_t scratch_columns;
+    double cycles; // an estimate, for one thread
+    View operands[2];
+} Pass;
+
+typedef struct Plan {
+    int64_t bytes; // of the whole allocation
+    int32_t slot_count, pass_count, step_count, output_count;
+    Pass passes[]; // followed by the steps, and then the outputs
+} Plan;
+
+static inline const Step *plan_steps(const Plan *plan) { return (const Step *)&plan->passes[plan->pass_count]; }
+static inline const Output *plan_outputs(const Plan *plan) {
+    return (const Output *)&plan_steps(plan)[plan->step_count];
+}
+static inline const Step *pass_steps(const Plan *plan, const Pass *pass) { return plan_steps(plan) + pass->first_step; }
+static inline const Output *pass_outputs(const Plan *plan, const Pass *pass) {
+    return plan_outputs(plan) + pass->first_output;
+}
