@@ -141,7 +141,7 @@ void node_forward(Graph *graph, Node *node, Node *equal) {
 static bool reduces_large_data(const Node *node) {
     if (node_is(node, NODE_SLICE) || node_is(node, NODE_GATHER)) return false;
     for (int i = 0; i < node_arity(node); i++)
-        if (!node_is_large(node) && node_is_large(node_input(node, i))) return true;
+        if (node_is_small_beside(node, node_input(node, i))) return true;
     return false;
 }
 

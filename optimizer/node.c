@@ -208,14 +208,13 @@ Node *node_bind(Graph *graph, NodeOp op, Node *x, Node *y) {
     return make(graph, form, x, y);
 }
 
-// Whether it takes any shape without being stored first.
-static bool reshapes_freely(const Node *x) {
+bool node_reshapes_freely(const Node *x) {
     if (node_is_stored(x)) return block_is_packed(&x->block);
     if (node_is(x, NODE_CONSTANT) || node_is(x, NODE_REPEAT) || node_is(x, NODE_RESHAPE)) return true;
     if (!node_is_elementwise(x) || x->depth > RESHAPE_DEPTH) return false;
     for (int i = 0; i < node_arity(x); i++) {
         const Node *input = node_input(x, i);
-        if (node_cells(input) > 1 && !(same_shape(input, x) && reshapes_freely(input))) return false;
+        if (node_cells(input) > 1 && !(same_shape(input, x) && node_reshapes_freely(input))) return false;
     }
     return true;
 }
@@ -239,7 +238,7 @@ Node *node_reshape(Graph *graph, Node *x, int64_t rows, int64_t cols) {
     Block block;
     if (node_view(x, &block) && block_is_packed(&block))
         return node_leaf(graph, NODE_LEAF, node_type(x), block_packed_as(block, rows, cols));
-    if (reshapes_freely(x)) return reshape_operands(graph, x, rows, cols);
+    if (node_reshapes_freely(x)) return reshape_operands(graph, x, rows, cols);
     return make(graph, (NodeForm){.op = NODE_RESHAPE, .type = node_type(x), .rows = rows, .cols = cols}, x, NULL);
 }
 

@@ -187,8 +187,15 @@ static inline double node_bytes(const Node *node) {
     return (double)node_cells(node) * (double)cell_size(node_cell_type(node));
 }
 static inline bool node_is_stored(const Node *node) { return node->block.buffer != NULL; }
-static inline bool node_is_large(const Node *node) { return node_cells(node) >= LARGE_CELLS; }
 static inline bool node_is_distributed(const Node *node) { return node->placement.tag != 0; }
+static inline bool node_is_large(const Node *node) { return node_cells(node) >= LARGE_CELLS || node_is_distributed(node); }
+static inline int64_t node_long_side(const Node *node) {
+    return node_rows(node) > node_cols(node) ? node_rows(node) : node_cols(node);
+}
+// Whether it lacks the long dimension of some large data, as t(X) %*% X and colSums(X) lack that of a tall X.
+static inline bool node_is_small_beside(const Node *node, const Node *data) {
+    return node_is_large(data) && (!node_is_large(node) || node_long_side(node) <= node_long_side(data) / 8);
+}
 // Whether it still has a recipe with this operator.
 static inline bool node_is(const Node *node, NodeOp op) {
     return node->form.op == op && !node_is_stored(node) && !node->forward;
@@ -216,6 +223,8 @@ static inline bool node_is_window(const Node *node) {
 bool node_view(const Node *node, Block *block);
 // Whether it only rearranges stored or constant cells, so that reading it costs no arithmetic.
 bool node_is_free(const Node *node);
+// Whether it takes any shape without being stored first.
+bool node_reshapes_freely(const Node *x);
 
 // A product of any of the four kinds, as left %*% right, each of which may be a transpose.
 typedef struct Factors {

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 
 enum {
-    WIDE = 64,           // columns from which a step goes by panels
     CACHE_CELLS = 40000, // doubles of a core's second-level cache that a tile should use
     SCRATCH_CELLS = 1 << 19,
     TILE_UNIT = 16,

@@ -9,8 +9,9 @@
 
 enum { NONE = -1, STEP_INPUT_LIMIT = 3 };
 
-// Wide tiles go through a run of steps this many columns at a time, so that what passes between them stays in cache.
-enum { PANEL_COLUMNS = 24 };
+// A tile with more than WIDE columns goes through a run of steps one panel at a time, so that what passes between them
+// stays in cache.
+enum { PANEL_COLUMNS = 24, WIDE = 64 };
 
 // A slot's block, transposed or not, and then sliced.
 typedef struct View {

@@ -1,0 +1,60 @@
+// Cuts a large product into blocks for OpenBLAS.
+#include "backends/large_product.h"
+
+#include <cblas.h>
+#include <omp.h>
+
+// Each block packs its operands anew, so blocks are as large as leaves work for several threads.
+enum { LONGEST_SIDE = 1024, SHORTEST_SIDE = 48, FEWEST_BLOCKS = 4, BLOCK_MULTIPLICATIONS = 1 << 19, SIDE_UNIT = 24 };
+
+typedef struct Grid {
+    int64_t down, across;
+} Grid;
+
+static Grid choose_grid(const LargeProduct *product) {
+    Grid grid = {1, 1};
+    for (;;) {
+        int64_t rows = product->out.rows / grid.down, cols = product->out.cols / grid.across;
+        int64_t side = rows > cols ? rows : cols;
+        double work = (double)rows * (double)cols * (double)product->left.cols;
+        bool too_few = grid.down * grid.across < FEWEST_BLOCKS && work >= 2.0 * BLOCK_MULTIPLICATIONS;
+        if (side <= LONGEST_SIDE && !(too_few && side >= 2L * SHORTEST_SIDE)) return grid;
+        if (product->upper_only || rows > cols) grid.down *= 2;
+        if (product->upper_only || rows <= cols) grid.across *= 2;
+    }
+}
+
+static int64_t edge(int64_t extent, int64_t parts, int64_t index) {
+    return index == parts ? extent : extent * index / parts / SIDE_UNIT * SIDE_UNIT;
+}
+
+static enum CBLAS_TRANSPOSE orientation(const Block *block) { return block->row_major ? CblasTrans : CblasNoTrans; }
+
+static void multiply_block(const LargeProduct *product, Grid grid, int64_t down, int64_t across) {
+    int64_t row = edge(product->out.rows, grid.down, down), col = edge(product->out.cols, grid.across, across);
+    int rows = (int)(edge(product->out.rows, grid.down, down + 1) - row);
+    int cols = (int)(edge(product->out.cols, grid.across, across + 1) - col), inner = (int)product->left.cols;
+    const Block *left = &product->left, *right = &product->right;
+    double *out = block_cell(&product->out, row, col), beta = product->accumulate;
+    if (product->upper_only && down == across)
+        cblas_dsyrk(CblasColMajor, CblasUpper, orientation(left), rows, inner, 1, block_cell(left, row, 0),
+                    (int)left->stride, beta, out, (int)product->out.stride);
+    else
+        cblas_dgemm(CblasColMajor, orientation(left), orientation(right), rows, cols, inner, 1, block_cell(left, row, 0),
+                    (int)left->stride, block_cell(right, 0, col), (int)right->stride, beta, out, (int)product->out.stride);
+}
+
+void multiply_large(const LargeProduct *product, int threads) {
+    Grid grid = choose_grid(product);
+    int64_t blocks = grid.down * grid.across;
+#pragma omp parallel num_threads(blocks > 1 ? threads : 1)
+    {
+        omp_set_num_threads(1); // for OpenBLAS, until the region ends
+        // By diagonals, the main one last, since its blocks are half the work where one triangle is wanted.
+#pragma omp for schedule(dynamic)
+        for (int64_t block = 0; block < blocks; block++) {
+            int64_t down = block % grid.down, across = (down + block / grid.down + 1) % grid.across;
+            if (!product->upper_only || down <= across) multiply_block(product, grid, down, across);
+        }
+    }
+}

@@ -1,0 +1,283 @@
+// Runs a pass: gets all its memory first, hands its chunks to the threads, and combines their sums in a fixed order.
+#include "backends/tiles.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "backends/large_product.h"
+
+enum {
+    LINE_CELLS = BUFFER_ALIGNMENT / sizeof(double),
+    CONFLICT_CELLS = 64,         // columns this far apart, or a multiple of it, compete for the same cache sets
+    LOOKAHEAD_CELLS = 1 << 15,   // the most of the next tile that is worth fetching early
+    MAIN_MEMORY_CELLS = 1 << 19, // a pass that reads fewer probably finds them in cache
+};
+
+// A sweep, with the memory that it owns.
+typedef struct Run {
+    Sweep sweep;
+    Status *status;
+    Buffer **owned; // what must be released at the end
+    int owned_count;
+    double **partials; // for each output, every chunk's sums
+    bool overwrites_input;
+} Run;
+
+static int64_t whole_lines(int64_t cells) { return (cells + LINE_CELLS - 1) / LINE_CELLS * LINE_CELLS; }
+static int64_t cells_of(const Output *output) { return output->rows * output->cols; }
+static Tile tile_of_block(const Block *block) { return (Tile){block->data, block->rows, block->cols, block->stride}; }
+
+static void *take_memory(Run *run, int64_t count, size_t size) {
+    Buffer *buffer = buffer_new(run->sweep.machine->pool, count, size, run->status);
+    run->owned[run->owned_count++] = buffer;
+    return buffer ? buffer->data : NULL;
+}
+
+// Replaces a block by a packed copy in doubles.
+static bool repack(Run *run, Block *block, bool row_major) {
+    Block source = row_major ? block_transposed(*block) : *block;
+    Block copy = {NULL, take_memory(run, source.rows * source.cols, sizeof(double)), source.rows, source.cols, source.rows};
+    if (!copy.data) return false;
+    load_block(run->sweep.machine->kernels, tile_of_block(&copy), &source);
+    *block = row_major ? block_transposed(copy) : copy;
+    return true;
+}
+
+static bool make_real(Run *run, Block *block) { return block->cell == CELL_REAL || repack(run, block, block->row_major); }
+
+// ---- Before the tiles
+
+static bool make_result(Run *run, const Output *output, const Block *slots, Block *result) {
+    const Block *dead = output->reuses == NONE ? NULL : &slots[output->reuses];
+    if (!dead || !buffer_is_writable(dead->buffer) || dead->row_major || !block_is_packed(dead))
+        return block_new(run->sweep.machine->pool, output->rows, output->cols, (CellType)output->cell, result, run->status);
+    *result = block_packed_as(*dead, output->rows, output->cols);
+    buffer_retain(result->buffer);
+    run->overwrites_input = true;
+    return true;
+}
+
+static bool find_source(Run *run, const Step *step, const Block *slots, Block *source) {
+    const Pass *pass = run->sweep.pass;
+    View view = step->view;
+    if (view.slot == NONE) return true;
+    if (step->kind == STEP_STORE) {
+        slots = &run->sweep.results[step->output];
+        view.slot = 0;
+    }
+    *source = view_block(slots, view);
+    if (step->kind == STEP_WHOLE || step->kind == STEP_REPEAT) return make_real(run, source);
+    if (pass->is_flat) *source = block_packed_as(*source, pass->length, 1);
+    // A row that lies together costs one miss of the cache, and not one for each column.
+    bool gathers_often = step->kind == STEP_GATHER && source->cols > 1 && pass->length >= source->rows;
+    return !gathers_often || source->row_major || repack(run, source, true);
+}
+
+static int64_t partial_cells(const Output *output) {
+    return whole_lines(cells_of(output) * (output->kind == OUTPUT_REDUCED ? 2 : 1));
+}
+
+// The first chunk of a summed output adds straight into the result.
+static double *partial_of(const Run *run, int index, int64_t chunk) {
+    const Output *output = &run->sweep.outputs[index];
+    if (output->kind == OUTPUT_SUMMED && chunk-- == 0) return run->sweep.results[index].data;
+    return run->partials[index] + chunk * partial_cells(output);
+}
+
+static bool prepare(Run *run, const Block *slots) {
+    Sweep *sweep = &run->sweep;
+    int64_t columns = 0;
+    for (int i = 0; i < sweep->pass->output_count; i++) {
+        const Output *output = &sweep->outputs[i];
+        if (output->kind == OUTPUT_CELLS) continue;
+        int64_t count = sweep->pass->chunks - (output->kind == OUTPUT_SUMMED);
+        run->partials[i] = take_memory(run, count * partial_cells(output), sizeof(double));
+        if (!run->partials[i]) return false;
+    }
+    for (int i = 0; i < sweep->pass->step_count; i++) {
+        if (!find_source(run, &sweep->steps[i], slots, &sweep->sources[i])) return false;
+        if (sweep->steps[i].kind == STEP_VIEW || sweep->steps[i].kind == STEP_LOAD) columns += sweep->steps[i].width;
+    }
+    int64_t tile_rows = sweep->pass->tile_rows;
+    sweep->scratch_stride = whole_lines(tile_rows) + (whole_lines(tile_rows) % CONFLICT_CELLS ? 0 : LINE_CELLS);
+    sweep->looks_ahead = columns * tile_rows <= LOOKAHEAD_CELLS && columns * sweep->pass->length >= MAIN_MEMORY_CELLS;
+    return true;
+}
+
+// ---- The tiles
+
+static int64_t spare_cells(const Sweep *sweep) { return sweep->scratch_stride > WIDE ? sweep->scratch_stride : WIDE; }
+
+static int64_t worker_cells(const Sweep *sweep) {
+    const Pass *pass = sweep->pass;
+    int64_t tables = pass->step_count * (int64_t)(sizeof(Operand) / sizeof(double)) + pass->output_count;
+    return (pass->scratch_columns + 1) * sweep->scratch_stride + spare_cells(sweep) + whole_lines(tables);
+}
+
+static Worker worker_in(const Sweep *sweep, double *memory) {
+    Worker worker = {sweep, sweep->machine->kernels, .scratch = memory};
+    worker.spare = memory + sweep->pass->scratch_columns * sweep->scratch_stride;
+    worker.numbers = (int32_t *)(worker.spare + spare_cells(sweep));
+    worker.registers = (Operand *)(worker.spare + spare_cells(sweep) + sweep->scratch_stride);
+    worker.sums = (double **)(worker.registers + sweep->pass->step_count);
+    kernel_state_reset(&worker.state);
+    for (int i = 0; i < sweep->pass->step_count; i++) {
+        const Step *step = &sweep->steps[i];
+        Operand *target = &worker.registers[i];
+        if (step->scratch != NONE)
+            *target = (Operand){memory + step->scratch * sweep->scratch_stride, 1, sweep->scratch_stride};
+        if (step->kind != STEP_WHOLE) continue;
+        *target = operand_of_block(&sweep->sources[i]);
+        if (step->view.rows == 1) target->row_step = 0;
+    }
+    return worker;
+}
+
+static void start_sums(const Output *output, double *sums) {
+    int64_t cells = cells_of(output);
+    memset(sums, 0, (size_t)(output->kind == OUTPUT_REDUCED ? 2 * cells : cells) * sizeof *sums);
+    double identity = reduce_identity((ReduceOp)output->reduction);
+    for (int64_t i = 0; i < cells && identity != 0; i++) sums[i] = identity;
+}
+
+static bool must_stop(const Run *run) {
+    const Machine *machine = run->sweep.machine;
+    return !run->overwrites_input && (atomic_load_explicit(machine->stop, memory_order_relaxed) & machine->stop_bits);
+}
+
+static void run_chunk(const Run *run, Worker *worker, int64_t chunk) {
+    const Pass *pass = run->sweep.pass;
+    for (int i = 0; i < pass->output_count; i++) {
+        if (run->sweep.outputs[i].kind == OUTPUT_CELLS) continue;
+        worker->sums[i] = partial_of(run, i, chunk);
+        start_sums(&run->sweep.outputs[i], worker->sums[i]);
+    }
+    int64_t tiles = (pass->length + pass->tile_rows - 1) / pass->tile_rows, end = tiles * (chunk + 1) / pass->chunks;
+    for (int64_t tile = tiles * chunk / pass->chunks; tile < end && !must_stop(run); tile++) {
+        worker->row = tile * pass->tile_rows;
+        worker->rows = pass->length - worker->row < pass->tile_rows ? pass->length - worker->row : pass->tile_rows;
+        run_tile(worker);
+    }
+}
+
+static bool run_chunks(Run *run) {
+    const Sweep *sweep = &run->sweep;
+    int64_t chunks = sweep->pass->chunks;
+    int threads = chunks < sweep->machine->threads ? (int)chunks : sweep->machine->threads;
+    double *memory = take_memory(run, threads * worker_cells(sweep), sizeof(double));
+    if (!memory) return false;
+    if (sweep->pass->wide_product) {
+        Worker worker = worker_in(sweep, memory);
+        run_chunk(run, &worker, 0);
+        return !must_stop(run);
+    }
+#pragma omp parallel num_threads(threads)
+    {
+        omp_set_num_threads(1); // for OpenBLAS, until the region ends
+        Worker worker = worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep));
+#pragma omp for schedule(dynamic) nowait
+        for (int64_t chunk = 0; chunk < chunks; chunk++) run_chunk(run, &worker, chunk);
+    }
+    return !must_stop(run);
+}
+
+// ---- After the tiles
+
+static void finish_reduced(const Run *run, int index) {
+    const Output *output = &run->sweep.outputs[index];
+    int64_t cells = cells_of(output);
+    double *total = partial_of(run, index, 0), *errors = total + cells;
+    for (int64_t chunk = 1; chunk < run->sweep.pass->chunks; chunk++) {
+        const double *part = partial_of(run, index, chunk);
+        fold_into(output, total, 0, part, cells);
+        for (int64_t i = 0; i < cells; i++) errors[i] += part[cells + i];
+    }
+    void *result = run->sweep.results[index].data;
+    for (int64_t i = 0; i < cells; i++) {
+        double x = errors[i] != 0 && isfinite(errors[i]) ? total[i] + errors[i] : total[i];
+        if (output->cell == CELL_REAL)
+            ((double *)result)[i] = x;
+        else
+            ((int32_t *)result)[i] = real_to_int(x);
+    }
+}
+
+static void finish_summed(const Run *run, int index) {
+    Tile total = tile_of_vector(run->sweep.results[index].data, cells_of(&run->sweep.outputs[index]));
+    KernelState state;
+    kernel_state_reset(&state);
+    for (int64_t chunk = 1; chunk < run->sweep.pass->chunks; chunk++)
+        run->sweep.machine->kernels->binary(&state, BINARY_ADD, total, operand_of_tile(total),
+                                            (Operand){partial_of(run, index, chunk), 1, 0});
+}
+
+static bool run_tiles(Run *run, const Block *slots) {
+    if (!prepare(run, slots) || !run_chunks(run)) return false;
+    for (int i = 0; i < run->sweep.pass->output_count; i++) {
+        if (run->sweep.outputs[i].kind == OUTPUT_REDUCED) finish_reduced(run, i);
+        if (run->sweep.outputs[i].kind == OUTPUT_SUMMED) finish_summed(run, i);
+    }
+    return true;
+}
+
+// ---- Passes on whole operands
+
+static bool run_product(Run *run, const Block *slots) {
+    const Sweep *sweep = &run->sweep;
+    LargeProduct product = {sweep->results[0], view_block(slots, sweep->pass->operands[0]),
+                            view_block(slots, sweep->pass->operands[1]), .upper_only = sweep->outputs[0].symmetric};
+    if (!make_real(run, &product.left)) return false;
+    if (product.upper_only) product.right = block_transposed(product.left);
+    if (!make_real(run, &product.right)) return false;
+    multiply_large(&product, sweep->machine->threads);
+    return true;
+}
+
+static bool run_reshape(Run *run, const Block *slots) {
+    Block source = view_block(slots, run->sweep.pass->operands[0]);
+    const Output *output = run->sweep.outputs;
+    const Kernels *kernels = run->sweep.machine->kernels;
+    Block *result = run->sweep.results;
+    if (block_is_packed(&source)) {
+        *result = block_packed_as(source, output->rows, output->cols);
+        buffer_retain(result->buffer);
+        return true;
+    }
+    if (!make_result(run, output, slots, result) || !make_real(run, &source)) return false;
+    Tile cells = source.row_major ? (Tile){source.data, source.cols, source.rows, source.stride} : tile_of_block(&source);
+    int64_t row_step = source.row_major ? source.rows : 1, col_step = source.row_major ? 1 : source.rows;
+    if (result->cell == CELL_REAL)
+        kernels->store(result->data, row_step, col_step, cells);
+    else
+        kernels->store_ints(result->data, row_step, col_step, cells);
+    return true;
+}
+
+static bool run_by_kind(Run *run, const Block *slots) {
+    const Sweep *sweep = &run->sweep;
+    if (sweep->pass->kind == PASS_RESHAPE) return run_reshape(run, slots);
+    for (int i = 0; i < sweep->pass->output_count; i++)
+        if (!make_result(run, &sweep->outputs[i], slots, &sweep->results[i])) return false;
+    return sweep->pass->kind == PASS_PRODUCT ? run_product(run, slots) : run_tiles(run, slots);
+}
+
+bool run_pass(const Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
+              Status *status) {
+    size_t places = (size_t)pass->step_count + (size_t)pass->output_count + 2;
+    Block *blocks = calloc(places, sizeof(Block) + 2 * sizeof(void *));
+    if (!blocks) return status_fail(status, "out of memory");
+    Run run = {{machine, pass, pass_steps(plan, pass), pass_outputs(plan, pass), blocks, blocks + pass->step_count, warnings},
+               status, (Buffer **)(blocks + places)};
+    run.partials = (double **)(run.owned + places);
+    bool done = run_by_kind(&run, slots);
+    for (int i = 0; i < pass->output_count; i++) {
+        const Block *result = &run.sweep.results[i];
+        if (done && run.sweep.outputs[i].symmetric) tile_mirror_upper(tile_of_block(result));
+        if (done) slots[run.sweep.outputs[i].slot] = *result;
+        if (!done) buffer_release(result->buffer);
+    }
+    for (int i = 0; i < run.owned_count; i++) buffer_release(run.owned[i]);
+    free(blocks);
+    return done;
+}

@@ -1,0 +1,19 @@
+// Runs the passes of a plan on threads.
+#pragma once
+
+#include "backends/kernels/kernels.h"
+#include "physical/plan.h"
+
+typedef struct Machine {
+    const Kernels *kernels;
+    Pool *pool;
+    int threads;
+    const atomic_int *stop; // a pass that overwrites no input gives up once one of the `stop_bits` is set here
+    int stop_bits;
+} Machine;
+
+// Reads the slots that the pass names, and puts a new block, with one count of its buffer, in each output's slot.
+// Sets KernelWarning bits in `warnings`, which has a place for each step. On failure, and where it was told to stop,
+// it returns false and leaves the slots as they were.
+bool run_pass(const Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
+              Status *status);

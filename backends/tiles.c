@@ -1,0 +1,317 @@
+// Takes one tile through the steps of a pass.
+#include "backends/tiles.h"
+
+#include <string.h>
+
+#include "backends/large_product.h"
+#include "optimizer/node.h"
+
+// The columns that a step works on now.
+typedef struct Panel {
+    int64_t first, count;
+} Panel;
+
+// ---- Registers
+
+static int place_of(const Worker *worker, const Step *step) { return (int)(step - worker->sweep->steps); }
+static const Step *input_step(const Worker *worker, const Step *step, int k) {
+    return &worker->sweep->steps[step->inputs[k]];
+}
+
+// An input's columns from `first`. One that is a single column stands for every column.
+static Operand operand(const Worker *worker, const Step *step, int k, int64_t first) {
+    const Step *input = input_step(worker, step, k);
+    Operand x = worker->registers[step->inputs[k]];
+    if (input->width == 1) return (Operand){x.data, x.row_step, 0};
+    if (!input->holds_panel) x.data += first * x.col_step;
+    return x;
+}
+
+static Tile tile_in(const Worker *worker, const Step *step, Panel panel) {
+    Operand x = worker->registers[place_of(worker, step)];
+    int64_t stride = step->width == 1 ? worker->rows : x.col_step;
+    return (Tile){(double *)x.data + (step->holds_panel ? 0 : panel.first * stride), worker->rows, panel.count, stride};
+}
+
+// The input's part of the panel, or all of an input that the run does not go through.
+static Panel panel_of(const Step *input, const Step *step, Panel panel) {
+    return input->width == step->span && step->kind != STEP_MULTIPLY ? panel : (Panel){0, input->width};
+}
+
+static Tile input_tile(const Worker *worker, const Step *step, int k, Panel panel) {
+    const Step *input = input_step(worker, step, k);
+    return tile_in(worker, input, panel_of(input, step, panel));
+}
+
+static const int32_t *input_numbers(Worker *worker, const Step *step, int k) {
+    Tile column = tile_in(worker, input_step(worker, step, k), (Panel){0, 1});
+    worker->kernels->store_ints(worker->numbers, 1, worker->rows, column);
+    return worker->numbers;
+}
+
+static const Block *source_of(const Worker *worker, const Step *step) {
+    return &worker->sweep->sources[place_of(worker, step)];
+}
+
+static Block source_part(const Worker *worker, const Step *step, Panel panel) {
+    return block_slice(*source_of(worker, step), worker->row, worker->rows, panel.first, panel.count);
+}
+
+// ---- Sources
+
+void load_block(const Kernels *kernels, Tile out, const Block *block) {
+    Operand x = operand_of_block(block);
+    if (block->cell == CELL_REAL)
+        kernels->copy(out, x);
+    else
+        kernels->load_ints(out, block->data, x.row_step, x.col_step);
+}
+
+static void gather(Worker *worker, const Step *step, Tile out, Panel panel) {
+    const Block *source = source_of(worker, step);
+    Block columns = block_slice(*source, 0, source->rows, panel.first, panel.count);
+    Operand x = operand_of_block(&columns);
+    if (columns.cell == CELL_REAL)
+        worker->kernels->gather(out, x, input_numbers(worker, step, 0));
+    else
+        worker->kernels->gather_ints(out, columns.data, x.row_step, x.col_step, input_numbers(worker, step, 0));
+}
+
+static void fill_sequence(const Worker *worker, const Step *step, Tile out) {
+    double first = (double)worker->row, from = step->from, by = step->by;
+#pragma omp simd
+    for (int32_t i = 0; i < (int32_t)out.rows; i++) out.data[i] = from + (first + i) * by;
+}
+
+static void fill_repeats(const Worker *worker, const Step *step, Tile out, Panel panel) {
+    const Block *source = source_of(worker, step);
+    Operand x = operand_of_block(source);
+    int64_t whole_steps = step->row / step->each % source->rows, rest = step->row % step->each;
+    for (int64_t j = 0; j < out.cols; j++) {
+        int64_t cell = worker->row * step->row + (panel.first + j) * step->col;
+        int64_t index = cell / step->each % source->rows, repeats = cell % step->each;
+        for (int64_t i = 0; i < out.rows; i++) {
+            out.data[j * out.stride + i] = x.data[index * x.row_step];
+            index += whole_steps;
+            repeats += rest;
+            if (repeats >= step->each) {
+                repeats -= step->each;
+                index++;
+            }
+            if (index >= source->rows) index -= source->rows;
+        }
+    }
+}
+
+static void fill_diagonal(const Worker *worker, const Step *step, Tile out, Panel panel) {
+    const double *diagonal = operand(worker, step, 0, 0).data;
+    for (int64_t j = 0; j < out.cols; j++) {
+        double *column = memset(out.data + j * out.stride, 0, (size_t)out.rows * sizeof *column);
+        int64_t i = panel.first + j - worker->row;
+        if (i >= 0 && i < out.rows) column[i] = diagonal[i];
+    }
+}
+
+static void put_rows(const Worker *worker, const Step *step, Tile space) {
+    int64_t start = step->row > worker->row ? step->row : worker->row;
+    int64_t end = step->row + step->count, tile_end = worker->row + worker->rows;
+    if (end > tile_end) end = tile_end;
+    if (end <= start) return;
+    Block part = block_slice(*source_of(worker, step), start - step->row, end - start, 0, space.cols);
+    load_block(worker->kernels, tile_slice(space, start - worker->row, end - start, 0, space.cols), &part);
+}
+
+// ---- Reductions
+
+static void reduce_rows(Worker *worker, const Step *step, Panel panel) {
+    const Kernels *kernels = worker->kernels;
+    Tile out = tile_in(worker, step, (Panel){0, 1});
+    ReduceOp op = (ReduceOp)step->variant;
+    kernels->reduce_rows(&worker->state, op, step->options & SKIP_MISSING, panel.first == 0 ? out.data : worker->spare,
+                         input_tile(worker, step, 0, panel));
+    if (panel.first > 0)
+        kernels->binary(&worker->state, reduce_combiner(op), out, operand_of_tile(out), (Operand){worker->spare, 1, 0});
+}
+
+static double combine(ReduceOp op, double x, double y) {
+    switch (op) {
+    case REDUCE_PROD: return x * y;
+    case REDUCE_MIN: return real_min(x, y);
+    case REDUCE_MAX: return real_max(x, y);
+    case REDUCE_ANY: return x == 1 || y == 1 ? 1 : x + y;
+    case REDUCE_ALL: return x == 0 || y == 0 ? 0 : x * y;
+    default: return x + y;
+    }
+}
+
+void fold_into(const Output *output, double *sums, int64_t first, const double *parts, int64_t count) {
+    double *errors = sums + output->rows * output->cols + first;
+    sums += first;
+    if (output->reduction != REDUCE_SUM) {
+        for (int64_t i = 0; i < count; i++) sums[i] = combine((ReduceOp)output->reduction, sums[i], parts[i]);
+        return;
+    }
+    // Knuth's two-sum
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        double sum = sums[i] + parts[i], added = sum - sums[i];
+        errors[i] += (sums[i] - (sum - added)) + (parts[i] - added);
+        sums[i] = sum;
+    }
+}
+
+static void reduce(Worker *worker, const Step *step, Panel panel) {
+    const Output *output = &worker->sweep->outputs[step->output];
+    Tile x = input_tile(worker, step, 0, panel);
+    ReduceOp op = (ReduceOp)step->variant;
+    bool na_rm = step->options & SKIP_MISSING;
+    if (step->kind == STEP_REDUCE) {
+        double part = worker->kernels->reduce_all(&worker->state, op, na_rm, x);
+        fold_into(output, worker->sums[step->output], 0, &part, 1);
+    } else {
+        worker->kernels->reduce_columns(&worker->state, op, na_rm, worker->spare, x);
+        fold_into(output, worker->sums[step->output], panel.first, worker->spare, panel.count);
+    }
+}
+
+// ---- Products and stores
+
+static Tile sums_tile(const Worker *worker, const Step *step) {
+    const Output *output = &worker->sweep->outputs[step->output];
+    return tile_of_matrix(worker->sums[step->output], output->rows, output->cols);
+}
+
+static Block block_of_tile(Tile tile) { return (Block){NULL, tile.data, tile.rows, tile.cols, tile.stride, CELL_REAL}; }
+
+static void add_product(Worker *worker, const Step *step, Panel panel) {
+    int second = step->kind == STEP_CROSS;
+    Panel rows = panel_of(input_step(worker, step, 0), step, panel);
+    Panel cols = panel_of(input_step(worker, step, second), step, panel);
+    Tile a = input_tile(worker, step, 0, panel), b = input_tile(worker, step, second, panel);
+    Tile sums = tile_slice(sums_tile(worker, step), step->row + rows.first, a.cols, step->col + cols.first, b.cols);
+    if (worker->sweep->pass->wide_product) {
+        LargeProduct product = {block_of_tile(sums), block_transposed(block_of_tile(a)), block_of_tile(b), true, !second};
+        multiply_large(&product, worker->sweep->machine->threads);
+    } else if (step->kind == STEP_CROSS) {
+        worker->kernels->add_cross(&worker->state, sums, a, b);
+    } else {
+        const double *weights = step->inputs[1] == NONE ? NULL : operand(worker, step, 1, 0).data;
+        worker->kernels->add_gram(&worker->state, sums, a, weights);
+    }
+}
+
+static void add_by_group(Worker *worker, const Step *step, Panel panel) {
+    Tile sums = sums_tile(worker, step);
+    worker->kernels->add_by_group(&worker->state, tile_slice(sums, 0, sums.rows, panel.first, panel.count),
+                                  input_tile(worker, step, 0, panel), input_numbers(worker, step, 1));
+}
+
+static void store(const Worker *worker, const Step *step, Panel panel) {
+    Block part = source_part(worker, step, panel);
+    Operand to = operand_of_block(&part);
+    Tile x = input_tile(worker, step, 0, panel);
+    if (part.cell == CELL_REAL)
+        worker->kernels->store(part.data, to.row_step, to.col_step, x);
+    else
+        worker->kernels->store_ints(part.data, to.row_step, to.col_step, x);
+}
+
+// ---- Steps
+
+static void point(Worker *worker, const Step *step, Panel panel) {
+    Operand *target = &worker->registers[place_of(worker, step)];
+    if (step->kind == STEP_VIEW) {
+        Block part = source_part(worker, step, panel);
+        *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
+    } else if (step->kind == STEP_COLUMNS) {
+        *target = operand(worker, step, 0, step->col);
+    } else if (step_is_alias(step)) {
+        *target = worker->registers[step->inputs[0]];
+    }
+}
+
+static void fill_register(Worker *worker, const Step *step, Panel panel) {
+    const Kernels *kernels = worker->kernels;
+    KernelState *state = &worker->state;
+    Tile out = tile_in(worker, step, panel);
+    Operand x[STEP_INPUT_LIMIT] = {{0}};
+    for (int k = 0; k < STEP_INPUT_LIMIT && step->inputs[k] != NONE; k++) x[k] = operand(worker, step, k, panel.first);
+    switch (step->kind) {
+    case STEP_LOAD: {
+        Block part = source_part(worker, step, panel);
+        load_block(kernels, out, &part);
+        break;
+    }
+    case STEP_GATHER: gather(worker, step, out, panel); break;
+    case STEP_SEQUENCE: fill_sequence(worker, step, out); break;
+    case STEP_REPEAT: fill_repeats(worker, step, out, panel); break;
+    case STEP_DIAGONAL: fill_diagonal(worker, step, out, panel); break;
+    case STEP_COPY: kernels->copy(out, x[0]); break;
+    case STEP_UNARY: kernels->unary(state, (UnaryOp)step->variant, out, x[0]); break;
+    case STEP_BINARY:
+        (step->is_integer ? kernels->integer_binary : kernels->binary)(state, (BinaryOp)step->variant, out, x[0], x[1]);
+        break;
+    case STEP_SELECT: kernels->select(out, x[0], x[1], x[2]); break;
+    case STEP_MULTIPLY: kernels->multiply(state, out, input_tile(worker, step, 0, panel), x[1]); break;
+    case STEP_ROW_WHICH:
+        kernels->which_in_rows((ReduceOp)step->variant, step->options & LAST_OF_TIES, step->options & SKIP_MISSING,
+                               out.data, input_tile(worker, step, 0, panel));
+        break;
+    case STEP_PUT_COLUMNS: kernels->copy(tile_slice(out, 0, out.rows, step->col, step->count), x[1]); break;
+    case STEP_PUT_ROWS: put_rows(worker, step, out); break;
+    default: break;
+    }
+}
+
+static void run_step(Worker *worker, const Step *step, Panel panel) {
+    switch (step->kind) {
+    case STEP_WHOLE:
+    case STEP_SPACE: return;
+    case STEP_VIEW:
+    case STEP_COLUMNS: point(worker, step, panel); return;
+    case STEP_ROW_REDUCE: reduce_rows(worker, step, panel); break;
+    case STEP_STORE: store(worker, step, panel); break;
+    case STEP_REDUCE:
+    case STEP_COL_REDUCE: reduce(worker, step, panel); break;
+    case STEP_CROSS:
+    case STEP_GRAM: add_product(worker, step, panel); break;
+    case STEP_GROUP_SUMS: add_by_group(worker, step, panel); break;
+    default:
+        point(worker, step, panel);
+        fill_register(worker, step, panel);
+    }
+    if (!worker->state.warnings) return;
+#pragma omp atomic
+    worker->sweep->warnings[place_of(worker, step)] |= worker->state.warnings;
+    worker->state.warnings = 0;
+}
+
+static void look_ahead(Worker *worker) {
+    const Sweep *sweep = worker->sweep;
+    int64_t row = worker->row + worker->rows, left = sweep->pass->length - row;
+    int64_t rows = left < worker->rows ? left : worker->rows;
+    lookahead_clear(&worker->state.ahead);
+    for (int i = 0; i < sweep->pass->step_count && rows > 0; i++) {
+        if (sweep->steps[i].kind != STEP_VIEW && sweep->steps[i].kind != STEP_LOAD) continue;
+        Block next = block_slice(sweep->sources[i], row, rows, 0, sweep->steps[i].width);
+        if (next.row_major) next = block_transposed(next);
+        if (block_is_packed(&next)) next = block_packed_as(next, next.rows * next.cols, 1);
+        int64_t size = (int64_t)cell_size(next.cell);
+        lookahead_add(&worker->state.ahead, (Region){next.data, next.rows * size, next.cols, next.stride * size});
+    }
+}
+
+void run_tile(Worker *worker) {
+    const Step *step = worker->sweep->steps, *end = step + worker->sweep->pass->step_count;
+    if (worker->sweep->looks_ahead) look_ahead(worker);
+    while (step < end) {
+        const Step *run_end = step + 1;
+        while (run_end < end && same_run(step, run_end)) run_end++;
+        if (step->span == 0) run_step(worker, step, (Panel){0, step->width});
+        for (int64_t first = 0; first < step->span; first += PANEL_COLUMNS) {
+            Panel panel = {first, step->span - first < PANEL_COLUMNS ? step->span - first : PANEL_COLUMNS};
+            for (const Step *member = step; member < run_end; member++) run_step(worker, member, panel);
+        }
+        step = run_end;
+    }
+}

@@ -1,0 +1,39 @@
+// The tile engine's state: what the threads of one pass share, and what each has for itself.
+#pragma once
+
+#include "backends/passes.h"
+
+typedef struct Sweep {
+    const Machine *machine;
+    const Pass *pass;
+    const Step *steps;
+    const Output *outputs;
+    Block *sources; // for each step with a view, its cells
+    Block *results; // for each output
+    unsigned *warnings;
+    int64_t scratch_stride;
+    bool looks_ahead;
+} Sweep;
+
+typedef struct Worker {
+    const Sweep *sweep;
+    const Kernels *kernels;
+    KernelState state;
+    Operand *registers;
+    double **sums; // the current chunk's, for each output. A reduced sum is followed by its rounding errors.
+    double *scratch;
+    double *spare;    // for one column, or WIDE cells
+    int32_t *numbers; // for one column
+    int64_t row, rows;
+} Worker;
+
+// Takes the worker's rows through every step.
+void run_tile(Worker *worker);
+// Combines `count` partial results into those of a reduced output, from its cell `first` on.
+void fold_into(const Output *output, double *sums, int64_t first, const double *parts, int64_t count);
+
+static inline Operand operand_of_block(const Block *block) {
+    return block->row_major ? (Operand){block->data, block->stride, 1} : (Operand){block->data, 1, block->stride};
+}
+// Copies the cells, as doubles.
+void load_block(const Kernels *kernels, Tile out, const Block *block);

@@ -1,0 +1,283 @@
+// Builds nodes from values, with R's recycling, and wraps them as values.
+#include "frontend/engine.h"
+
+#include "frontend/vm.h"
+#include "runtime/attributes.h"
+
+// More runs of adjacent columns than this are gathered instead.
+enum { COLUMN_RUN_LIMIT = 512 };
+
+typedef struct Shape {
+    int64_t rows, cols;
+} Shape;
+
+// ---- Values and nodes
+
+Graph *deferred_graph(Runtime *rt) {
+    rt->engine->graph.line = script_position(rt).line;
+    return &rt->engine->graph;
+}
+
+static Node *held_node(Value x) { return is_object(x) && as_vector(x)->node ? node_resolve(as_vector(x)->node) : NULL; }
+
+// The vector keeps its leaf until it is written, so what was computed from it can be found again.
+static Node *attach_leaf(Runtime *rt, Vector *vector, Shape shape) {
+    Graph *graph = &rt->engine->graph;
+    Type type = (Type)vector->header.type;
+    Block block = {vector->buffer, vector->data, shape.rows, shape.cols, shape.rows, type == T_REAL ? CELL_REAL : CELL_INT};
+    vector->node = node_leaf(graph, NODE_LEAF, type, block);
+    node_hold(graph, vector->node);
+    rt->engine->has_new_leaf |= node_is_large(vector->node);
+    return vector->node;
+}
+
+Node *deferred_node(Runtime *rt, Value x, int64_t rows, int64_t cols) {
+    Graph *graph = &rt->engine->graph;
+    Node *node = held_node(x);
+    if (node) return node_reshape(graph, node, rows, cols);
+    if (length_of(x) == 1) return node_constant(graph, type_of(x), is_unboxed_real(x) ? unboxed_real(x) : *reals(rt, x), 1, 1);
+    // A vector is always a column first, so that its uses as a row and as a column are known to be the same.
+    Shape shape = rows == 1 ? (Shape){cols, 1} : (Shape){rows, cols};
+    Vector *vector = as_vector(x);
+    node = vector->buffer ? attach_leaf(rt, vector, shape)
+                          : node_small_leaf(graph, type_of(x), shape.rows, shape.cols, vector->data);
+    return node_reshape(graph, node, rows, cols);
+}
+
+static Node *node_of(Runtime *rt, Value x) { return deferred_node(rt, x, rows_of(x), cols_of(x)); }
+static Node *column_of(Runtime *rt, Value x) { return deferred_node(rt, x, length_of(x), 1); }
+
+// `like` is a matrix whose dim the result takes, or any other value.
+static Value wrap_like(Runtime *rt, Node *node, Value like) {
+    node_hold(&rt->engine->graph, node);
+    Value result = vector_deferred(rt, node_type(node), node_cells(node), node);
+    if (is_matrix(like)) set_matrix_shape(rt, result, rows_of(like), cols_of(like));
+    graph_settle(&rt->engine->graph);
+    bound_pending_work(rt, node);
+    if (node_is_stored(node_resolve(node)) && !node_is_large(node)) vector_cells(rt, result);
+    return result;
+}
+
+Value deferred_wrap(Runtime *rt, Node *node, bool with_dim) {
+    Value result = wrap_like(rt, node, NIL);
+    if (with_dim) set_matrix_shape(rt, result, node_rows(node), node_cols(node));
+    return result;
+}
+
+static void release_buffer(void *buffer) { buffer_release(buffer); }
+
+Value deferred_of_block(Runtime *rt, Type type, Block block) {
+    Graph *graph = deferred_graph(rt);
+    Scope scope = scope_open(rt);
+    external_new(rt, block.buffer, release_buffer);
+    bool is_packed = block_is_packed(&block);
+    Node *node = node_leaf(graph, NODE_LEAF, type, is_packed ? block_packed_as(block, block.rows, block.cols) : block);
+    // A vector's own cells are packed, so others stand behind a window that copies them when they are asked for.
+    return scope_return(rt, scope, deferred_wrap(rt, is_packed ? node : node_place(graph, node, 0), true));
+}
+
+Block deferred_block(Runtime *rt, Value x) {
+    Block block;
+    Node *node = held_node(x);
+    if (node && node_rows(node) == rows_of(x) && node_view(node, &block)) return block;
+    void *cells = (void *)vector_cells(rt, x);
+    return (Block){is_object(x) ? as_vector(x)->buffer : NULL, cells, rows_of(x), cols_of(x), rows_of(x),
+                   type_of(x) == T_REAL ? CELL_REAL : CELL_INT};
+}
+
+// ---- Element-wise operators
+
+// The cells' order is all that matters, so take the shape that spares the most work: that of a recipe that is as long
+// as the result, or else that of a matrix.
+static Shape working_shape(const Value *operands, int count, int64_t length) {
+    Shape shape = {length, 1};
+    int best = 0;
+    for (int i = 0; i < count; i++) {
+        if (length_of(operands[i]) != length) continue;
+        const Node *node = held_node(operands[i]);
+        bool is_set = node && (node_is_distributed(node) || !node_reshapes_freely(node));
+        int claim = is_set ? 2 + is_matrix(operands[i]) : is_matrix(operands[i]);
+        if (claim <= best) continue;
+        best = claim;
+        shape = is_set ? (Shape){node_rows(node), node_cols(node)} : (Shape){rows_of(operands[i]), cols_of(operands[i])};
+    }
+    return shape;
+}
+
+static Value first_matrix(const Value *operands, int count, int64_t length) {
+    for (int i = 0; i < count; i++)
+        if (is_matrix(operands[i]) && length_of(operands[i]) == length) return operands[i];
+    return NIL;
+}
+
+static Node *recycled(Runtime *rt, Value x, Shape shape) {
+    Graph *graph = &rt->engine->graph;
+    int64_t length = shape.rows * shape.cols;
+    if (length_of(x) == length) return deferred_node(rt, x, shape.rows, shape.cols);
+    Node *column = column_of(rt, x);
+    if (length_of(x) > length) column = node_slice(graph, column, 0, length, 0, 1);
+    return node_repeat(graph, column, 1, shape.rows, shape.cols);
+}
+
+Value deferred_unary(Runtime *rt, UnaryOp op, Value x) {
+    Graph *graph = deferred_graph(rt);
+    return wrap_like(rt, node_unary(graph, op, recycled(rt, x, working_shape(&x, 1, length_of(x)))), x);
+}
+
+Value deferred_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
+    Graph *graph = deferred_graph(rt);
+    Value operands[] = {x, y};
+    int64_t length = length_of(x) > length_of(y) ? length_of(x) : length_of(y);
+    Shape shape = working_shape(operands, 2, length);
+    Node *left = recycled(rt, x, shape), *right = recycled(rt, y, shape);
+    return wrap_like(rt, node_binary(graph, op, left, right), first_matrix(operands, 2, length));
+}
+
+Value deferred_select(Runtime *rt, Value test, Value yes, Value no) {
+    Graph *graph = deferred_graph(rt);
+    Value operands[] = {test, yes, no};
+    Shape shape = working_shape(operands, 3, length_of(test));
+    Node *inputs[3];
+    for (int i = 0; i < 3; i++) inputs[i] = recycled(rt, operands[i], shape);
+    return wrap_like(rt, node_select(graph, inputs[0], inputs[1], inputs[2]), first_matrix(operands, 3, length_of(test)));
+}
+
+// ---- Symbolic values
+
+Value deferred_constant(Runtime *rt, Type type, double value, int64_t length) {
+    return deferred_wrap(rt, node_constant(deferred_graph(rt), type, value, length, 1), false);
+}
+
+Value deferred_sequence(Runtime *rt, Type type, double from, double step, int64_t length) {
+    return deferred_wrap(rt, node_sequence(deferred_graph(rt), type, from, step, length), false);
+}
+
+Value deferred_repeat(Runtime *rt, Value x, int64_t each, int64_t length) {
+    Graph *graph = deferred_graph(rt);
+    Node *cells = held_node(x) && each == 1 && length == length_of(x) ? held_node(x) : column_of(rt, x);
+    return deferred_wrap(rt, each == 1 && length == length_of(x) ? cells : node_repeat(graph, cells, each, length, 1), false);
+}
+
+Value deferred_diagonal(Runtime *rt, Value x, int64_t n) {
+    Graph *graph = deferred_graph(rt);
+    return deferred_wrap(rt, node_diagonal(graph, recycled(rt, x, (Shape){n, 1})), true);
+}
+
+// ---- Matrices
+
+Value deferred_transpose(Runtime *rt, Value x) {
+    Graph *graph = deferred_graph(rt);
+    return deferred_wrap(rt, node_transpose(graph, node_of(rt, x)), true);
+}
+
+Value deferred_product(Runtime *rt, Value x, Value y, int64_t rows, int64_t inner, int64_t cols) {
+    Graph *graph = deferred_graph(rt);
+    Node *left = deferred_node(rt, x, rows, inner), *right = deferred_node(rt, y, inner, cols);
+    return deferred_wrap(rt, node_product(graph, NODE_AB, left, right), true);
+}
+
+// A balanced tree, so that many parts make no deep recipe.
+static Node *bind_all(Graph *graph, NodeOp op, Node *const *parts, int count) {
+    if (count == 1) return parts[0];
+    Node *first = bind_all(graph, op, parts, count / 2);
+    return node_bind(graph, op, first, bind_all(graph, op, parts + count / 2, count - count / 2));
+}
+
+static Value bind(Runtime *rt, NodeOp op, const Value *parts, int count, int64_t extent) {
+    Graph *graph = deferred_graph(rt);
+    Node **nodes = (Node **)scratch(rt, count, sizeof(Node *));
+    for (int i = 0; i < count; i++) {
+        nodes[i] = is_matrix(parts[i]) ? node_of(rt, parts[i]) : recycled(rt, parts[i], (Shape){extent, 1});
+        if (op == NODE_RBIND && !is_matrix(parts[i])) nodes[i] = node_transpose(graph, nodes[i]);
+    }
+    return deferred_wrap(rt, bind_all(graph, op, nodes, count), true);
+}
+
+Value deferred_cbind(Runtime *rt, const Value *parts, int count, int64_t extent) {
+    return bind(rt, NODE_CBIND, parts, count, extent);
+}
+
+Value deferred_rbind(Runtime *rt, const Value *parts, int count, int64_t extent) {
+    return bind(rt, NODE_RBIND, parts, count, extent);
+}
+
+// ---- Parts
+
+static Node *rows_in(Runtime *rt, Node *x, Selection rows) {
+    Graph *graph = &rt->engine->graph;
+    if (is_null(rows.numbers)) return node_slice(graph, x, rows.start, rows.count, 0, node_cols(x));
+    return node_gather(graph, x, column_of(rt, rows.numbers));
+}
+
+// `numbers` are those of the selection, where it is to be taken as runs of adjacent columns.
+static Node *columns_in(Runtime *rt, Node *x, Selection cols, const int32_t *numbers) {
+    Graph *graph = &rt->engine->graph;
+    if (is_null(cols.numbers)) return node_slice(graph, x, 0, node_rows(x), cols.start, cols.count);
+    if (!numbers) return node_transpose(graph, rows_in(rt, node_transpose(graph, x), cols));
+    NodeList runs = {0};
+    for (int64_t start = 0, end = 1; start < cols.count; start = end++) {
+        while (end < cols.count && numbers[end] == numbers[end - 1] + 1) end++;
+        LIST_ADD(rt, runs, node_slice(graph, x, 0, node_rows(x), numbers[start] - 1, end - start));
+    }
+    return bind_all(graph, NODE_CBIND, runs.items, runs.count);
+}
+
+static int64_t count_of(Selection selection) {
+    return is_null(selection.numbers) ? selection.count : length_of(selection.numbers);
+}
+
+static void note_part(Runtime *rt, Value x, int64_t cells) {
+    if (held_node(x) && !should_defer_size(rt, cells)) note_peek(rt, held_node(x));
+}
+
+Value deferred_submatrix(Runtime *rt, Value x, Selection rows, Selection cols) {
+    cols.count = count_of(cols);
+    note_part(rt, x, count_of(rows) * cols.count);
+    bool by_runs = !is_null(cols.numbers) && cols.count <= COLUMN_RUN_LIMIT && rows_of(x) >= cols.count;
+    const int32_t *numbers = by_runs ? integers(rt, cols.numbers) : NULL;
+    deferred_graph(rt);
+    Node *node = node_of(rt, x);
+    // A run of rows is a view, so it comes first. A gather needs its input whole, so it comes after a run of columns.
+    if (is_null(cols.numbers)) return deferred_wrap(rt, rows_in(rt, columns_in(rt, node, cols, NULL), rows), true);
+    return deferred_wrap(rt, columns_in(rt, rows_in(rt, node, rows), cols, numbers), true);
+}
+
+Value deferred_elements(Runtime *rt, Value x, Selection cells) {
+    note_part(rt, x, count_of(cells));
+    Graph *graph = deferred_graph(rt);
+    Node *node = held_node(x);
+    if (node && is_null(cells.numbers)) {
+        int64_t row = cells.start % node_rows(node), col = cells.start / node_rows(node);
+        if (row + cells.count <= node_rows(node))
+            return deferred_wrap(rt, node_slice(graph, node, row, cells.count, col, 1), false);
+    }
+    return deferred_wrap(rt, rows_in(rt, column_of(rt, x), cells), false);
+}
+
+// ---- Reductions
+
+Value deferred_reduce(Runtime *rt, ReduceOp op, Margin margin, bool na_rm, Value x) {
+    static const NodeOp ops[] = {[MARGIN_ALL] = NODE_REDUCE, [MARGIN_ROWS] = NODE_ROW_REDUCE, [MARGIN_COLUMNS] = NODE_COL_REDUCE};
+    Graph *graph = deferred_graph(rt);
+    Node *input = margin == MARGIN_ALL && held_node(x) ? held_node(x) : node_of(rt, x);
+    return deferred_wrap(rt, node_reduce(graph, ops[margin], op, na_rm ? SKIP_MISSING : 0, input), false);
+}
+
+Value deferred_which_in_rows(Runtime *rt, ReduceOp op, bool last, bool na_rm, Value x) {
+    Graph *graph = deferred_graph(rt);
+    unsigned options = (last ? LAST_OF_TIES : 0) | (na_rm ? SKIP_MISSING : 0);
+    return deferred_wrap(rt, node_reduce(graph, NODE_ROW_WHICH, op, options, node_of(rt, x)), false);
+}
+
+Value deferred_group_sums(Runtime *rt, Value x, Value groups, int64_t group_count) {
+    Graph *graph = deferred_graph(rt);
+    Node *rows = length_of(x) == 1 ? recycled(rt, x, (Shape){length_of(groups), 1}) : node_of(rt, x);
+    return deferred_wrap(rt, node_group_sums(graph, rows, column_of(rt, groups), group_count), true);
+}
+
+int64_t deferred_group_limit(Value groups) {
+    const Node *node = held_node(groups);
+    while (node && (node_is_window(node) || (node_is(node, NODE_UNARY) && node->form.variant == UNARY_AS_REAL)))
+        node = node_input(node, 0);
+    return node && node_is(node, NODE_ROW_WHICH) ? node_cols(node_input(node, 0)) : 0;
+}

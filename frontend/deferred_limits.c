@@ -1,0 +1,175 @@
+// Keeps laziness from being seen: pending work stays shallow, pins little memory, and is done before a clock is read,
+// a handler leaves or an operand is overwritten.
+#include "frontend/engine.h"
+
+enum {
+    DEPTH_LIMIT = 120,
+    SCAN_LIMIT = 4,
+    LIVE_LIMIT = 2048,
+    LEFT_BEHIND_BYTES = 32 << 20,
+    CELLS_PER_PEEK = 4096, // that can be stored in the time that it takes to compute a few alone
+};
+
+static bool fits(Runtime *rt, double bytes) {
+    PoolUsage usage = pool_usage(rt->pool);
+    return bytes <= (double)(usage.budget - usage.live) / 2;
+}
+
+typedef bool Choice(Runtime *rt, Node *node, void *context);
+
+// Computes the live pending nodes that are chosen, as far as they fit in memory.
+static void compute_live(Runtime *rt, Choice *is_chosen, void *context) {
+    Graph *graph = &rt->engine->graph;
+    if (graph->live_count == 0) return;
+    Scope scope = scope_open(rt);
+    NodeList chosen = {0};
+    double bytes = 0;
+    for (Node *live = graph_next_live(graph, NULL); live; live = graph_next_live(graph, live)) {
+        Node *node = node_resolve(live);
+        if (!is_chosen(rt, node, context) || !fits(rt, bytes + node_bytes(node))) continue;
+        bytes += node_bytes(node);
+        LIST_ADD(rt, chosen, live);
+    }
+    compute_nodes(rt, chosen.items, chosen.count);
+    scope_close(rt, scope);
+}
+
+// ---- Depth
+
+static void find_summaries(Graph *graph, Node *node, const Node *result, NodeList *summaries) {
+    if (node->walk == graph->last_walk || node->scans == 0) return;
+    node->walk = graph->last_walk;
+    if (node_is_small_beside(node, result)) {
+        LIST_ADD(graph->rt, *summaries, node);
+        return;
+    }
+    for (int i = 0; i < node_arity(node); i++) find_summaries(graph, node_input(node, i), result, summaries);
+}
+
+// Where small results feed large work again, a step of a loop has ended, and all that can share its pass is known.
+static void compute_summaries(Runtime *rt, Node *result) {
+    Graph *graph = &rt->engine->graph;
+    Scope scope = scope_open(rt);
+    NodeList summaries = {0};
+    graph_new_walk(graph);
+    find_summaries(graph, result, result, &summaries);
+    compute_nodes(rt, summaries.items, summaries.count);
+    scope_close(rt, scope);
+    node_refresh(graph, node_resolve(result));
+}
+
+static bool is_deep(const Node *node) { return node->depth > DEPTH_LIMIT || node->scans >= SCAN_LIMIT; }
+
+static void bound_depth(Runtime *rt, Node *result) {
+    if (is_deep(result)) node_refresh(&rt->engine->graph, result);
+    if (is_deep(result)) compute_summaries(rt, result);
+    result = node_resolve(result);
+    int32_t limit = node_is_large(result) && !fits(rt, node_bytes(result)) ? 8 * DEPTH_LIMIT : DEPTH_LIMIT;
+    if (result->depth > limit) compute_nodes(rt, &result, 1);
+}
+
+// ---- Memory
+
+static double pinned_bytes(Node *node, uint64_t walk) {
+    if (node->walk == walk) return 0;
+    node->walk = walk;
+    if (node_is_stored(node)) return node->block.buffer->refs == 1 && node->handles == 0 ? node_bytes(node) : 0;
+    double bytes = 0;
+    for (int i = 0; i < node_arity(node); i++) bytes += pinned_bytes(node_input(node, i), walk);
+    return bytes;
+}
+
+static bool pins_more_than_it_takes(Runtime *rt, Node *node, void *newest) {
+    return node != newest && pinned_bytes(node, graph_new_walk(&rt->engine->graph)) >= 2 * node_bytes(node);
+}
+
+static bool is_small(Runtime *rt, Node *node, void *context) {
+    (void)rt, (void)context;
+    return !node_is_large(node);
+}
+
+static bool is_symbolic(const Node *node) { return node_op(node) >= NODE_CONSTANT && node_op(node) <= NODE_REPEAT; }
+
+void bound_pending_work(Runtime *rt, Node *result) {
+    Engine *engine = rt->engine;
+    Graph *graph = &engine->graph;
+    bool is_trivial = !node_is_large(result) && result->scans == 0 && !rt->options.defer_all;
+    if (is_trivial || (rt->options.no_optimize && !is_symbolic(result))) compute_nodes(rt, &result, 1);
+    bound_depth(rt, node_resolve(result));
+    // Only new data makes what is pinned matter, so the last uses of a script's inputs stay fused.
+    if (engine->has_new_leaf && graph->bytes_left_behind > LEFT_BEHIND_BYTES) {
+        graph->bytes_left_behind = 0;
+        compute_live(rt, pins_more_than_it_takes, node_resolve(result));
+    }
+    engine->has_new_leaf = false;
+    if (graph->live_count > 0 && graph->live_count % LIVE_LIMIT == 0) compute_live(rt, is_small, NULL);
+}
+
+void note_peek(Runtime *rt, Node *node) {
+    int64_t patience = node_is_free(node) ? node_cells(node) / CELLS_PER_PEEK : 2;
+    if (node_is_stored(node) || node->peeks++ < patience || !fits(rt, node_bytes(node))) return;
+    compute_nodes(rt, &node, 1);
+}
+
+// ---- Writes
+
+typedef struct Readers {
+    const Buffer *buffer;
+    uint64_t walk;
+    double bytes;
+} Readers;
+
+static bool reads_buffer(Runtime *rt, Node *node, void *context) {
+    const Readers *readers = context;
+    if (node->walk == readers->walk) return node->index;
+    bool reads = node->block.buffer == readers->buffer;
+    for (int i = 0; i < node_arity(node) && !reads; i++) reads = reads_buffer(rt, node_input(node, i), context);
+    node->walk = readers->walk;
+    node->index = reads;
+    return reads;
+}
+
+void release_readers(Runtime *rt, Vector *vector) {
+    Graph *graph = &rt->engine->graph;
+    if (vector->length < LARGE_CELLS) return;
+    Readers readers = {vector->buffer, graph_new_walk(graph)};
+    for (Node *live = graph_next_live(graph, NULL); live; live = graph_next_live(graph, live))
+        if (reads_buffer(rt, node_resolve(live), &readers)) readers.bytes += node_bytes(live);
+    if (readers.bytes > 0 && 2 * readers.bytes <= (double)vector->buffer->bytes) compute_live(rt, reads_buffer, &readers);
+}
+
+// ---- Clocks and handlers
+
+static bool has_work(Runtime *rt, Node *node, void *context) {
+    (void)rt, (void)context;
+    return !node_is_free(node) && !node_is_distributed(node);
+}
+
+static void find_work(Runtime *rt, Value x, NodeList *nodes) {
+    check_stack(rt);
+    if (is_list(x))
+        for (int64_t i = 0; i < length_of(x); i++) find_work(rt, list_at(x, i), nodes);
+    if (!is_number(x) || !is_deferred(x)) return;
+    Node *node = node_resolve(as_vector(x)->node);
+    if (!node_is_free(node) && fits(rt, node_bytes(node))) LIST_ADD(rt, *nodes, node);
+}
+
+void deferred_complete(Runtime *rt, Value x) {
+    NodeList nodes = {0};
+    find_work(rt, x, &nodes);
+    compute_nodes(rt, nodes.items, nodes.count);
+}
+
+void deferred_complete_all(Runtime *rt) { compute_live(rt, has_work, NULL); }
+
+uint64_t deferred_mark(Runtime *rt) { return rt->engine->graph.last_id; }
+
+static bool could_warn(Runtime *rt, Node *node, void *mark) {
+    if (node->id <= *(const uint64_t *)mark || !node->may_warn) return false;
+    node_refresh(&rt->engine->graph, node);
+    return node->may_warn;
+}
+
+void deferred_complete_warnings(Runtime *rt, uint64_t mark) {
+    if (rt->engine->graph.last_id > mark) compute_live(rt, could_warn, &mark);
+}

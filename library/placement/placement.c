@@ -1,0 +1,120 @@
+// Placement: distributed row matrices, barriers, and the reports of the optimizer and the engine.
+#include "frontend/builtin.h"
+#include "frontend/engine.h"
+#include "optimizer/placement.h"
+
+static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
+
+static Placement placement_of(Value x) {
+    bool has_node = is_object(x) && is_number(x) && as_vector(x)->node;
+    return has_node ? as_vector(x)->node->placement : (Placement){0};
+}
+
+static Value with_attributes_of(Runtime *rt, Node *node, Value x) {
+    Value result = deferred_wrap(rt, node, false);
+    copy_attributes(rt, result, x);
+    return result;
+}
+
+static Value placed(Runtime *rt, Value x, int32_t partitions) {
+    Graph *graph = deferred_graph(rt);
+    return with_attributes_of(rt, node_place(graph, deferred_node(rt, x, rows_of(x), cols_of(x)), partitions), x);
+}
+
+static Value drm(Call *call) {
+    Value x = call->args[0];
+    if (!is_number(x) && !has_class(x))
+        raise_error(call->rt, "a DRM holds numbers, and 'x' is of type '%s'", type_name(type_of(x)));
+    bool is_default = is_null(call->args[1]);
+    int32_t partitions = is_default ? default_partitions(rows_of(x), cols_of(x)) : integer_argument(call, 1);
+    if (partitions < 1) raise_invalid_argument(call, 1);
+    Placement now = placement_of(x);
+    bool is_so_already = now.tag && !now.by_columns && (is_default || now.partitions == partitions);
+    return is_so_already || !has_cells(x) ? x : placed(call->rt, x, partitions);
+}
+
+static Value is_drm(Call *call) { return logical_value(placement_of(call->args[0]).tag != 0); }
+
+static Value npartitions(Call *call) {
+    Placement placement = placement_of(call->args[0]);
+    return integer_value(placement.tag ? placement.partitions : 1);
+}
+
+static Value collect(Call *call) {
+    Value x = call->args[0];
+    if (!has_cells(x)) return x;
+    vector_cells(call->rt, x);
+    return placement_of(x).tag ? placed(call->rt, x, 0) : x;
+}
+
+static Value checkpoint(Call *call) {
+    static const char *const hints[] = {"MEMORY_AND_DISK", "MEMORY_ONLY", "DISK_ONLY", "NONE", NULL};
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    choice_argument(call, 1, hints);
+    if (!has_cells(x) || !is_object(x)) return x;
+    vector_cells(rt, x);
+    const Vector *vector = as_vector(x);
+    if (!vector->buffer) return x;
+    Block block = {vector->buffer, vector->data, rows_of(x), cols_of(x), rows_of(x),
+                   type_of(x) == T_REAL ? CELL_REAL : CELL_INT};
+    Node *barrier = node_leaf(deferred_graph(rt), NODE_CHECKPOINT, type_of(x), block);
+    barrier->placement = placement_of(x);
+    Value result = with_attributes_of(rt, barrier, x);
+    vector_cells(rt, result);
+    return result;
+}
+
+// A stored value has dropped its recipe, so its memory goes when the last variable lets go of it.
+static Value uncache(Call *call) {
+    pool_trim(call->rt->pool);
+    return call->args[0];
+}
+
+static Value explain(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    Text text = text_new(rt);
+    if (is_object(x) && is_number(x) && as_vector(x)->node)
+        explain_node(&text, as_vector(x)->node);
+    else
+        text_add(&text, "Nothing is pending: this value was computed at once.\n");
+    output_write(rt, STREAM_OUTPUT, text.chars, text.length);
+    return x;
+}
+
+static Value run_stats(Call *call) {
+    const Engine *engine = call->rt->engine;
+    const EngineCounters *counters = &engine->counters;
+    return LIST_OF(call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
+                   {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
+                   {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
+                   {"rules_fired", count_value(counters->rules_fired)}, {"plans_made", count_value(engine->plans.misses)},
+                   {"plans_reused", count_value(engine->plans.hits)});
+}
+
+BUILTINS(placement) = {
+    {"drm", "x, partitions = NULL", drm, 0,
+     "A distributed row matrix (DRM): a view of x that is cut into partitions of rows. Every operation means the same "
+     "on it as on x.",
+     "colSums(drm(matrix(1:6, 3), 2))"},
+    {"repartition", "x, partitions", drm, 0, "The same matrix as a DRM with this many partitions.",
+     "collect(repartition(drm(diag(3)), 2))"},
+    {"is.drm", "x", is_drm, 0, "Whether x is a distributed row matrix.", "# not in R\nis.drm(drm(diag(3)) %*% 1:3)"},
+    {"npartitions", "x", npartitions, 0, "The number of a DRM's partitions, and 1 for an in-core value.",
+     "# not in R\nnpartitions(drm(diag(4), 2))"},
+    {"collect", "x", collect, 0, "Computes x, and gives it as an in-core value.", "collect(drm(diag(2)) * 3)"},
+    {"checkpoint", "x, hint = \"MEMORY_AND_DISK\"", checkpoint, 0,
+     "Computes x now and keeps it. Nothing is optimized across a checkpoint.",
+     "X <- checkpoint(drm(diag(2)) + 1); t(X) %*% X"},
+    {"uncache", "x", uncache, INVISIBLE,
+     "Returns unused memory to the system. The cells of x go when no variable holds it.", "uncache(checkpoint(diag(2)))"},
+    {"explain", "x", explain, INVISIBLE,
+     "Prints how x would be computed: the logical plan, the rules that fire, and the physical plan with its reasons.",
+     "# not in R\nX <- drm(diag(3)); explain(t(X) %*% X)"},
+    {"runStats", "", run_stats, 0,
+     "Counters since the start, as a named list: passes (scans of large data), their seconds, bytes_read and "
+     "bytes_stored, peak_bytes, rules_fired, plans_made and plans_reused.",
+     "# not in R\nrunStats()$passes"},
+    {0},
+};
