@@ -152,6 +152,93 @@ function scalar(size)
     end
 end
 
+pnorm(x) = ccall((:erfc, Base.Math.libm), Float64, (Float64,), -x / sqrt(2)) / 2
+
+function options(size)
+    spots, terms, volatilities = 50 .+ 100runif(1e7size), 0.1 .+ 2runif(1e7size), 0.1 .+ 0.4runif(1e7size)
+    () -> sum(zip(spots, terms, volatilities)) do (spot, years, volatility)
+        spread = volatility * sqrt(years)
+        d1 = (log(spot / 100) + (0.03 + volatility^2 / 2) * years) / spread
+        strike = 100exp(-0.03years)
+        call = spot * pnorm(d1) - strike * pnorm(d1 - spread)
+        spot > 100 ? call : call - spot + strike
+    end
+end
+
+function softmax(size)
+    X = runif(5e5size, 64)
+    Y = Float64.(ceil.(10X[:, 1]) .== (1:10)')
+    function ()
+        W = zeros(64, 10)
+        for _ in 1:10
+            E = X * W
+            E .= exp.(E .- mean(E, dims = 2))
+            E .= E ./ sum(E, dims = 2) .- Y
+            W -= 0.5 * (X' * E) / 5e5size
+        end
+        sum(abs, W)
+    end
+end
+
+function mixture(size)
+    x = 10runif(4e6size) .^ 2
+    function ()
+        centre, spread, weight = [1.0 3 5 8], ones(1, 4), fill(0.25, 1, 4)
+        for _ in 1:5
+            share = exp.(.-((x .- centre) ./ spread) .^ 2 ./ 2) .* (weight ./ spread)
+            share ./= sum(share, dims = 2)
+            total = sum(share, dims = 1)
+            centre = x' * share ./ total
+            share .*= (x .- centre) .^ 2
+            spread, weight = sqrt.(sum(share, dims = 1) ./ total), total / length(x)
+        end
+        sum(centre .* weight .+ spread)
+    end
+end
+
+function gravity(size)
+    n = round(6000sqrt(size))
+    x, y, mass = runif(n), runif(n), runif(n)
+    function ()
+        squared = (x .- x') .^ 2 .+ (y .- y') .^ 2 .+ 0.01
+        pull = squared .= 1 ./ (squared .* sqrt.(squared))
+        sum(abs, ((x .- x') .* pull) * mass) + sum(abs, ((y .- y') .* pull) * mass)
+    end
+end
+
+function unmixing(size)
+    X = runif(12, 2e6size) .- 0.5
+    function ()
+        W = Matrix(1.0I, 12, 12)
+        for _ in 1:10
+            S = W * X
+            W += 0.1 * (I - tanh.(S) * S' / 2e6size) * W
+        end
+        sum(abs, W)
+    end
+end
+
+function genotypes(size)
+    G = map(u -> u < 0.02 ? NaN : floor(3u), runif(2e4size, 2000))
+    trait = runif(2e4size)
+    function ()
+        means = sum(g -> isnan(g) ? 0.0 : g, G, dims = 1) ./ count(!isnan, G, dims = 1)
+        centred = ifelse.(isnan.(G), 0.0, G .- means)
+        y = trait .- mean(trait)
+        sum(abs, y' * centred ./ sqrt.(sum(abs2, centred, dims = 1) * sum(abs2, y)))
+    end
+end
+
+function edges(size)
+    n = round(Int, 6000sqrt(size))
+    image = runif(n, n)
+    function ()
+        i = 2:n-1
+        strength = @views @. sqrt((image[i, 3:n] - image[i, 1:n-2])^2 + (image[3:n, i] - image[1:n-2, i])^2)
+        count(>(0.5), strength) / length(strength) + maximum(strength)
+    end
+end
+
 isdefined(Main, Symbol(ARGS[1])) || exit(3)
 BLAS.set_num_threads(Sys.CPU_THREADS)
 work = getfield(Main, Symbol(ARGS[1]))(parse(Float64, ARGS[2]))

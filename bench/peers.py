@@ -6,6 +6,7 @@ import jax
 import numpy as np
 import scipy.sparse as sp
 from harness import Array, Work, index, jit, peer, run, runif, size, xp
+from scipy.special import ndtr
 
 
 def ridge() -> Work:
@@ -180,6 +181,118 @@ def kalman() -> Work:
         return x.sum()
 
     return work
+
+
+def options() -> Work:
+    n = int(1e7 * size)
+    spot, years, volatility = 50 + 100 * runif(n), 0.1 + 2 * runif(n), 0.1 + 0.4 * runif(n)
+    pnorm = jax.scipy.special.ndtr if peer == "jax" else ndtr
+
+    @jit
+    def value(spot: Array, years: Array, volatility: Array) -> Array:
+        spread = volatility * xp.sqrt(years)
+        d1 = (xp.log(spot / 100) + (0.03 + volatility**2 / 2) * years) / spread
+        strike = 100 * xp.exp(-0.03 * years)
+        call = spot * pnorm(d1) - strike * pnorm(d1 - spread)
+        return xp.where(spot > 100, call, call - spot + strike).sum()
+
+    return lambda: value(spot, years, volatility)
+
+
+def softmax() -> Work:
+    X = runif(int(5e5 * size), 64)
+    Y = (xp.ceil(10 * X[:, :1]) == xp.arange(1, 11)) * 1.0
+
+    @jit
+    def step(X: Array, Y: Array, W: Array) -> Array:
+        scores = X @ W
+        E = xp.exp(scores - scores.mean(1, keepdims=True))
+        return W - 0.5 * (X.T @ (E / E.sum(1, keepdims=True) - Y)) / len(X)
+
+    def work() -> Array:
+        W = xp.zeros((64, 10))
+        for _ in range(10):
+            W = step(X, Y, W)
+        return abs(W).sum()
+
+    return work
+
+
+def mixture() -> Work:
+    x = runif(int(4e6 * size)) ** 2 * 10
+
+    @jit
+    def step(x: Array, centre: Array, spread: Array, weight: Array) -> tuple[Array, Array, Array]:
+        z = (x - centre[:, None]) / spread[:, None]
+        density = xp.exp(-(z**2) / 2) * (weight / spread)[:, None]
+        share = density / density.sum(0)
+        total = share.sum(1)
+        centre = share @ x / total
+        return centre, xp.sqrt((share * (x - centre[:, None]) ** 2).sum(1) / total), total / len(x)
+
+    def work() -> Array:
+        centre, spread, weight = xp.array([1.0, 3, 5, 8]), xp.ones(4), xp.full(4, 0.25)
+        for _ in range(5):
+            centre, spread, weight = step(x, centre, spread, weight)
+        return (centre * weight + spread).sum()
+
+    return work
+
+
+def gravity() -> Work:
+    n = round(6000 * size**0.5)
+    x, y, mass = runif(n), runif(n), runif(n)
+
+    @jit
+    def forces(x: Array, y: Array, mass: Array) -> Array:
+        dx, dy = x[:, None] - x, y[:, None] - y
+        squared = dx**2 + dy**2 + 0.01
+        pull = 1 / (squared * xp.sqrt(squared))
+        return (abs((dx * pull) @ mass) + abs((dy * pull) @ mass)).sum()
+
+    return lambda: forces(x, y, mass)
+
+
+def unmixing() -> Work:
+    X = runif(12, int(2e6 * size)) - 0.5
+
+    @jit
+    def step(X: Array, W: Array) -> Array:
+        S = W @ X
+        return W + 0.1 * (xp.eye(12) - xp.tanh(S) @ S.T / X.shape[1]) @ W
+
+    def work() -> Array:
+        W = xp.eye(12)
+        for _ in range(10):
+            W = step(X, W)
+        return abs(W).sum()
+
+    return work
+
+
+def genotypes() -> Work:
+    G = runif(round(2e4 * size), 2000)
+    G, trait = xp.where(G < 0.02, xp.nan, xp.floor(3 * G)), runif(len(G))
+
+    @jit
+    def associate(G: Array, trait: Array) -> Array:
+        centred = xp.where(xp.isnan(G), 0, G - xp.nanmean(G, 0))
+        y = trait - trait.mean()
+        return abs(y @ centred / xp.sqrt((centred**2).sum(0) * (y @ y))).sum()
+
+    return lambda: associate(G, trait)
+
+
+def edges() -> Work:
+    n = round(6000 * size**0.5)
+    image = runif(n, n)
+
+    @jit
+    def share(image: Array) -> Array:
+        strength = xp.sqrt((image[1:-1, 2:] - image[1:-1, :-2]) ** 2 + (image[2:, 1:-1] - image[:-2, 1:-1]) ** 2)
+        return (strength > 0.5).sum() / strength.size + strength.max()
+
+    return lambda: share(image)
 
 
 run(globals(), numpy_only={"pagerank", "kalman"})
