@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/large_product.h"
+#include "backends/sparse/structure.h"
 #include "optimizer/node.h"
 
 // The columns that a step works on now.
@@ -112,6 +113,16 @@ static void fill_diagonal(const Worker *worker, const Step *step, Tile out, Pane
     }
 }
 
+static void fill_sparse(const Worker *worker, const Step *step, Tile out, Panel panel) {
+    SparseBlock block = {INT32_MAX,
+                         INT32_MAX,
+                         step->variant,
+                         (int64_t *)worker->registers[step->inputs[0]].data,
+                         source_of(worker, step)->data,
+                         (double *)worker->registers[step->inputs[1]].data};
+    sparse_load_tile(&block, step->row + worker->row, step->col + panel.first, out);
+}
+
 static void put_rows(const Worker *worker, const Step *step, Tile space) {
     int64_t start = step->row > worker->row ? step->row : worker->row;
     int64_t end = step->row + step->count, tile_end = worker->row + worker->rows;
@@ -190,7 +201,8 @@ static void add_product(Worker *worker, const Step *step, Panel panel) {
     Tile a = input_tile(worker, step, 0, panel), b = input_tile(worker, step, second, panel);
     Tile sums = tile_slice(sums_tile(worker, step), step->row + rows.first, a.cols, step->col + cols.first, b.cols);
     if (worker->sweep->pass->wide_product) {
-        LargeProduct product = {block_of_tile(sums), block_transposed(block_of_tile(a)), block_of_tile(b), true, !second};
+        LargeProduct product = {block_of_tile(sums), block_transposed(block_of_tile(a)), block_of_tile(b), true,
+                                !second};
         multiply_large(&product, worker->sweep->machine->threads);
     } else if (step->kind == STEP_CROSS) {
         worker->kernels->add_cross(&worker->state, sums, a, b);
@@ -246,6 +258,7 @@ static void fill_register(Worker *worker, const Step *step, Panel panel) {
     case STEP_SEQUENCE: fill_sequence(worker, step, out); break;
     case STEP_REPEAT: fill_repeats(worker, step, out, panel); break;
     case STEP_DIAGONAL: fill_diagonal(worker, step, out, panel); break;
+    case STEP_SPARSE: fill_sparse(worker, step, out, panel); break;
     case STEP_COPY: kernels->copy(out, x[0]); break;
     case STEP_UNARY: kernels->unary(state, (UnaryOp)step->variant, out, x[0]); break;
     case STEP_BINARY:
@@ -276,9 +289,7 @@ static void run_step(Worker *worker, const Step *step, Panel panel) {
     case STEP_CROSS:
     case STEP_GRAM: add_product(worker, step, panel); break;
     case STEP_GROUP_SUMS: add_by_group(worker, step, panel); break;
-    default:
-        point(worker, step, panel);
-        fill_register(worker, step, panel);
+    default: point(worker, step, panel); fill_register(worker, step, panel);
     }
     if (!worker->state.warnings) return;
 #pragma omp atomic

@@ -1,6 +1,7 @@
 // Builds nodes from values, with R's recycling, and wraps them as values.
 #include "frontend/engine.h"
 
+#include "frontend/deferred_sparse.h"
 #include "frontend/vm.h"
 #include "runtime/attributes.h"
 
@@ -24,7 +25,8 @@ static Node *held_node(Value x) { return is_object(x) && as_vector(x)->node ? no
 static Node *attach_leaf(Runtime *rt, Vector *vector, Shape shape) {
     Graph *graph = &rt->engine->graph;
     Type type = (Type)vector->header.type;
-    Block block = {vector->buffer, vector->data, shape.rows, shape.cols, shape.rows, type == T_REAL ? CELL_REAL : CELL_INT};
+    Block block = {vector->buffer, vector->data, shape.rows,
+                   shape.cols,     shape.rows,   type == T_REAL ? CELL_REAL : CELL_INT};
     vector->node = node_leaf(graph, NODE_LEAF, type, block);
     node_hold(graph, vector->node);
     rt->engine->has_new_leaf |= node_is_large(vector->node);
@@ -35,7 +37,8 @@ Node *deferred_node(Runtime *rt, Value x, int64_t rows, int64_t cols) {
     Graph *graph = &rt->engine->graph;
     Node *node = held_node(x);
     if (node) return node_reshape(graph, node, rows, cols);
-    if (length_of(x) == 1) return node_constant(graph, type_of(x), is_unboxed_real(x) ? unboxed_real(x) : *reals(rt, x), 1, 1);
+    if (length_of(x) == 1)
+        return node_constant(graph, type_of(x), is_unboxed_real(x) ? unboxed_real(x) : *reals(rt, x), 1, 1);
     // A vector is always a column first, so that its uses as a row and as a column are known to be the same.
     Shape shape = rows == 1 ? (Shape){cols, 1} : (Shape){rows, cols};
     Vector *vector = as_vector(x);
@@ -99,7 +102,8 @@ static Shape working_shape(const Value *operands, int count, int64_t length) {
         int claim = is_set ? 2 + is_matrix(operands[i]) : is_matrix(operands[i]);
         if (claim <= best) continue;
         best = claim;
-        shape = is_set ? (Shape){node_rows(node), node_cols(node)} : (Shape){rows_of(operands[i]), cols_of(operands[i])};
+        shape =
+            is_set ? (Shape){node_rows(node), node_cols(node)} : (Shape){rows_of(operands[i]), cols_of(operands[i])};
     }
     return shape;
 }
@@ -139,7 +143,8 @@ Value deferred_select(Runtime *rt, Value test, Value yes, Value no) {
     Shape shape = working_shape(operands, 3, length_of(test));
     Node *inputs[3];
     for (int i = 0; i < 3; i++) inputs[i] = recycled(rt, operands[i], shape);
-    return wrap_like(rt, node_select(graph, inputs[0], inputs[1], inputs[2]), first_matrix(operands, 3, length_of(test)));
+    return wrap_like(rt, node_select(graph, inputs[0], inputs[1], inputs[2]),
+                     first_matrix(operands, 3, length_of(test)));
 }
 
 // ---- Symbolic values
@@ -155,7 +160,8 @@ Value deferred_sequence(Runtime *rt, Type type, double from, double step, int64_
 Value deferred_repeat(Runtime *rt, Value x, int64_t each, int64_t length) {
     Graph *graph = deferred_graph(rt);
     Node *cells = held_node(x) && each == 1 && length == length_of(x) ? held_node(x) : column_of(rt, x);
-    return deferred_wrap(rt, each == 1 && length == length_of(x) ? cells : node_repeat(graph, cells, each, length, 1), false);
+    return deferred_wrap(rt, each == 1 && length == length_of(x) ? cells : node_repeat(graph, cells, each, length, 1),
+                         false);
 }
 
 Value deferred_diagonal(Runtime *rt, Value x, int64_t n) {
@@ -171,6 +177,8 @@ Value deferred_transpose(Runtime *rt, Value x) {
 }
 
 Value deferred_product(Runtime *rt, Value x, Value y, int64_t rows, int64_t inner, int64_t cols) {
+    Value centred = centred_product(rt, x, y, rows, inner, cols);
+    if (!is_null(centred)) return centred;
     Graph *graph = deferred_graph(rt);
     Node *left = deferred_node(rt, x, rows, inner), *right = deferred_node(rt, y, inner, cols);
     return deferred_wrap(rt, node_product(graph, NODE_AB, left, right), true);
@@ -257,7 +265,8 @@ Value deferred_elements(Runtime *rt, Value x, Selection cells) {
 // ---- Reductions
 
 Value deferred_reduce(Runtime *rt, ReduceOp op, Margin margin, bool na_rm, Value x) {
-    static const NodeOp ops[] = {[MARGIN_ALL] = NODE_REDUCE, [MARGIN_ROWS] = NODE_ROW_REDUCE, [MARGIN_COLUMNS] = NODE_COL_REDUCE};
+    static const NodeOp ops[] = {
+        [MARGIN_ALL] = NODE_REDUCE, [MARGIN_ROWS] = NODE_ROW_REDUCE, [MARGIN_COLUMNS] = NODE_COL_REDUCE};
     Graph *graph = deferred_graph(rt);
     Node *input = margin == MARGIN_ALL && held_node(x) ? held_node(x) : node_of(rt, x);
     return deferred_wrap(rt, node_reduce(graph, ops[margin], op, na_rm ? SKIP_MISSING : 0, input), false);

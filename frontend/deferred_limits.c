@@ -2,6 +2,8 @@
 // a handler leaves or an operand is overwritten.
 #include "frontend/engine.h"
 
+#include "runtime/sparse_value.h"
+
 enum {
     DEPTH_LIMIT = 120,
     SCAN_LIMIT = 4,
@@ -135,7 +137,8 @@ void release_readers(Runtime *rt, Vector *vector) {
     Readers readers = {vector->buffer, graph_new_walk(graph)};
     for (Node *live = graph_next_live(graph, NULL); live; live = graph_next_live(graph, live))
         if (reads_buffer(rt, node_resolve(live), &readers)) readers.bytes += node_bytes(live);
-    if (readers.bytes > 0 && 2 * readers.bytes <= (double)vector->buffer->bytes) compute_live(rt, reads_buffer, &readers);
+    if (readers.bytes > 0 && 2 * readers.bytes <= (double)vector->buffer->bytes)
+        compute_live(rt, reads_buffer, &readers);
 }
 
 // ---- Clocks and handlers
@@ -147,6 +150,7 @@ static bool has_work(Runtime *rt, Node *node, void *context) {
 
 static void find_work(Runtime *rt, Value x, NodeList *nodes) {
     check_stack(rt);
+    if (is_sparse(x)) sparse_block(rt, x);
     if (is_list(x))
         for (int64_t i = 0; i < length_of(x); i++) find_work(rt, list_at(x, i), nodes);
     if (!is_number(x) || !is_deferred(x)) return;
@@ -160,7 +164,10 @@ void deferred_complete(Runtime *rt, Value x) {
     compute_nodes(rt, nodes.items, nodes.count);
 }
 
-void deferred_complete_all(Runtime *rt) { compute_live(rt, has_work, NULL); }
+void deferred_complete_all(Runtime *rt) {
+    sparse_complete_pending(rt);
+    compute_live(rt, has_work, NULL);
+}
 
 uint64_t deferred_mark(Runtime *rt) { return rt->engine->graph.last_id; }
 

@@ -13,6 +13,7 @@ static const char *const OPERATOR_NAMES[NODE_OP_COUNT] = {
     [NODE_CONSTANT] = "Constant",
     [NODE_SEQUENCE] = "Sequence",
     [NODE_DIAGONAL] = "Diagonal",
+    [NODE_SPARSE] = "Sparse",
     [NODE_REPEAT] = "OpRepeat",
     [NODE_UNARY] = "OpUnary",
     [NODE_BINARY] = "OpBinary",

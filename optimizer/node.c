@@ -35,6 +35,7 @@ bool node_view(const Node *node, Block *block) {
 
 bool node_is_free(const Node *node) {
     if (node_arity(node) == 0 || node_is(node, NODE_DIAGONAL) || node_is(node, NODE_REPEAT)) return true;
+    if (node_is(node, NODE_SPARSE)) return true;
     if (node_is_window(node)) return node_is_free(node_input(node, 0));
     bool binds = node_is(node, NODE_CBIND) || node_is(node, NODE_RBIND);
     return binds && node->depth <= FREE_DEPTH && node_is_free(node_input(node, 0)) && node_is_free(node_input(node, 1));

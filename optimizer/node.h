@@ -18,6 +18,7 @@ typedef enum NodeOp {
     NODE_CONSTANT, // every cell is `value`
     NODE_SEQUENCE, // one column: value, value + step, ...
     NODE_DIAGONAL, // square, with its input, a column, on the diagonal
+    NODE_SPARSE,   // the cells of a sparse block: see optimizer/sparse_node.h
     NODE_REPEAT,   // its input's cells in column order, each `each` times, over and over
     // Element-wise. An input with one row or one column is broadcast.
     NODE_UNARY,
@@ -188,7 +189,9 @@ static inline double node_bytes(const Node *node) {
 }
 static inline bool node_is_stored(const Node *node) { return node->block.buffer != NULL; }
 static inline bool node_is_distributed(const Node *node) { return node->placement.tag != 0; }
-static inline bool node_is_large(const Node *node) { return node_cells(node) >= LARGE_CELLS || node_is_distributed(node); }
+static inline bool node_is_large(const Node *node) {
+    return node_cells(node) >= LARGE_CELLS || node_is_distributed(node);
+}
 static inline int64_t node_long_side(const Node *node) {
     return node_rows(node) > node_cols(node) ? node_rows(node) : node_cols(node);
 }

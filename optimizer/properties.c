@@ -1,6 +1,7 @@
 // Finds the properties of nodes.
 #include "optimizer/properties.h"
 
+#include "optimizer/sparse_node.h"
 #include "runtime/runtime.h"
 
 enum { SCAN_RUN = 1 << 14 };
@@ -39,6 +40,7 @@ static bool find_finite(Graph *graph, Node *node) {
     switch (node_op(node)) {
     case NODE_CONSTANT: return isfinite(node->form.value);
     case NODE_SEQUENCE: return isfinite(node->form.value + node->form.step * (double)node_rows(node));
+    case NODE_SPARSE: return node_is_finite(graph, node_input(node, SPARSE_VALUES));
     case NODE_CBIND:
     case NODE_RBIND: return node_is_finite(graph, node_input(node, 0)) && node_is_finite(graph, node_input(node, 1));
     case NODE_DIAGONAL:

@@ -1,6 +1,8 @@
 // Takes a part of an operator's result by taking parts of its inputs.
 #include "optimizer/pushdown.h"
 
+#include "optimizer/sparse_node.h"
+
 // A part that is more than 1 / SMALL_SHARE of the whole moves only through a shallow recipe. Otherwise each step of a
 // loop over shifted slices would repeat the steps before it.
 enum { SMALL_SHARE = 8, SHALLOW = 5 };
@@ -52,7 +54,8 @@ static Node *of_binding(Graph *graph, Node *x, Part part) {
 static Node *of_product(Graph *graph, Node *x, Part part) {
     Factors factors = node_factors(x);
     if (factors.left_transposed && part.row_numbers) return NULL;
-    Part left = {part.row, part.rows, 0, factors.inner, part.row_numbers}, right = {0, factors.inner, part.col, part.cols};
+    Part left = {part.row, part.rows, 0, factors.inner, part.row_numbers},
+         right = {0, factors.inner, part.col, part.cols};
     Node *inputs[] = {take(graph, factors.left, factors.left_transposed ? transposed(left) : left),
                       take(graph, factors.right, factors.right_transposed ? transposed(right) : right)};
     NodeForm form = {.op = node_is(x, NODE_ATA) ? NODE_ATB : node_op(x), .type = T_REAL, .input_count = 2};
@@ -88,7 +91,8 @@ static Node *of_sequence(Graph *graph, Node *x, Part part) {
     double from = x->form.value, step = x->form.step;
     if (!part.row_numbers && from == trunc(from) && step == trunc(step))
         return node_sequence(graph, node_type(x), from + step * (double)part.row, step, part.rows);
-    Node *steps = node_binary(graph, BINARY_SUBTRACT, row_numbers_of(graph, part), node_constant(graph, T_REAL, 1, 1, 1));
+    Node *steps =
+        node_binary(graph, BINARY_SUBTRACT, row_numbers_of(graph, part), node_constant(graph, T_REAL, 1, 1, 1));
     Node *offsets = node_binary(graph, BINARY_MULTIPLY, steps, node_constant(graph, T_REAL, step, 1, 1));
     return node_binary(graph, BINARY_ADD, offsets, node_constant(graph, T_REAL, from, 1, 1));
 }
@@ -101,7 +105,10 @@ static Node *part_of(Graph *graph, Node *x, Part part, bool is_small_share) {
     switch (node_op(x)) {
     case NODE_SEQUENCE: return of_sequence(graph, x, part);
     case NODE_DIAGONAL: return of_diagonal(graph, x, part);
-    case NODE_AT: return part.row_numbers ? NULL : node_transpose(graph, take(graph, node_input(x, 0), transposed(part)));
+    case NODE_SPARSE:
+        return part.row_numbers ? NULL : node_sparse_slice(graph, x, part.row, part.rows, part.col, part.cols);
+    case NODE_AT:
+        return part.row_numbers ? NULL : node_transpose(graph, take(graph, node_input(x, 0), transposed(part)));
     case NODE_ROW_REDUCE:
     case NODE_COL_REDUCE:
     case NODE_ROW_WHICH: return worth_splitting && is_small_share ? of_reduction(graph, x, part) : NULL;
@@ -122,6 +129,7 @@ Node *push_down(Graph *graph, Node *node) {
     if (node_view(x, &view)) return NULL;
     bool is_small_share = node_cells(node) * SMALL_SHARE <= node_cells(x);
     if (!is_small_share && (x->depth > SHALLOW || node_cells(node) > node_cells(x))) return NULL;
-    Part part = {node->form.row, node_rows(node), node->form.col, node_cols(node), gathers ? node_input(node, 1) : NULL};
+    Part part = {node->form.row, node_rows(node), node->form.col, node_cols(node),
+                 gathers ? node_input(node, 1) : NULL};
     return part_of(graph, x, part, is_small_share);
 }

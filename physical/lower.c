@@ -1,14 +1,24 @@
 // Fusion: turns the nodes that a pass streams into its steps.
 #include "physical/draft.h"
 
+#include "optimizer/sparse_node.h"
+
 static int lower(Draft *draft, Item *item, bool flipped);
 
 static int32_t slot_of(const Item *item) { return (int32_t)item->node->index; }
 
 static Step step_for(const Item *item, StepKind kind, int64_t width) {
     const NodeForm *form = &item->node->form;
-    return (Step){kind, form->variant, form->options, form->type == T_INTEGER, .inputs = {NONE, NONE, NONE},
-                  .node = slot_of(item), .output = NONE, .width = width, .scratch = NONE, .view.slot = NONE};
+    return (Step){kind,
+                  form->variant,
+                  form->options,
+                  form->type == T_INTEGER,
+                  .inputs = {NONE, NONE, NONE},
+                  .node = slot_of(item),
+                  .output = NONE,
+                  .width = width,
+                  .scratch = NONE,
+                  .view.slot = NONE};
 }
 
 static int emit(Draft *draft, Step step, int first, int second) {
@@ -126,6 +136,18 @@ static int lower_repeat(Draft *draft, Item *item, bool flipped) {
     return emit(draft, step, NONE, NONE);
 }
 
+static int lower_sparse(Draft *draft, Item *item, bool flipped) {
+    const NodeForm *form = &item->node->form;
+    Item *starts = item_input(item, SPARSE_STARTS), *values = item_input(item, SPARSE_VALUES);
+    Step step = step_for(item, STEP_SPARSE, width_across(item->node, flipped));
+    step.variant ^= flipped;
+    step.row = flipped ? form->col : form->row;
+    step.col = flipped ? form->row : form->col;
+    step.view = view_of(item_input(item, SPARSE_INDICES));
+    int first = emit_whole(draft, starts, view_of(starts));
+    return emit(draft, step, first, emit_whole(draft, values, view_of(values)));
+}
+
 static int lower_operator(Draft *draft, Item *item, bool flipped) {
     const Node *node = item->node;
     int64_t width = width_across(node, flipped);
@@ -136,6 +158,7 @@ static int lower_operator(Draft *draft, Item *item, bool flipped) {
     case NODE_AT:
     case NODE_PLACE: return lower_use(draft, first, flipped);
     case NODE_SLICE: return lower_slice(draft, item, flipped);
+    case NODE_SPARSE: return lower_sparse(draft, item, flipped);
     case NODE_REPEAT: return lower_repeat(draft, item, flipped);
     case NODE_CBIND:
     case NODE_RBIND: return put_parts(draft, item, flipped, emit(draft, step, NONE, NONE), 0);
@@ -169,8 +192,15 @@ static int lower(Draft *draft, Item *item, bool flipped) {
 
 static int add_output(Draft *draft, Item *item, OutputKind kind) {
     const Node *node = item->node;
-    Output output = {slot_of(item), NONE, kind, item->reason, kind == OUTPUT_REDUCED ? node->form.variant : REDUCE_SUM,
-                     node_cell_type(node), is_gram(item) && item->method >= METHOD_SINK, node_rows(node), node_cols(node)};
+    Output output = {slot_of(item),
+                     NONE,
+                     kind,
+                     item->reason,
+                     kind == OUTPUT_REDUCED ? node->form.variant : REDUCE_SUM,
+                     node_cell_type(node),
+                     is_gram(item) && item->method >= METHOD_SINK,
+                     node_rows(node),
+                     node_cols(node)};
     LIST_ADD(draft->request->graph->rt, draft->outputs, output);
     return draft->outputs.count - 1;
 }

@@ -17,6 +17,7 @@ static bool inherited_axis(Item *item) {
     const Node *node = item->node;
     if (node_is_stored(node)) return node->block.row_major;
     if (node_is(node, NODE_AT)) return !item_input(item, 0)->flipped;
+    if (node_is(node, NODE_SPARSE)) return !node->form.variant;
     if (node_is_product(node)) return false;
     for (int i = 0; i < node_arity(node); i++)
         if (node_rows(node_input(node, i)) > 1 && node_cols(node_input(node, i)) > 1)
@@ -143,8 +144,9 @@ static Uses aligned_uses(Item *item, bool flipped) {
     Uses uses = {node_arity(item->node)};
     for (int i = 0; i < uses.count; i++) {
         Item *input = item_input(item, i);
-        bool streams = is_stacked(item, flipped) ? is_stacked(input, flipped)
-                                                 : length_along(input->node, flipped) == length_along(item->node, flipped);
+        bool streams = is_stacked(item, flipped)
+                           ? is_stacked(input, flipped)
+                           : length_along(input->node, flipped) == length_along(item->node, flipped);
         uses.uses[i] = streams ? along(input, flipped) : whole(input);
     }
     return uses;
@@ -160,9 +162,12 @@ Uses stream_uses(Item *item, bool flipped) {
     switch (node_op(node)) {
     case NODE_AT: return one_use(along(item_input(item, 0), !flipped));
     case NODE_DIAGONAL: return one_use(along(item_input(item, 0), false));
+    case NODE_SPARSE:
+        return (Uses){3, {whole(item_input(item, 0)), whole(item_input(item, 1)), whole(item_input(item, 2))}};
     case NODE_COL_REDUCE: return one_use(along(item_input(item, 0), true));
     case NODE_GATHER: return two_uses(whole(item_input(item, 0)), along(item_input(item, 1), false));
-    case NODE_REPEAT: return node_is_broadcast(node) ? aligned_uses(item, flipped) : one_use(whole(item_input(item, 0)));
+    case NODE_REPEAT:
+        return node_is_broadcast(node) ? aligned_uses(item, flipped) : one_use(whole(item_input(item, 0)));
     default: return aligned_uses(item, flipped);
     }
 }

@@ -41,7 +41,8 @@ typedef enum StepKind {
     STEP_SEQUENCE,
     STEP_REPEAT, // `view`, each cell `each` times, in a matrix in which a row is `row` cells on and a column `col`
     STEP_DIAGONAL,
-    STEP_COPY, // of a broadcast, for a kernel that takes none
+    STEP_SPARSE, // from (`row`, `col`): its inputs are starts and values, `view` the indices, and `variant` by_row
+    STEP_COPY,   // of a broadcast, for a kernel that takes none
     STEP_UNARY,
     STEP_BINARY,
     STEP_SELECT,

@@ -1,6 +1,8 @@
 // Ordering chains of sparse factors. The estimates take each factor's entries to be scattered independently.
 #include "backends/sparse/chain.h"
 
+#include <string.h>
+
 typedef struct Order {
     ChainEstimate estimate[FACTOR_LIMIT][FACTOR_LIMIT]; // of the factors from the first subscript to the second
     int last_of_left[FACTOR_LIMIT][FACTOR_LIMIT];
@@ -34,6 +36,20 @@ ChainEstimate chain_estimate(const SparseChain *chain) {
     Order order;
     order_chain(chain, &order);
     return order.estimate[0][chain->count - 1];
+}
+
+static char *describe_run(const Order *order, int first, int last, bool is_operand, char *text) {
+    if (first == last) return stpcpy(text, (char[]){'%', (char)('1' + first), 0});
+    int cut = order->last_of_left[first][last];
+    text = describe_run(order, first, cut, true, stpcpy(text, is_operand ? "(" : ""));
+    text = describe_run(order, cut + 1, last, true, stpcpy(text, " %*% "));
+    return stpcpy(text, is_operand ? ")" : "");
+}
+
+void chain_describe(const SparseChain *chain, char text[CHAIN_TEXT_SIZE]) {
+    Order order;
+    order_chain(chain, &order);
+    describe_run(&order, 0, chain->count - 1, false, text);
 }
 
 static bool form_run(Workspace *work, const SparseChain *chain, const Order *order, int first, int last,

@@ -10,6 +10,9 @@ typedef struct ChainEstimate {
 } ChainEstimate;
 
 ChainEstimate chain_estimate(const SparseChain *chain);
+enum { CHAIN_TEXT_SIZE = 16 * FACTOR_LIMIT };
+// The best order, as in "%1 %*% (%2 %*% %3)".
+void chain_describe(const SparseChain *chain, char text[CHAIN_TEXT_SIZE]);
 // A ChainFormer.
 bool chain_form(Pool *pool, int threads, const SparseChain *chain, SparseBlock *product, Status *status);
 // Whether to multiply a dense operand by each factor in turn, rather than by their product.

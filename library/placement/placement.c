@@ -1,7 +1,7 @@
 // Placement: distributed row matrices, barriers, and the reports of the optimizer and the engine.
+#include "optimizer/placement.h"
 #include "frontend/builtin.h"
 #include "frontend/engine.h"
-#include "optimizer/placement.h"
 
 static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
 
@@ -56,8 +56,8 @@ static Value checkpoint(Call *call) {
     vector_cells(rt, x);
     const Vector *vector = as_vector(x);
     if (!vector->buffer) return x;
-    Block block = {vector->buffer, vector->data, rows_of(x), cols_of(x), rows_of(x),
-                   type_of(x) == T_REAL ? CELL_REAL : CELL_INT};
+    Block block = {vector->buffer, vector->data, rows_of(x),
+                   cols_of(x),     rows_of(x),   type_of(x) == T_REAL ? CELL_REAL : CELL_INT};
     Node *barrier = node_leaf(deferred_graph(rt), NODE_CHECKPOINT, type_of(x), block);
     barrier->placement = placement_of(x);
     Value result = with_attributes_of(rt, barrier, x);
@@ -86,30 +86,33 @@ static Value explain(Call *call) {
 static Value run_stats(Call *call) {
     const Engine *engine = call->rt->engine;
     const EngineCounters *counters = &engine->counters;
-    return LIST_OF(call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
-                   {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
-                   {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
-                   {"rules_fired", count_value(counters->rules_fired)}, {"plans_made", count_value(engine->plans.misses)},
-                   {"plans_reused", count_value(engine->plans.hits)});
+    return LIST_OF(
+        call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
+        {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
+        {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
+        {"rules_fired", count_value(counters->rules_fired)}, {"plans_made", count_value(engine->plans.misses)},
+        {"plans_reused", count_value(engine->plans.hits)});
 }
 
 BUILTINS(placement) = {
-    {"drm", "x, partitions = NULL", drm, 0,
+    {"drm", "x, partitions = NULL", drm, GENERIC,
      "A distributed row matrix (DRM): a view of x that is cut into partitions of rows. Every operation means the same "
      "on it as on x.",
      "colSums(drm(matrix(1:6, 3), 2))"},
-    {"repartition", "x, partitions", drm, 0, "The same matrix as a DRM with this many partitions.",
+    {"repartition", "x, partitions", drm, GENERIC, "The same matrix as a DRM with this many partitions.",
      "collect(repartition(drm(diag(3)), 2))"},
-    {"is.drm", "x", is_drm, 0, "Whether x is a distributed row matrix.", "# not in R\nis.drm(drm(diag(3)) %*% 1:3)"},
-    {"npartitions", "x", npartitions, 0, "The number of a DRM's partitions, and 1 for an in-core value.",
+    {"is.drm", "x", is_drm, GENERIC, "Whether x is a distributed row matrix.",
+     "# not in R\nis.drm(drm(diag(3)) %*% 1:3)"},
+    {"npartitions", "x", npartitions, GENERIC, "The number of a DRM's partitions, and 1 for an in-core value.",
      "# not in R\nnpartitions(drm(diag(4), 2))"},
-    {"collect", "x", collect, 0, "Computes x, and gives it as an in-core value.", "collect(drm(diag(2)) * 3)"},
-    {"checkpoint", "x, hint = \"MEMORY_AND_DISK\"", checkpoint, 0,
+    {"collect", "x", collect, GENERIC, "Computes x, and gives it as an in-core value.", "collect(drm(diag(2)) * 3)"},
+    {"checkpoint", "x, hint = \"MEMORY_AND_DISK\"", checkpoint, GENERIC,
      "Computes x now and keeps it. Nothing is optimized across a checkpoint.",
      "X <- checkpoint(drm(diag(2)) + 1); t(X) %*% X"},
     {"uncache", "x", uncache, INVISIBLE,
-     "Returns unused memory to the system. The cells of x go when no variable holds it.", "uncache(checkpoint(diag(2)))"},
-    {"explain", "x", explain, INVISIBLE,
+     "Returns unused memory to the system. The cells of x go when no variable holds it.",
+     "uncache(checkpoint(diag(2)))"},
+    {"explain", "x", explain, GENERIC | INVISIBLE,
      "Prints how x would be computed: the logical plan, the rules that fire, and the physical plan with its reasons.",
      "# not in R\nX <- drm(diag(3)); explain(t(X) %*% X)"},
     {"runStats", "", run_stats, 0,

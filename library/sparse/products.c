@@ -4,6 +4,7 @@
 #include "frontend/deferred.h"
 #include "frontend/vm.h"
 #include "library/sparse/sparse.h"
+#include "runtime/text.h"
 
 // An operand of a product, as it is multiplied.
 typedef struct Side {
@@ -101,6 +102,11 @@ static Value dense_product(Runtime *rt, Side x, Side y) {
     return product;
 }
 
+static Value keeping_rows_of(Runtime *rt, Value result, Value x) {
+    int32_t partitions = sparse_partitions(rt, x);
+    return partitioned(rt, result, partitions > 0 ? partitions : 0);
+}
+
 enum { PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED };
 
 static Value product(Call *call) {
@@ -115,7 +121,7 @@ static Value product(Call *call) {
     Value result =
         is_sparse(x.value) && is_sparse(y.value) ? sparse_product(rt, x.value, y.value) : dense_product(rt, x, y);
     set_dimnames(rt, result, side_names(rt, x, 0), side_names(rt, y, 1));
-    return result;
+    return keeping_rows_of(rt, result, x.value);
 }
 
 static Value row_sums(Call *call) {
@@ -124,13 +130,32 @@ static Value row_sums(Call *call) {
     Value sums = vector_new(rt, T_REAL, sparse_rows(x));
     Operand ones = operand_of_scalar(&(double){1});
     multiply(rt, x, ones, 1, (Target){reals_mut(rt, sums), 1, sparse_rows(x)});
-    return sums;
+    return keeping_rows_of(rt, sums, x);
+}
+
+static Value explain(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = sparse_argument(call, 0);
+    SparseChain chain = {0};
+    sparse_add_factors(x, &chain);
+    for (int k = 0; k < chain.count; k++) {
+        const SparseBlock *factor = &chain.factors[k];
+        output_printf(rt, STREAM_OUTPUT, "  %%%d = Sparse, %lld x %lld, %lld entries, stored by %s\n", k + 1,
+                      (long long)factor->rows, (long long)factor->cols, (long long)sparse_count(factor),
+                      factor->by_row ? "row" : "column");
+    }
+    if (chain.count == 1) return x;
+    char order[CHAIN_TEXT_SIZE];
+    chain_describe(&chain, order);
+    output_printf(rt, STREAM_OUTPUT, "Pending: %s, with about %.2g entries\n", order, chain_estimate(&chain).entries);
+    return x;
 }
 
 BUILTINS(sparse_products) = {
     {"%*%.sparseMatrix", "x, y", product, .variant = PLAIN},
     {"crossprod.sparseMatrix", "x, y = NULL", product, .variant = LEFT_TRANSPOSED},
     {"tcrossprod.sparseMatrix", "x, y = NULL", product, .variant = RIGHT_TRANSPOSED},
+    {"explain.sparseMatrix", "x", explain, INVISIBLE},
     {".sparseRowSums", "x", row_sums},
     {0},
 };

@@ -17,7 +17,8 @@ static Value merge(Call *call) {
     Workspace work = WORK_OF(rt);
     sparse_merge(&work, op, &a, &b, &block);
     SparseKind kind = op == MERGE_LEFT ? sparse_kind(x) : op == MERGE_RIGHT ? sparse_kind(y) : SPARSE_REAL;
-    return work_result(rt, &work, &block, kind == SPARSE_PATTERN ? SPARSE_LOGICAL : kind);
+    Value result = work_result(rt, &work, &block, kind == SPARSE_PATTERN ? SPARSE_LOGICAL : kind);
+    return partitioned(rt, result, sparse_partitions(rt, sparse_partitions(rt, x) ? x : y));
 }
 
 // NA counts as TRUE.
@@ -71,7 +72,9 @@ static Value select_along(Call *call) {
         from = sparse_block_by(rt, x, of_rows);
         sparse_select_lines(&work, &from, numbers, count, &block);
     }
-    return work_result(rt, &work, &block, sparse_kind(x));
+    Value result = work_result(rt, &work, &block, sparse_kind(x));
+    int32_t partitions = sparse_partitions(rt, x);
+    return partitioned(rt, result, of_rows == (partitions < 0) ? partitions : 0);
 }
 
 static Value bind(Call *call) {
@@ -95,7 +98,8 @@ static Value bind(Call *call) {
     for (int k = 0; k < count; k++) blocks[k] = sparse_block_by(rt, list_at(parts, k), blocks[largest].by_row);
     Workspace work = WORK_OF(rt);
     sparse_bind(&work, blocks, count, stacked, &block);
-    return work_result(rt, &work, &block, kind);
+    Value result = work_result(rt, &work, &block, kind);
+    return partitioned(rt, result, sparse_partitions(rt, list_at(parts, largest)));
 }
 
 BUILTINS(sparse_rearrange) = {

@@ -2,6 +2,7 @@
 #include "library/sparse/recipe.h"
 
 #include "frontend/deferred.h"
+#include "optimizer/sparse_node.h"
 
 enum { DEPTH_LIMIT = 24 };
 
@@ -34,21 +35,25 @@ static int copy_step(Copier *copier, Node *node, int depth) {
     Recipe *recipe = copier->recipe;
     for (int k = 0; k < recipe->count; k++)
         if (recipe->steps[k].id == node->id) return k;
-    RecipeStep step = {STEP_CELLS, node->id, node->form, .value = deferred_wrap(rt, node, true)};
+    RecipeStep step = {RECIPE_CELLS, node->id, node->form, .value = deferred_wrap(rt, node, true)};
+    SparseBlock block;
     bool is_broadcast = depth > 0 && (node_rows(node) == 1 || node_cols(node) == 1);
     if ((node_is_elementwise(node) || node_is(node, NODE_AT)) && !is_broadcast && has_room(copier, depth)) {
-        step.kind = node_is(node, NODE_AT) ? STEP_TRANSPOSE : STEP_ELEMENTWISE;
+        step.kind = node_is(node, NODE_AT) ? RECIPE_TRANSPOSE : RECIPE_ELEMENTWISE;
         for (int k = 0; k < node_arity(node); k++) step.inputs[k] = copy_step(copier, node_input(node, k), depth + 1);
     } else if (node_is_product(node) && is_worth_sampling(copier, node)) {
         Factors factors = node_factors(node);
-        step.kind = STEP_PRODUCT;
+        step.kind = RECIPE_PRODUCT;
         step.value = factor_value(rt, factors.left, factors.left_transposed);
         step.v = factor_value(rt, factors.right, !factors.right_transposed);
+    } else if (!is_broadcast && node_sparse_block(node, &block)) {
+        step.kind = RECIPE_SPARSE;
+        step.value = sparse_value(rt, sparse_retain(&block), SPARSE_REAL);
     } else if (node_is(node, NODE_REPEAT)) {
-        step.kind = STEP_REPEAT;
+        step.kind = RECIPE_REPEAT;
         step.value = deferred_wrap(rt, node_input(node, 0), false);
     } else if (node_is(node, NODE_CONSTANT)) {
-        step.kind = STEP_REPEAT;
+        step.kind = RECIPE_REPEAT;
         step.value = real_value(node->form.value);
         step.form.each = 1;
     }
@@ -180,10 +185,10 @@ Interval recipe_bounds(Runtime *rt, const Recipe *recipe) {
     for (int k = 0; k < recipe->count; k++) {
         const RecipeStep *step = &recipe->steps[k];
         switch (step->kind) {
-        case STEP_SPARSE: bounds[k] = sparse_bounds(rt, step->value); break;
-        case STEP_PRODUCT: bounds[k] = product_bounds(rt, step->value, step->v); break;
-        case STEP_TRANSPOSE: bounds[k] = bounds[step->inputs[0]]; break;
-        case STEP_ELEMENTWISE: bounds[k] = elementwise_bounds(rt, step, bounds); break;
+        case RECIPE_SPARSE: bounds[k] = sparse_bounds(rt, step->value); break;
+        case RECIPE_PRODUCT: bounds[k] = product_bounds(rt, step->value, step->v); break;
+        case RECIPE_TRANSPOSE: bounds[k] = bounds[step->inputs[0]]; break;
+        case RECIPE_ELEMENTWISE: bounds[k] = elementwise_bounds(rt, step, bounds); break;
         default: bounds[k] = cell_bounds(rt, step->value);
         }
     }

@@ -5,17 +5,17 @@
 #include "library/sparse/sparse.h"
 #include "optimizer/node.h"
 
-typedef enum StepKind {
-    STEP_CELLS, // computed in full
-    STEP_REPEAT,
-    STEP_SPARSE,
-    STEP_PRODUCT,
-    STEP_TRANSPOSE,
-    STEP_ELEMENTWISE,
-} StepKind;
+typedef enum RecipeKind {
+    RECIPE_CELLS, // computed in full
+    RECIPE_REPEAT,
+    RECIPE_SPARSE,
+    RECIPE_PRODUCT,
+    RECIPE_TRANSPOSE,
+    RECIPE_ELEMENTWISE,
+} RecipeKind;
 
 typedef struct RecipeStep {
-    StepKind kind;
+    RecipeKind kind;
     uint64_t id;
     NodeForm form;
     int inputs[NODE_INPUT_LIMIT]; // earlier steps
@@ -31,7 +31,7 @@ typedef struct Recipe {
     RecipeStep steps[RECIPE_LIMIT];
 } Recipe;
 
-// `wanted` is the number of cells that will be read. A product that is cheaper in full becomes STEP_CELLS.
+// `wanted` is the number of cells that will be read. A product that is cheaper in full becomes RECIPE_CELLS.
 const Recipe *recipe_of(Runtime *rt, Value x, int64_t wanted);
 
 // Bounds on the cells. Both are NaN where a cell may be.

@@ -104,11 +104,11 @@ static Value sample_elementwise(Sampler *sampler, const RecipeStep *step, bool t
 static Value sample_untyped(Sampler *sampler, const RecipeStep *step, bool transposed) {
     const Places *places = &sampler->places[transposed];
     switch (step->kind) {
-    case STEP_CELLS: return sample_cells(sampler->rt, places, step->value);
-    case STEP_REPEAT: return sample_repeat(sampler->rt, places, step);
-    case STEP_SPARSE: return sample_sparse(sampler->rt, places, step->value);
-    case STEP_PRODUCT: return sample_product(sampler->rt, places, step->value, step->v);
-    case STEP_TRANSPOSE: return sample_step(sampler, step->inputs[0], !transposed);
+    case RECIPE_CELLS: return sample_cells(sampler->rt, places, step->value);
+    case RECIPE_REPEAT: return sample_repeat(sampler->rt, places, step);
+    case RECIPE_SPARSE: return sample_sparse(sampler->rt, places, step->value);
+    case RECIPE_PRODUCT: return sample_product(sampler->rt, places, step->value, step->v);
+    case RECIPE_TRANSPOSE: return sample_step(sampler, step->inputs[0], !transposed);
     default: return sample_elementwise(sampler, step, transposed);
     }
 }

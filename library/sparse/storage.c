@@ -1,7 +1,7 @@
 // The builtins that make sparse matrices and take them apart. The methods in this folder's .sam files stand on them.
 // "Stored order" is that of a value's own block, which never changes.
 #include "backends/sparse/structure.h"
-#include "frontend/deferred.h"
+#include "frontend/deferred_sparse.h"
 #include "library/sparse/sparse.h"
 
 void work_finish(Runtime *rt, Workspace *work) {
@@ -21,13 +21,13 @@ Value sparse_argument(const Call *call, int index) {
 
 Value named_like(Runtime *rt, Value to, Value from) {
     set_dimnames(rt, to, axis_names(rt, from, 0), axis_names(rt, from, 1));
-    return to;
+    return partitioned(rt, to, sparse_partitions(rt, from));
 }
 
 Value transposed_sparse(Runtime *rt, Value x) {
     Value result = sparse_view(rt, x, true, sparse_kind(x));
     set_dimnames(rt, result, axis_names(rt, x, 1), axis_names(rt, x, 0));
-    return result;
+    return partitioned(rt, result, -sparse_partitions(rt, x));
 }
 
 Operand dense_operand(Runtime *rt, Value x) {
@@ -133,7 +133,7 @@ static Value with_dimnames(Call *call) {
             raise_error(call->rt, "length of 'dimnames' [%d] not equal to array extent", axis + 1);
     }
     set_dimnames(call->rt, result, call->args[1], call->args[2]);
-    return result;
+    return partitioned(call->rt, result, sparse_partitions(call->rt, x));
 }
 
 static Value by_column(Call *call) {
@@ -227,6 +227,14 @@ static Value to_dense(Call *call) {
     return named_like(rt, typed_like(rt, dense, x), x);
 }
 
+// The same, but a large one is not computed, and so is not refused.
+static Value to_pending(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = sparse_argument(call, 0);
+    if (!should_defer_size(rt, sparse_rows(x) * sparse_cols(x))) return to_dense(call);
+    return named_like(rt, typed_like(rt, deferred_of_sparse(rt, x), x), x);
+}
+
 static Value require_room(Call *call) {
     require_dense_room(call->rt, count_argument(call, 0), count_argument(call, 1));
     return NIL;
@@ -272,6 +280,7 @@ BUILTINS(sparse_storage) = {
     {".sparseColumns", "x", stored_numbers, .variant = false},
     {".sparsePointers", "x", column_pointers},
     {".sparseToDense", "x", to_dense},
+    {".sparseAsPending", "x", to_pending},
     {".requireDenseRoom", "nrow, ncol", require_room},
     {".denseFits", "nrow, ncol", fits},
     {".sparseLookUp", "x, i, j", look_up},
