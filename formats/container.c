@@ -1,0 +1,144 @@
+// Reading and writing the container of .drm files.
+#include "formats/container.h"
+
+#include <xxhash.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a .drm file holds numbers as little-endian memory does");
+
+enum { VERSION = 1, MAGIC_BYTES = 8 };
+
+typedef struct Header {
+    char magic[MAGIC_BYTES];
+    uint32_t version, holds;
+} Header;
+
+typedef struct Trailer {
+    int64_t count;
+    uint64_t checksum; // of the header and the directory
+    char magic[MAGIC_BYTES];
+} Trailer;
+
+// ---- Reading
+
+bool container_corrupt(const Container *container, const char *what, Status *status) {
+    return status_fail(status, "'%s' is corrupt: %s", container->input->name, what);
+}
+
+static bool read_header(Container *container, Status *status) {
+    const Input *input = container->input;
+    Header header = {0};
+    if (input->size >= (int64_t)sizeof header && !input_read(input, 0, sizeof header, &header, status)) return false;
+    if (memcmp(header.magic, CONTAINER_MAGIC, MAGIC_BYTES) != 0)
+        return status_fail(status, "'%s' is not a .drm file", input->name);
+    if (header.version != VERSION)
+        return status_fail(status, "'%s' is a .drm file of version %u, and this release reads version %d", input->name,
+                           header.version, VERSION);
+    container->holds = header.holds;
+    return bytes_add(&container->directory, &header, sizeof header, status);
+}
+
+// The sections lie end to end, from the header to the directory.
+static bool sections_fill(const Container *container, int64_t end) {
+    int64_t offset = sizeof(Header);
+    for (const Section *section = container->sections; section < container->sections + container->count; section++) {
+        if (section->offset != offset || section->bytes < 0 || section->bytes > end - offset) return false;
+        offset += section->bytes;
+    }
+    return offset == end;
+}
+
+bool container_open(Pool *pool, const Input *input, Container *container, Status *status) {
+    *container = (Container){input, .directory = {pool}};
+    Trailer trailer = {0};
+    int64_t end = input->size - (int64_t)sizeof trailer, room = end - (int64_t)sizeof(Header);
+    if (!read_header(container, status) || (room >= 0 && !input_read(input, end, sizeof trailer, &trailer, status)))
+        return false;
+    if (memcmp(trailer.magic, CONTAINER_MAGIC, MAGIC_BYTES) != 0)
+        return status_fail(status, "'%s' is cut short: its directory is missing", input->name);
+    if (trailer.count < 1 || trailer.count > room / (int64_t)sizeof(Section))
+        return container_corrupt(container, "its directory does not fit in it", status);
+    int64_t size = trailer.count * (int64_t)sizeof(Section);
+    Bytes *directory = &container->directory;
+    if (!input_append(input, end - size, size, directory, status)) return false;
+    container->sections = (const Section *)(directory->data + sizeof(Header));
+    container->count = trailer.count;
+    return (XXH3_64bits(directory->data, directory->length) == trailer.checksum &&
+            sections_fill(container, end - size)) ||
+           container_corrupt(container, "its directory fails its checksum", status);
+}
+
+bool container_read(const Container *container, int64_t index, Bytes *into, Status *status) {
+    const Section *section = &container->sections[index];
+    size_t start = into->length;
+    if (!input_append(container->input, section->offset, section->bytes, into, status)) return false;
+    return XXH3_64bits(into->data + start, (size_t)section->bytes) == section->checksum ||
+           status_fail(status, "'%s' is corrupt: the section at byte %lld fails its checksum", container->input->name,
+                       (long long)section->offset);
+}
+
+void container_close(Container *container) { bytes_release(&container->directory); }
+
+// ---- Writing
+
+bool container_begin(ContainerWriter *writer, Output *output, Holding holds, Status *status) {
+    Header header = {CONTAINER_MAGIC, VERSION, holds};
+    *writer = (ContainerWriter){output, {output_job(output)->pool}, sizeof header};
+    return bytes_add(&writer->directory, &header, sizeof header, status) &&
+           output_add(output, &header, sizeof header, status);
+}
+
+typedef struct Making {
+    Section *sections;
+    SectionMaker *maker;
+    void *context;
+} Making;
+
+static bool make_section(void *context, const Task *task) {
+    const Making *making = context;
+    Section *section = &making->sections[task->index];
+    *section = (Section){0};
+    if (!making->maker(making->context, task, section)) return false;
+    section->bytes = (int64_t)task->scratch->length;
+    section->checksum = XXH3_64bits(task->scratch->data, task->scratch->length);
+    return true;
+}
+
+bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status) {
+    size_t size = (size_t)count * sizeof(Section);
+    Making making = {(Section *)bytes_reserve(&writer->directory, size, status), maker, context};
+    if (!making.sections || !output_render(writer->output, count, make_section, &making, status)) return false;
+    for (Section *section = making.sections; section < making.sections + count; section++) {
+        section->offset = writer->size;
+        writer->size += section->bytes;
+    }
+    writer->directory.length += size;
+    return true;
+}
+
+typedef struct Cutting {
+    const char *data;
+    int64_t length, limit;
+} Cutting;
+
+static bool cut_section(void *context, const Task *task, Section *section) {
+    (void)section;
+    const Cutting *cutting = context;
+    int64_t start = task->index * cutting->limit;
+    return bytes_add(task->scratch, cutting->data + start, (size_t)smaller(cutting->limit, cutting->length - start),
+                     task->status);
+}
+
+bool container_add_bytes(ContainerWriter *writer, const void *data, int64_t length, int64_t limit, Status *status) {
+    return container_add(writer, run_count(length, limit), cut_section, &(Cutting){data, length, limit}, status);
+}
+
+bool container_end(ContainerWriter *writer, Status *status) {
+    const Bytes *directory = &writer->directory;
+    size_t size = directory->length - sizeof(Header);
+    Trailer trailer = {(int64_t)(size / sizeof(Section)), XXH3_64bits(directory->data, directory->length),
+                       CONTAINER_MAGIC};
+    return output_add(writer->output, directory->data + sizeof(Header), size, status) &&
+           output_add(writer->output, &trailer, sizeof trailer, status);
+}
+
+void container_writer_release(ContainerWriter *writer) { bytes_release(&writer->directory); }

@@ -1,0 +1,57 @@
+// What each format gives to matrix_file.c, and what they share.
+#pragma once
+
+#include "formats/container.h"
+#include "formats/matrix_file.h"
+
+typedef struct Format Format;
+
+struct MatrixReader {
+    const Format *format;
+    Job job;
+    Source source;
+    ReadOptions options;
+    MatrixInfo info;
+    void *state; // the format's own, zeroed at first
+    Rows whole;  // where a format reads everything as it opens
+};
+
+struct MatrixWriter {
+    const Format *format;
+    Output *output;
+    MatrixInfo info;
+    WriteOptions options;
+    int64_t rows_written;
+    ContainerWriter container;
+};
+
+typedef enum FormatFlag {
+    READS_FOLDERS = 1,
+    TAKES_DELIMITED_OPTIONS = 2,
+    TAKES_INDEX_OPTIONS = 4,
+    WRITES_DENSE = 8, // rows of the other kind are converted
+    WRITES_SPARSE = 16,
+} FormatFlag;
+
+struct Format {
+    const char *name;
+    const char *extensions; // each with a space on both sides
+    const char *magic;      // how its files begin, or NULL
+    unsigned flags;
+    size_t state_size;
+    // Fills in `info`.
+    bool (*open)(MatrixReader *reader, Status *status);
+    // A dense block is already allocated. Not called where `whole` is set.
+    bool (*read)(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status);
+    void (*close)(void *state);                          // optional
+    bool (*begin)(MatrixWriter *writer, Status *status); // optional
+    // `first` is the number of rows already written.
+    bool (*write)(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status);
+    bool (*end)(MatrixWriter *writer, Status *status); // optional
+};
+
+extern const Format CSV_FORMAT, TSV_FORMAT, MARKET_FORMAT, LIBSVM_FORMAT, EDGES_FORMAT, NPY_FORMAT, DRM_FORMAT;
+
+static inline CellType content_cell(Content content) { return content == CONTENT_REAL ? CELL_REAL : CELL_INT; }
+// Fails where the shape is beyond what a matrix can have.
+bool check_shape(const MatrixReader *reader, int64_t rows, int64_t cols, Status *status);

@@ -1,0 +1,42 @@
+// Where bytes come from: a file, a folder of part files, standard input or memory, each read at any offset.
+// What cannot be read so (gzip, a pipe, another encoding) is first spooled to a temporary file that has no name.
+// Files are never mapped, so one that shrinks gives an error and not a signal.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "formats/job.h"
+
+typedef struct Input {
+    char *name;
+    int64_t size;
+    const char *memory; // where set, the bytes themselves
+    int fd;             // -1 for a part that is opened for each read, since a folder may hold thousands
+    bool spooled;       // it lies at `base` in the source's spool
+    int64_t base;
+    struct stat seen;
+} Input;
+
+typedef struct Source {
+    Input *parts; // by name, and at least one
+    int count;
+    int spool;
+} Source;
+
+// "-" is standard input. `encoding` is NULL for UTF-8, or a name that iconv knows. A source that fails to open, or is
+// zeroed, may be closed.
+bool source_open(const Job *job, const char *path, const char *encoding, Source *source, Status *status);
+// The memory must outlive the source.
+bool source_in_memory(const char *name, const char *memory, size_t size, Source *source, Status *status);
+void source_close(Source *source);
+
+// From any thread. Fails where the range passes the end, or where the file has changed since it was opened.
+bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status);
+// The same, at the end of `into`.
+bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *into, Status *status);
+// Where the text begins: after a byte-order mark.
+int64_t input_text_start(const Input *input);
+// The number of the line that holds this byte, from 1.
+int64_t input_line_at(const Input *input, int64_t offset);
+
+const char *temporary_folder(void);

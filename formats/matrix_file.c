@@ -1,0 +1,226 @@
+// Choosing a format, and the steps that reading and writing share.
+#include "formats/format.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "formats/conversion.h"
+
+enum { SLAB_CELLS = 4 << 20 };
+
+static const Format *const FORMATS[] = {&CSV_FORMAT,   &TSV_FORMAT, &MARKET_FORMAT, &LIBSVM_FORMAT,
+                                        &EDGES_FORMAT, &NPY_FORMAT, &DRM_FORMAT,    NULL};
+#define FORMAT_NAMES "\"csv\", \"tsv\", \"mtx\", \"libsvm\", \"edges\", \"npy\" or \"drm\""
+
+// ---- Which format
+
+static const Format *format_named(const char *name, Status *status) {
+    for (const Format *const *format = FORMATS; *format; format++)
+        if (strcmp((*format)->name, name) == 0) return *format;
+    status_fail(status, "unknown format \"%s\": it may be " FORMAT_NAMES, name);
+    return NULL;
+}
+
+static const Format *format_by_extension(const char *path) {
+    size_t length = strlen(path) - (is_gzip_name(path) ? strlen(".gz") : 0);
+    const char *dot = memrchr(path, '.', length);
+    char extension[16];
+    if (!dot || snprintf(extension, sizeof extension, " %.*s ", (int)(path + length - dot - 1), dot + 1) >= 16)
+        return NULL;
+    for (const Format *const *format = FORMATS; *format; format++)
+        if (strcasestr((*format)->extensions, extension)) return *format;
+    return NULL;
+}
+
+// Standard input has no name, and LIBSVM's own files have no extension.
+static const Format *format_by_content(const Input *input) {
+    char head[256] = "";
+    Status ignored = {0};
+    input_read(input, 0, smaller(input->size, sizeof head - 1), head, &ignored);
+    for (const Format *const *format = FORMATS; *format; format++)
+        if ((*format)->magic && strncmp(head, (*format)->magic, strlen((*format)->magic)) == 0) return *format;
+    int matched = 0;
+    sscanf(head, "%*[-+.0-9]%*[ \t]%*[0-9]:%*[-+.0-9]%n", &matched);
+    bool is_libsvm = matched > 0 && isspace((unsigned char)head[matched]);
+    return is_libsvm ? &LIBSVM_FORMAT : &CSV_FORMAT;
+}
+
+// ---- Reading
+
+void rows_release(Rows *rows) {
+    buffer_release(rows->dense.buffer);
+    sparse_release(&rows->sparse);
+    strings_release(&rows->keys);
+    *rows = (Rows){0};
+}
+
+bool check_shape(const MatrixReader *reader, int64_t rows, int64_t cols, Status *status) {
+    return (rows >= 0 && rows <= INT32_MAX && cols >= 0 && cols <= INT32_MAX) ||
+           status_fail(status, "'%s' holds a %lld x %lld matrix, and the limit on each side is %d",
+                       reader->source.parts->name, (long long)rows, (long long)cols, INT32_MAX);
+}
+
+// An option that the format would ignore, or NULL.
+static const char *idle_option(const ReadOptions *options, unsigned flags) {
+    if (!(flags & TAKES_INDEX_OPTIONS) && (options->from_zero || options->rows || options->cols))
+        return options->from_zero ? "base" : options->rows ? "nrow" : "ncol";
+    if (flags & TAKES_DELIMITED_OPTIONS) return NULL;
+    const struct {
+        bool given;
+        const char *name;
+    } delimited[] = {{options->header, "header"},
+                     {options->sep, "sep"},
+                     {options->quotes, "quote"},
+                     {options->point, "dec"},
+                     {options->thousands, "thousands"},
+                     {options->comment, "comment.char"},
+                     {options->skips, "skip"},
+                     {options->fill, "fill"},
+                     {options->missing.items, "na.strings"},
+                     {options->keys.count || options->no_keys, "row.names"},
+                     {options->columns.count, "columns"}};
+    for (size_t i = 0; i < sizeof delimited / sizeof *delimited; i++)
+        if (delimited[i].given) return delimited[i].name;
+    return NULL;
+}
+
+static bool open_format(MatrixReader *reader, Status *status) {
+    const Input *input = reader->source.parts;
+    const ReadOptions *options = &reader->options;
+    const Format *format = options->format ? format_named(options->format, status) : format_by_extension(input->name);
+    if (!format && options->format) return false;
+    reader->format = format = format ? format : format_by_content(input);
+    const char *idle = idle_option(options, format->flags);
+    if (idle) return status_fail(status, "'%s' does not apply to the format \"%s\"", idle, format->name);
+    if (reader->source.count > 1 && !(format->flags & READS_FOLDERS))
+        return status_fail(status, "'%s' is one of several parts, and the format \"%s\" has no parts", input->name,
+                           format->name);
+    reader->state = calloc(1, format->state_size + 1);
+    return reader->state ? format->open(reader, status) : status_fail(status, "cannot allocate a reader");
+}
+
+MatrixReader *matrix_reader_open(const Job *job, Source source, const ReadOptions *options, Status *status) {
+    MatrixReader *reader = malloc(sizeof *reader);
+    if (!reader) {
+        source_close(&source);
+        status_fail(status, "cannot allocate a reader");
+        return NULL;
+    }
+    *reader = (MatrixReader){.job = *job, .source = source, .options = *options};
+    if (open_format(reader, status)) return reader;
+    matrix_reader_close(reader);
+    return NULL;
+}
+
+const MatrixInfo *matrix_reader_info(const MatrixReader *reader) { return &reader->info; }
+
+static bool read_rows(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
+    const MatrixInfo *info = &reader->info;
+    const Rows *whole = &reader->whole;
+    if (whole->sparse.starts)
+        return sparse_rows_of(&reader->job, &reader->whole.sparse, first, count, &rows->sparse, status);
+    if (whole->dense.buffer && count == info->rows) {
+        rows->dense = whole->dense;
+        return buffer_retain(whole->dense.buffer) != NULL;
+    }
+    if (!info->sparse &&
+        !block_new(reader->job.pool, count, info->cols, content_cell(info->content), &rows->dense, status))
+        return false;
+    if (!whole->dense.buffer) return reader->format->read(reader, first, count, rows, status);
+    copy_block(rows->dense, block_slice(whole->dense, first, count, 0, info->cols));
+    return true;
+}
+
+bool matrix_reader_read(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
+    *rows = (Rows){0};
+    if (first < 0 || count < 0 || count > reader->info.rows - first)
+        return status_fail(status, "'%s' has only %lld rows", reader->source.parts->name, (long long)reader->info.rows);
+    if (read_rows(reader, first, count, rows, status)) return true;
+    rows_release(rows);
+    return false;
+}
+
+void matrix_reader_close(MatrixReader *reader) {
+    if (!reader) return;
+    if (reader->state && reader->format->close) reader->format->close(reader->state);
+    free(reader->state);
+    rows_release(&reader->whole);
+    strings_release(&reader->info.names);
+    source_close(&reader->source);
+    free(reader);
+}
+
+// ---- Writing
+
+static const Format *format_to_write(const char *name, const WriteOptions *options, Status *status) {
+    const Format *format = options->format ? format_named(options->format, status) : format_by_extension(name);
+    if (!format) {
+        status_fail(status, "the name '%s' does not tell the format: give format = " FORMAT_NAMES, name);
+    } else if (!(format->flags & TAKES_DELIMITED_OPTIONS) && (options->sep || options->point || options->missing)) {
+        status_fail(status, "'sep', 'dec' and 'na' do not apply to the format \"%s\"", format->name);
+        return NULL;
+    }
+    return format;
+}
+
+MatrixWriter *matrix_writer_open(Output *output, const char *name, const MatrixInfo *info, const WriteOptions *options,
+                                 Status *status) {
+    const Format *format = format_to_write(name, options, status);
+    if (!format) return NULL;
+    if (info->rank > 2 && format != &NPY_FORMAT) {
+        status_fail(status, "only the format \"npy\" and saveValue() take an array of %d dimensions", info->rank);
+        return NULL;
+    }
+    MatrixWriter *writer = malloc(sizeof *writer);
+    if (writer)
+        *writer = (MatrixWriter){format, output, *info, *options};
+    else
+        status_fail(status, "cannot allocate a writer");
+    if (!writer || !format->begin || format->begin(writer, status)) return writer;
+    matrix_writer_close(writer);
+    return NULL;
+}
+
+// Converts a slab at a time, so that a large sparse matrix is never dense all at once.
+static bool write_converted(MatrixWriter *writer, const Rows *rows, int64_t count, Status *status) {
+    const Job *job = output_job(writer->output);
+    SparseBlock by_row = {0};
+    bool ok = !writer->info.sparse || sparse_oriented(job->pool, job->threads, &rows->sparse, true, &by_row, status);
+    int64_t slab_rows = larger(1, SLAB_CELLS / larger(1, writer->info.cols));
+    for (int64_t first = 0; ok && first < count; first += slab_rows) {
+        int64_t height = smaller(slab_rows, count - first);
+        Rows slab = {.keys = {rows->keys.items ? rows->keys.items + first : NULL, height}};
+        if (writer->info.sparse)
+            ok = densify_rows(job->pool, &by_row, first, height, &slab.dense, status);
+        else
+            ok =
+                sparsify(job->pool, block_slice(rows->dense, first, height, 0, rows->dense.cols), &slab.sparse, status);
+        ok = ok && writer->format->write(writer, writer->rows_written + first, &slab, status);
+        rows_release(&slab);
+    }
+    sparse_release(&by_row);
+    return ok;
+}
+
+bool matrix_writer_add(MatrixWriter *writer, const Rows *rows, Status *status) {
+    bool sparse = writer->info.sparse;
+    int64_t count = sparse ? rows->sparse.rows : rows->dense.rows;
+    bool ok = writer->format->flags & (sparse ? WRITES_SPARSE : WRITES_DENSE)
+                  ? writer->format->write(writer, writer->rows_written, rows, status)
+                  : write_converted(writer, rows, count, status);
+    writer->rows_written += count;
+    return ok;
+}
+
+bool matrix_writer_finish(MatrixWriter *writer, Status *status) {
+    if (writer->rows_written != writer->info.rows)
+        return status_fail(status, "%lld rows were written of %lld", (long long)writer->rows_written,
+                           (long long)writer->info.rows);
+    return !writer->format->end || writer->format->end(writer, status);
+}
+
+void matrix_writer_close(MatrixWriter *writer) {
+    if (writer) container_writer_release(&writer->container);
+    free(writer);
+}

@@ -1,0 +1,91 @@
+// Matrix files of every format, read and written in runs of rows.
+#pragma once
+
+#include "formats/input.h"
+#include "formats/output.h"
+#include "runtime/block.h"
+#include "runtime/sparse.h"
+
+// What the cells mean. Dense integers and logicals lie in CELL_INT blocks; a sparse block always holds doubles.
+typedef enum Content { CONTENT_REAL, CONTENT_INTEGER, CONTENT_LOGICAL, CONTENT_PATTERN } Content;
+
+enum { RANK_LIMIT = 32 };
+
+typedef struct MatrixInfo {
+    int64_t rows, cols; // each at most INT32_MAX
+    Content content;
+    bool sparse;
+    int64_t entries; // of a sparse matrix that is written
+    bool keyed;
+    Strings names; // of the columns; no items where there are none
+    // Above 2, it is an array of these extents, whose later axes make up the columns.
+    int rank;
+    int64_t extents[RANK_LIMIT];
+} MatrixInfo;
+
+// A run of rows: one of the two blocks, and keys where the matrix has them.
+typedef struct Rows {
+    Block dense;
+    SparseBlock sparse;
+    Strings keys;
+} Rows;
+
+void rows_release(Rows *rows);
+
+typedef enum Choice { CHOICE_AUTO, CHOICE_YES, CHOICE_NO } Choice;
+
+// Columns of a file, by name or else by number from 1. Negative numbers name those to leave out.
+typedef struct Selection {
+    int64_t count; // 0: none was made
+    const char *const *names;
+    const int32_t *numbers;
+} Selection;
+
+// Zeroed options leave everything to the reader. What they point to must outlive it.
+typedef struct ReadOptions {
+    const char *format; // else from the name
+    // Delimited text
+    Choice header;
+    const char *sep; // "" for white space
+    const char *quotes;
+    char point, thousands, comment;
+    bool skips; // `skip` lines are the whole title
+    int64_t skip;
+    bool fill;
+    Strings missing; // no items: "NA"
+    bool no_keys;
+    Selection keys, columns;
+    // LIBSVM and edge lists
+    bool from_zero;
+    int64_t rows, cols;
+} ReadOptions;
+
+typedef struct MatrixReader MatrixReader;
+
+// Takes over the source, also on failure, and copies the job. It learns the shape, which for text takes a quick pass.
+MatrixReader *matrix_reader_open(const Job *job, Source source, const ReadOptions *options, Status *status);
+const MatrixInfo *matrix_reader_info(const MatrixReader *reader);
+// Any run of rows, in any order, by one caller at a time. The memory needed is that of the run, except for coordinate
+// Matrix Market, symmetric arrays and edge lists, which are held whole from the start. A dense block is packed.
+bool matrix_reader_read(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status);
+// Accepts NULL.
+void matrix_reader_close(MatrixReader *reader);
+
+// Zeroed options are the format's own.
+typedef struct WriteOptions {
+    const char *format; // else from the name
+    const char *sep, *missing;
+    char point;
+} WriteOptions;
+
+typedef struct MatrixWriter MatrixWriter;
+
+// The caller commits and closes the output, after matrix_writer_finish(). The options' strings and the names must
+// outlive the writer.
+MatrixWriter *matrix_writer_open(Output *output, const char *name, const MatrixInfo *info, const WriteOptions *options,
+                                 Status *status);
+// The next rows, in either orientation. A dense Matrix Market file runs down the columns, so it takes them all at once.
+bool matrix_writer_add(MatrixWriter *writer, const Rows *rows, Status *status);
+bool matrix_writer_finish(MatrixWriter *writer, Status *status);
+// Accepts NULL.
+void matrix_writer_close(MatrixWriter *writer);

@@ -1,0 +1,80 @@
+// Helpers of the builtins that touch files.
+#include "library/files/access.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+void require_files(Runtime *rt) {
+    if (rt->options.no_files) raise_error(rt, "this interpreter may not read or write files");
+}
+
+const char *expanded_path(Runtime *rt, const char *path) {
+    const char *home = path && path[0] == '~' && (!path[1] || path[1] == '/') ? getenv("HOME") : NULL;
+    return home && *home ? scratch_printf(rt, "%s%s", home, path + 1) : path;
+}
+
+const char *usable_path(Runtime *rt, const char *path) {
+    require_files(rt);
+    if (!path) raise_error(rt, "invalid 'description' argument");
+    if (strncmp(path, "file://", 7) == 0) return path + 7;
+    size_t scheme = strspn(path, "abcdefghijklmnopqrstuvwxyz3");
+    if (scheme > 0 && strncmp(path + scheme, "://", 3) == 0) raise_unsupported(rt, "the URL '%s'", path);
+    return expanded_path(rt, path);
+}
+
+Job file_job(Runtime *rt) {
+    enum { TINY_PIECE_BYTES_PER_ROW = 16 };
+    int64_t piece_bytes = rt->options.tile_rows ? rt->options.tile_rows * TINY_PIECE_BYTES_PER_ROW : PIECE_BYTES;
+    return (Job){rt->pool, rt->options.threads, piece_bytes, &rt->attention, isatty(STDERR_FILENO)};
+}
+
+void require_success(Runtime *rt, bool ok, const Status *status) {
+    if (ok) return;
+    check_interrupt(rt);
+    raise_error(rt, "%s", status->message);
+}
+
+void *owned_new(Runtime *rt, size_t size, void (*finalize)(void *), Value *owner) {
+    void *memory = calloc(1, size);
+    if (!memory) raise_out_of_memory(rt);
+    Value external = external_new(rt, memory, finalize);
+    if (owner) *owner = external;
+    return memory;
+}
+
+static void free_bytes(void *bytes) {
+    bytes_release(bytes);
+    free(bytes);
+}
+
+Bytes *scoped_bytes(Runtime *rt) {
+    Bytes *bytes = owned_new(rt, sizeof *bytes, free_bytes, NULL);
+    bytes->pool = rt->pool;
+    return bytes;
+}
+
+const char *optional_string(const Call *call, int index) {
+    return is_null(call->args[index]) ? NULL : string_argument(call, index);
+}
+
+char character_argument(const Call *call, int index) {
+    const char *text = optional_string(call, index);
+    if (text && text[0] && (text[1] || text[0] == '\r')) raise_invalid_argument(call, index);
+    return text ? text[0] : '\0';
+}
+
+const char *quotes_argument(const Call *call, int index) {
+    const char *quotes = is_null(call->args[index]) ? "" : string_argument(call, index);
+    if (strlen(quotes) > 3 || strpbrk(quotes, " \t\r\n")) raise_invalid_argument(call, index);
+    return quotes;
+}
+
+const char *encoding_argument(const Call *call, int index) {
+    static const char *const OURS[] = {"", "unknown", "native.enc", "UTF-8", "UTF8", "UTF-8-BOM"};
+    const char *name = optional_string(call, index);
+    for (size_t i = 0; name && i < sizeof OURS / sizeof *OURS; i++)
+        if (strcasecmp(name, OURS[i]) == 0) return NULL;
+    return name;
+}
+
+Strings strings_of(Runtime *rt, Value v) { return is_null(v) ? (Strings){0} : (Strings){strings(rt, v), length_of(v)}; }

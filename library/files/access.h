@@ -1,0 +1,34 @@
+// What every builtin that touches a file needs: leave to do so, a job, and errors from a Status.
+#pragma once
+
+#include "formats/job.h"
+#include "frontend/builtin.h"
+
+// Raises an error where the host has forbidden files.
+void require_files(Runtime *rt);
+// With a leading ~ expanded.
+const char *expanded_path(Runtime *rt, const char *path);
+// The same, after require_files(). NA is an error.
+const char *usable_path(Runtime *rt, const char *path);
+
+Job file_job(Runtime *rt);
+// Unless `ok`, raises the failure, or the interrupt that caused it.
+void require_success(Runtime *rt, bool ok, const Status *status);
+
+// Zeroed memory that lasts as long as the value in `owner` (or the scope), and then is given to `finalize`, which frees
+// it.
+void *owned_new(Runtime *rt, size_t size, void (*finalize)(void *), Value *owner);
+// Bytes that the scope releases.
+Bytes *scoped_bytes(Runtime *rt);
+
+// ---- Arguments. NULL stands for one that was not given.
+
+const char *optional_string(const Call *call, int index);
+// One byte, or 0 for "" and NULL.
+char character_argument(const Call *call, int index);
+// The quote characters of a Syntax.
+const char *quotes_argument(const Call *call, int index);
+// NULL for UTF-8.
+const char *encoding_argument(const Call *call, int index);
+// It borrows the vector's strings. NULL has no items.
+Strings strings_of(Runtime *rt, Value v);

@@ -1,0 +1,202 @@
+// readMatrix() and writeMatrix(): between values and the formats' readers and writers.
+#include <stdlib.h>
+
+#include "formats/matrix_file.h"
+#include "library/files/connection.h"
+
+// ---- Reading
+
+enum {
+    PATH,
+    FORMAT,
+    HEADER,
+    SEP,
+    DEC,
+    ROW_NAMES,
+    COLUMNS,
+    NA_STRINGS,
+    SKIP,
+    QUOTE,
+    COMMENT_CHAR,
+    THOUSANDS,
+    FILL,
+    FILE_ENCODING,
+    BASE,
+    NROW,
+    NCOL
+};
+
+static Selection selection_argument(const Call *call, int index) {
+    Value v = call->args[index];
+    if (is_null(v)) return (Selection){0};
+    if (length_of(v) == 0 || (!is_string(v) && !is_type_in(v, T_INTEGER, T_REAL))) raise_invalid_argument(call, index);
+    if (is_string(v)) return (Selection){length_of(v), strings(call->rt, v)};
+    const int32_t *numbers = integers(call->rt, v);
+    for (int64_t i = 0; i < length_of(v); i++)
+        if (numbers[i] == NA_INT || numbers[i] == 0 || (numbers[i] < 0) != (numbers[0] < 0))
+            raise_invalid_argument(call, index);
+    return (Selection){length_of(v), NULL, numbers};
+}
+
+static void read_key_option(const Call *call, ReadOptions *options) {
+    Value v = call->args[ROW_NAMES];
+    static const int32_t FIRST = 1;
+    if (type_of(v) == T_LOGICAL) {
+        options->no_keys = !flag_argument(call, ROW_NAMES);
+        options->keys = (Selection){!options->no_keys, NULL, &FIRST};
+        return;
+    }
+    options->keys = selection_argument(call, ROW_NAMES);
+    if (options->keys.count > 1 || (options->keys.numbers && options->keys.numbers[0] < 0))
+        raise_invalid_argument(call, ROW_NAMES);
+}
+
+static int64_t optional_count(const Call *call, int index) {
+    return is_null(call->args[index]) ? 0 : count_argument(call, index);
+}
+
+static ReadOptions read_options(const Call *call) {
+    const Value *args = call->args;
+    ReadOptions options = {
+        .format = optional_string(call, FORMAT),
+        .header = is_null(args[HEADER])         ? CHOICE_AUTO
+                  : flag_argument(call, HEADER) ? CHOICE_YES
+                                                : CHOICE_NO,
+        .sep = character_argument(call, SEP) == ' ' ? "" : optional_string(call, SEP),
+        .quotes = is_null(args[QUOTE]) ? NULL : quotes_argument(call, QUOTE),
+        .point = character_argument(call, DEC),
+        .thousands = character_argument(call, THOUSANDS),
+        .comment = character_argument(call, COMMENT_CHAR),
+        .skips = !is_null(args[SKIP]),
+        .skip = optional_count(call, SKIP),
+        .fill = flag_argument(call, FILL),
+        .missing = strings_of(call->rt, args[NA_STRINGS]),
+        .columns = selection_argument(call, COLUMNS),
+        .from_zero = count_argument(call, BASE) == 0,
+        .rows = optional_count(call, NROW),
+        .cols = optional_count(call, NCOL),
+    };
+    if (count_argument(call, BASE) > 1) raise_invalid_argument(call, BASE);
+    if (options.sep && *options.sep == '\n') raise_invalid_argument(call, SEP);
+    if (options.point && options.point == options.thousands) raise_invalid_argument(call, THOUSANDS);
+    read_key_option(call, &options);
+    return options;
+}
+
+typedef struct Reading {
+    MatrixReader *reader;
+    Rows rows;
+} Reading;
+
+static void end_reading(void *pointer) {
+    Reading *reading = pointer;
+    rows_release(&reading->rows);
+    matrix_reader_close(reading->reader);
+    free(reading);
+}
+
+static Value dense_value(Runtime *rt, const MatrixInfo *info, const Block *block) {
+    Type type = info->content == CONTENT_REAL ? T_REAL : info->content == CONTENT_INTEGER ? T_INTEGER : T_LOGICAL;
+    Value v = vector_adopt(rt, type, block->rows * block->cols, buffer_retain(block->buffer), block->data);
+    if (info->rank <= 2) {
+        set_matrix_shape(rt, v, block->rows, block->cols);
+        return v;
+    }
+    Value dim = vector_new(rt, T_INTEGER, info->rank);
+    for (int axis = 0; axis < info->rank; axis++) ints_mut(rt, dim)[axis] = (int32_t)info->extents[axis];
+    attr_set(rt, v, SYM(rt, dim), dim);
+    return v;
+}
+
+static Value names_value(Runtime *rt, Strings names) {
+    return names.count ? strings_value(rt, names.items, names.count) : NIL;
+}
+
+static Value rows_value(Runtime *rt, const MatrixInfo *info, const Rows *rows) {
+    SparseKind kind = info->content == CONTENT_PATTERN   ? SPARSE_PATTERN
+                      : info->content == CONTENT_LOGICAL ? SPARSE_LOGICAL
+                                                         : SPARSE_REAL;
+    Value v = info->sparse ? sparse_value(rt, sparse_retain(&rows->sparse), kind) : dense_value(rt, info, &rows->dense);
+    set_dimnames(rt, v, names_value(rt, rows->keys), names_value(rt, info->names));
+    return v;
+}
+
+static Value read_matrix(Call *call) {
+    Runtime *rt = call->rt;
+    ReadOptions options = read_options(call);
+    Reading *reading = owned_new(rt, sizeof *reading, end_reading, NULL);
+    Job job = file_job(rt);
+    Status status = {0};
+    Source source;
+    open_source(rt, call->args[PATH], encoding_argument(call, FILE_ENCODING), false, &source);
+    reading->reader = matrix_reader_open(&job, source, &options, &status);
+    require_success(rt, reading->reader != NULL, &status);
+    const MatrixInfo *info = matrix_reader_info(reading->reader);
+    require_success(rt, matrix_reader_read(reading->reader, 0, info->rows, &reading->rows, &status), &status);
+    return rows_value(rt, info, &reading->rows);
+}
+
+// ---- Writing
+
+static void describe_sparse(Runtime *rt, Value x, MatrixInfo *info, Rows *rows) {
+    static const Content CONTENTS[] = {
+        [SPARSE_REAL] = CONTENT_REAL, [SPARSE_LOGICAL] = CONTENT_LOGICAL, [SPARSE_PATTERN] = CONTENT_PATTERN};
+    rows->sparse = sparse_block(rt, x);
+    *info =
+        (MatrixInfo){rows->sparse.rows, rows->sparse.cols, CONTENTS[sparse_kind(x)], true, sparse_count(&rows->sparse)};
+}
+
+static void describe_dense(Runtime *rt, Value x, MatrixInfo *info, Rows *rows) {
+    Content content = type_of(x) == T_REAL ? CONTENT_REAL : type_of(x) == T_INTEGER ? CONTENT_INTEGER : CONTENT_LOGICAL;
+    *info = (MatrixInfo){rows_of(x), cols_of(x), content, .rank = rank_of(rt, x)};
+    if (info->rank > RANK_LIMIT) raise_error(rt, "an array of more than %d dimensions cannot be written", RANK_LIMIT);
+    if (info->rank > 2) {
+        const int32_t *dim = integers(rt, attr_get(rt, x, SYM(rt, dim)));
+        for (int axis = 0; axis < info->rank; axis++) info->extents[axis] = dim[axis];
+        info->rows = dim[0];
+        info->cols = length_of(x) / larger(1, dim[0]);
+    }
+    rows->dense = (Block){NULL,       (void *)vector_cells(rt, x),
+                          info->rows, info->cols,
+                          info->rows, content == CONTENT_REAL ? CELL_REAL : CELL_INT};
+}
+
+static Value write_matrix(Call *call) {
+    enum { X, TARGET, TARGET_FORMAT, TARGET_SEP, TARGET_DEC, TARGET_NA };
+    Runtime *rt = call->rt;
+    Value x = call->args[X];
+    if (!is_sparse(x) && !is_number(x))
+        raise_error(rt, "'x' must be a numeric or logical matrix. For text, see write.csv()");
+    MatrixInfo info;
+    Rows rows = {0};
+    (is_sparse(x) ? describe_sparse : describe_dense)(rt, x, &info, &rows);
+    rows.keys = strings_of(rt, axis_names(rt, x, 0));
+    info.keyed = rows.keys.items != NULL;
+    info.names = strings_of(rt, axis_names(rt, x, 1));
+    WriteOptions options = {optional_string(call, TARGET_FORMAT), optional_string(call, TARGET_SEP),
+                            optional_string(call, TARGET_NA), character_argument(call, TARGET_DEC)};
+    Connection *connection = connection_to_write(rt, call->args[TARGET], false);
+    if (!options.format && (connection->kind == CONNECTION_TERMINAL || connection->kind == CONNECTION_TEXT))
+        options.format = "csv";
+    Status status = {0};
+    MatrixWriter *writer =
+        matrix_writer_open(connection_output(rt, connection), connection->description, &info, &options, &status);
+    bool ok = writer && matrix_writer_add(writer, &rows, &status) && matrix_writer_finish(writer, &status);
+    matrix_writer_close(writer);
+    require_success(rt, ok, &status);
+    connection_finish(rt, connection);
+    return NIL;
+}
+
+BUILTINS(matrix_files) = {
+    {"readMatrix",
+     "path, format = NULL, header = NULL, sep = NULL, dec = NULL, row.names = NULL, columns = NULL, na.strings = NULL, "
+     "skip = NULL, quote = NULL, comment.char = NULL, thousands = NULL, fill = FALSE, fileEncoding = NULL, base = 1, "
+     "nrow = NULL, ncol = NULL",
+     read_matrix, 0,
+     "Reads a matrix from CSV, TSV, Matrix Market, LIBSVM, an edge list, .npy or .drm: from a file, gzip, a folder of "
+     "parts, a connection, or \"-\" for standard input. What is left NULL is worked out from the file.",
+     "# not in R\nreadMatrix(textConnection(c(\"x;y\", \"1,5;2\", \"3;4,25\")))"},
+    {".writeMatrix", "x, path, format, sep, dec, na", write_matrix, INVISIBLE},
+    {0},
+};
