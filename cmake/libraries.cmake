@@ -1,6 +1,6 @@
 # The shared and the static library, samsara::samsara and samsara::static. Each exports only the names of samsara.h.
 
-# Splits what the core links into the archives that become a part of our libraries, and the system's shared libraries.
+# Splits what the core links into our own archives, which become a part of the libraries, and shared libraries.
 function(samsara_split_dependencies)
   get_target_property(waiting samsara_core LINK_LIBRARIES)
   while(waiting)
@@ -12,8 +12,11 @@ function(samsara_split_dependencies)
       endif()
     elseif(dependency MATCHES "/libpthread\\.a$")
       list(APPEND shared pthread)
-    elseif(dependency MATCHES "\\.a$")
+    elseif(dependency MATCHES "/libsamsara_[^/]*\\.a$")
       list(APPEND archives ${dependency})
+    elseif(dependency MATCHES "(.*)\\.a$")
+      # The program links some archives to start sooner, but they are not position-independent.
+      list(APPEND shared ${CMAKE_MATCH_1}.so)
     elseif(dependency MATCHES "/lib(gomp|omp)\\.so$" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
       list(APPEND shared ${CMAKE_MATCH_1})
     else()
@@ -25,17 +28,19 @@ function(samsara_split_dependencies)
   set(system_libraries ${shared} stdc++ PARENT_SCOPE)
 endfunction()
 samsara_split_dependencies()
+get_target_property(core_link_options samsara_core LINK_OPTIONS)
 
 # A host sees this one header, and none of those beside it.
 configure_file(api/samsara.h include/samsara.h COPYONLY)
 set(public_includes $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 
-add_library(samsara_shared SHARED)
+add_library(samsara_shared SHARED $<TARGET_OBJECTS:samsara_core>)
 add_library(samsara::samsara ALIAS samsara_shared)
 set_target_properties(samsara_shared PROPERTIES OUTPUT_NAME samsara EXPORT_NAME samsara VERSION ${PROJECT_VERSION}
                                                 SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_libraries(samsara_shared PRIVATE samsara_core)
-target_link_options(samsara_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/exports.map)
+target_link_libraries(samsara_shared PRIVATE ${private_archives} ${system_libraries})
+target_link_options(samsara_shared PRIVATE ${core_link_options}
+                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/exports.map)
 target_include_directories(samsara_shared INTERFACE ${public_includes})
 
 # An archive hides nothing, so it holds one object, linked from all the others, in which every other name is local.
