@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "library/files/redirect.h"
+
 enum { BUFFER_BYTES = 64 << 10 };
 
 // ---- The table
@@ -359,4 +361,10 @@ void connection_finish(Runtime *rt, Connection *connection) {
     }
     if (connection->implicit) connection_close(rt, connection);
     require_success(rt, !connection->failure.failed, &connection->failure);
+}
+
+void write_to_file(Runtime *rt, Value file, bool append, const char *chars, size_t length) {
+    Connection *connection = connection_to_write(rt, file, append);
+    connection_write(rt, connection, chars, length);
+    connection_finish(rt, connection);
 }

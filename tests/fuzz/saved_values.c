@@ -1,0 +1,51 @@
+// A libFuzzer target: any stream, inside a sound container, gives readValue() a value or an error.
+#include <stdlib.h>
+
+#include "formats/container.h"
+#include "frontend/vm.h"
+#include "library/files/connection.h"
+
+extern const Builtin read_value_builtins[];
+
+// These two stand in for the connections and the VM. The file is an External of Bytes.
+void open_source(Runtime *rt, Value file, const char *encoding, bool as_r, Source *source) {
+    (void)encoding, (void)as_r;
+    Status status = {0};
+    const Bytes *bytes = as_external(file)->pointer;
+    require_success(rt, source_in_memory("input", bytes->data, bytes->length, source, &status), &status);
+}
+
+Value find_function(Runtime *rt, Env *env, Symbol *name) {
+    (void)rt, (void)env, (void)name;
+    return UNBOUND;
+}
+
+static void give_up(Runtime *rt, const char *message) {
+    (void)message;
+    unwind(rt, OUTCOME_ERROR);
+}
+
+static void keep(void *bytes) { (void)bytes; }
+
+static void read_file(Runtime *rt, void *bytes) {
+    Value file = external_new(rt, bytes, keep);
+    read_value_builtins->handler(&(Call){rt, read_value_builtins, &file});
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    Runtime *rt = runtime_open(&(Options){.threads = 1, .memory = 32 << 20});
+    if (!rt) abort();
+    rt->hooks.signal_error = give_up;
+    Job job = file_job(rt);
+    Status status = {0};
+    Output *output = output_open(&job, "", OUTPUT_MEMORY, false, &status);
+    ContainerWriter writer;
+    if (!container_begin(&writer, output, HOLDS_VALUE, &status) ||
+        !container_add_bytes(&writer, data, (int64_t)size, 50, &status) || !container_end(&writer, &status))
+        abort();
+    protect(rt, read_file, output_memory(output));
+    container_writer_release(&writer);
+    output_close(output);
+    runtime_close(rt);
+    return 0;
+}
