@@ -1,0 +1,249 @@
+// Moving cells. Each loop is written once, and compiled once for each kind of cell.
+#include "library/vectors/cells.h"
+
+#include <string.h>
+
+#define SPECIALIZED static inline __attribute__((always_inline))
+
+// Runs shorter than the first are not worth a call of memcpy(), and a recycled pattern grows no longer than the second.
+enum { SHORT_RUN = 16, CACHED_RUN = 4096 };
+
+// Rows that are moved together where one side is read across its columns.
+enum { BAND = 64 };
+
+typedef enum Kind { KIND_INT, KIND_REAL, KIND_OTHER } Kind;
+
+typedef struct Mover {
+    Runtime *rt;
+    Value to, from;
+    void *target;
+    const void *source;
+    Type type;
+} Mover;
+
+static inline Mover mover_new(Runtime *rt, Value to, Value from) {
+    Type type = type_of(to);
+    if (type > T_COMPLEX) return (Mover){rt, to, from, NULL, NULL, type};
+    void *target = cells_mut(rt, to);
+    return (Mover){rt, to, from, target, cells_of_type(rt, from, type_of(from)), type};
+}
+
+#define RUN_LOOP(loop, mover, ...)                                                                                     \
+    ((mover).type == T_REAL  ? loop(KIND_REAL, mover, __VA_ARGS__)                                                     \
+     : (mover).type < T_REAL ? loop(KIND_INT, mover, __VA_ARGS__)                                                      \
+                             : loop(KIND_OTHER, mover, __VA_ARGS__))
+
+SPECIALIZED void move_cell(Kind kind, Mover m, int64_t to, int64_t from) {
+    if (kind == KIND_REAL)
+        ((double *)m.target)[to] = ((const double *)m.source)[from];
+    else if (kind == KIND_INT)
+        ((int32_t *)m.target)[to] = ((const int32_t *)m.source)[from];
+    else if (m.type == T_STRING)
+        string_set(m.rt, m.to, to, string_at(m.from, from));
+    else if (m.type == T_COMPLEX)
+        ((Complex *)m.target)[to] = ((const Complex *)m.source)[from];
+    else
+        list_set(m.rt, m.to, to, list_at(m.from, from));
+}
+
+SPECIALIZED void move_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
+    if (kind == KIND_OTHER || count < SHORT_RUN) {
+        for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from + i);
+        return;
+    }
+    size_t size = kind == KIND_REAL ? sizeof(double) : sizeof(int32_t);
+    memcpy((char *)m.target + (size_t)to * size, (const char *)m.source + (size_t)from * size, (size_t)count * size);
+}
+
+SPECIALIZED void fill_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
+    if (kind == KIND_OTHER) {
+        for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from);
+        return;
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from);
+}
+
+int64_t cell_count(Runtime *rt, int64_t rows, int64_t cols) {
+    int64_t count = 0;
+    if (__builtin_mul_overflow(rows, cols, &count) || count > INT64_C(1) << 52)
+        raise_error(rt, "result would be too long a vector");
+    return count;
+}
+
+SPECIALIZED void gather_column(Kind kind, Mover m, int64_t to, int64_t offset, Places rows, int64_t height) {
+    if (!rows.at && rows.start + rows.count <= height) {
+        move_run(kind, m, to, offset + rows.start, rows.count);
+        return;
+    }
+    for (int64_t i = 0; i < rows.count; i++) {
+        int64_t row = place_at(rows, i);
+        if ((uint64_t)row < (uint64_t)height)
+            move_cell(kind, m, to + i, offset + row);
+        else
+            fill_na(m.rt, m.to, to + i, 1);
+    }
+}
+
+SPECIALIZED void gather_loop(Kind kind, Mover m, Grid grid) {
+    for (int64_t j = 0; j < grid.cols.count; j++) {
+        int64_t col = place_at(grid.cols, j);
+        if (col == NO_PLACE)
+            fill_na(m.rt, m.to, j * grid.rows.count, grid.rows.count);
+        else
+            gather_column(kind, m, j * grid.rows.count, col * grid.height, grid.rows, grid.height);
+    }
+}
+
+Value gather_grid(Runtime *rt, Value x, Grid grid) {
+    int64_t count = cell_count(rt, grid.rows.count, grid.cols.count);
+    Value result = vector_new(rt, type_of(x), count);
+    if (count == 0) return result;
+    Mover mover = mover_new(rt, result, x);
+    RUN_LOOP(gather_loop, mover, grid);
+    return result;
+}
+
+Value gather_places(Runtime *rt, Value x, Places places) {
+    return gather_grid(rt, x, column_grid(places, length_of(x)));
+}
+
+Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count) {
+    return gather_places(rt, x, (Places){count, 0, at});
+}
+
+SPECIALIZED void backward_loop(Kind kind, Mover m, int64_t length) {
+    for (int64_t i = 0; i < length; i++) move_cell(kind, m, i, length - 1 - i);
+}
+
+Value gather_backward(Runtime *rt, Value x) {
+    Value result = vector_new(rt, type_of(x), length_of(x));
+    Mover mover = mover_new(rt, result, x);
+    RUN_LOOP(backward_loop, mover, length_of(x));
+    return result;
+}
+
+// A band of the inner offsets at a time, since they may lie far apart while the outer ones lie close.
+SPECIALIZED void sums_loop(Kind kind, Mover m, Places inner, Places outer) {
+    for (int64_t top = 0; top < inner.count; top += BAND) {
+        int64_t bottom = top + BAND < inner.count ? top + BAND : inner.count;
+        for (int64_t j = 0; j < outer.count; j++)
+            for (int64_t i = top; i < bottom; i++) move_cell(kind, m, i + j * inner.count, inner.at[i] + outer.at[j]);
+    }
+}
+
+Value gather_sums(Runtime *rt, Value x, Places inner, Places outer) {
+    Value result = vector_new(rt, type_of(x), inner.count * outer.count);
+    Mover mover = mover_new(rt, result, x);
+    RUN_LOOP(sums_loop, mover, inner, outer);
+    return result;
+}
+
+// Returns the place in `from` that is next to be written.
+SPECIALIZED int64_t scatter_column(Kind kind, Mover m, int64_t offset, Places rows, int64_t next, int64_t length) {
+    if (!rows.at && length == 1) {
+        fill_run(kind, m, offset + rows.start, 0, rows.count);
+        return 0;
+    }
+    if (!rows.at && next + rows.count <= length) {
+        move_run(kind, m, offset + rows.start, next, rows.count);
+        return next + rows.count == length ? 0 : next + rows.count;
+    }
+    for (int64_t i = 0; i < rows.count; i++) {
+        int64_t row = place_at(rows, i);
+        if (row != NO_PLACE) move_cell(kind, m, offset + row, next);
+        if (++next == length) next = 0;
+    }
+    return next;
+}
+
+SPECIALIZED void scatter_loop(Kind kind, Mover m, Grid grid, int64_t length) {
+    int64_t next = 0;
+    for (int64_t j = 0; j < grid.cols.count; j++) {
+        int64_t col = place_at(grid.cols, j);
+        if (col != NO_PLACE) next = scatter_column(kind, m, col * grid.height, grid.rows, next, length);
+    }
+}
+
+void scatter_grid(Runtime *rt, Value to, Grid grid, Value from) {
+    Mover mover = mover_new(rt, to, from);
+    RUN_LOOP(scatter_loop, mover, grid, length_of(from));
+}
+
+// Copies the pattern once, and then copies from the result itself, in ever longer runs.
+SPECIALIZED void recycle_loop(Kind kind, Mover m, int64_t pattern, int64_t length) {
+    if (pattern == 1) {
+        fill_run(kind, m, 0, 0, length);
+        return;
+    }
+    for (int64_t done = 0; done < length;) {
+        int64_t count = length - done < pattern ? length - done : pattern;
+        move_run(kind, m, done, 0, count);
+        done += count;
+        if (kind != KIND_OTHER && done <= CACHED_RUN) {
+            m.source = m.target;
+            pattern = done;
+        }
+    }
+}
+
+Value recycled(Runtime *rt, Value x, int64_t length) {
+    if (length_of(x) == 0) return gather_places(rt, x, run_of(0, length));
+    Value result = vector_new(rt, type_of(x), length);
+    Mover mover = mover_new(rt, result, x);
+    RUN_LOOP(recycle_loop, mover, length_of(x), length);
+    return result;
+}
+
+SPECIALIZED void repeat_loop(Kind kind, Mover m, int64_t each, const int64_t *times, int64_t length) {
+    for (int64_t i = 0, done = 0; done < length; i++) {
+        int64_t count = times ? times[i] : each;
+        count = count < length - done ? count : length - done;
+        fill_run(kind, m, done, i, count);
+        done += count;
+    }
+}
+
+Value repeat_cells(Runtime *rt, Value x, int64_t each, const int64_t *times, int64_t length) {
+    Value result = vector_new(rt, type_of(x), length);
+    Mover mover = mover_new(rt, result, x);
+    RUN_LOOP(repeat_loop, mover, each, times, length);
+    return result;
+}
+
+// A band of rows at a time, so that what is read and what is written both stay in cache.
+SPECIALIZED void by_row_loop(Kind kind, Mover m, int64_t rows, int64_t cols, int64_t length) {
+    int64_t step = cols % length;
+    for (int64_t top = 0; top < rows; top += BAND) {
+        int64_t bottom = top + BAND < rows ? top + BAND : rows, first = top * cols % length;
+        for (int64_t j = 0; j < cols; j++) {
+            for (int64_t i = top, from = first; i < bottom; i++) {
+                move_cell(kind, m, i + j * rows, from);
+                from += from + step < length ? step : step - length;
+            }
+            if (++first == length) first = 0;
+        }
+    }
+}
+
+Value fill_by_row(Runtime *rt, Value x, int64_t rows, int64_t cols) {
+    int64_t count = cell_count(rt, rows, cols);
+    if (length_of(x) <= 1) return recycled(rt, x, count);
+    Value result = vector_new(rt, type_of(x), count);
+    Mover mover = mover_new(rt, result, x);
+    RUN_LOOP(by_row_loop, mover, rows, cols, length_of(x));
+    return result;
+}
+
+Value list_of_one(Runtime *rt, Value item) {
+    Value list = vector_new(rt, T_LIST, 1);
+    list_set(rt, list, 0, item);
+    return list;
+}
+
+Value as_cells_of(Runtime *rt, Value v, Type type) {
+    if (type_of(v) == type || (type == T_INTEGER && type_of(v) == T_LOGICAL)) return v;
+    if (type < T_LIST) return coerce(rt, v, type);
+    if (!is_vector(v)) return list_of_one(rt, v);
+    return is_list_like(v) ? v : coerce(rt, v, T_LIST);
+}

@@ -1,0 +1,193 @@
+// The choice between the engine and computing at once.
+#include "library/vectors/lazy.h"
+
+#include "library/vectors/shape.h"
+
+static bool is_distributed(Value x) {
+    return is_object(x) && is_number(x) && as_vector(x)->node && node_is_distributed(as_vector(x)->node);
+}
+
+static bool is_pending(Value x) { return is_deferred(x) || is_distributed(x); }
+
+bool is_symbolic_run(Value index, Places *run) {
+    if (!is_deferred(index)) return false;
+    const NodeForm *form = &as_vector(index)->node->form;
+    if (form->op != NODE_SEQUENCE || form->step != 1 || !(form->value >= 1 && form->value < INT32_MAX)) return false;
+    *run = run_of((int64_t)form->value - 1, length_of(index));
+    return true;
+}
+
+// ---- Selections
+
+// These three give an integer vector of positions inside the extent, or NULL where the index is anything else.
+static Value checked_integers(Runtime *rt, Value index, int64_t extent) {
+    const int32_t *cells = integers(rt, index);
+    int64_t count = length_of(index);
+    int32_t outside = 0;
+#pragma omp simd reduction(| : outside)
+    for (int64_t i = 0; i < count; i++) outside |= (cells[i] < 1) | (cells[i] > (int32_t)extent);
+    return outside ? NIL : has_attributes(index) ? bare_copy(rt, index) : index;
+}
+
+static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
+    const double *cells = reals(rt, index);
+    int64_t count = length_of(index);
+    Value numbers = vector_new(rt, T_INTEGER, count);
+    int32_t *positions = ints_mut(rt, numbers), outside = 0;
+    double limit = (double)extent + 1;
+#pragma omp parallel for simd reduction(| : outside) num_threads(rt->options.threads) if (parallel : count > 1 << 18)
+    for (int64_t i = 0; i < count; i++) {
+        positions[i] = (int32_t)(cells[i] >= 1 && cells[i] < limit ? cells[i] : 0);
+        outside |= positions[i] == 0;
+    }
+    return outside ? NIL : numbers;
+}
+
+static Value filter_positions(Runtime *rt, Value mask, int64_t extent) {
+    if (length_of(mask) != extent) return NIL;
+    const int32_t *flags = logicals(rt, mask);
+    int32_t signs = 0;
+#pragma omp simd reduction(| : signs)
+    for (int64_t i = 0; i < extent; i++) signs |= flags[i];
+    return signs < 0 ? NIL : true_positions(rt, flags, extent);
+}
+
+// A long index goes to the engine as it stands, without being resolved to places.
+static bool select_directly(Runtime *rt, Value index, int64_t extent, Selection *selection) {
+    Places run;
+    if (!is_number(index) || length_of(index) < LARGE_CELLS || extent > INT32_MAX || is_symbolic_run(index, &run))
+        return false;
+    Value numbers = type_of(index) == T_LOGICAL   ? filter_positions(rt, index, extent)
+                    : type_of(index) == T_INTEGER ? checked_integers(rt, index, extent)
+                                                  : checked_reals(rt, index, extent);
+    *selection = (Selection){0, length_of(numbers), numbers};
+    return selection->count > 0;
+}
+
+static bool select_places(Runtime *rt, Subscript subscript, int64_t extent, Selection *selection) {
+    Places places = subscript.places;
+    if (subscript.has_na || subscript.reach > extent || places.count == 0) return false;
+    *selection = selection_run(places.start, places.count);
+    if (!places.at) return true;
+    if (extent > INT32_MAX) return false;
+    selection->numbers = vector_new(rt, T_INTEGER, places.count);
+    int32_t *positions = ints_mut(rt, selection->numbers);
+    for (int64_t i = 0; i < places.count; i++) positions[i] = (int32_t)places.at[i] + 1;
+    return true;
+}
+
+// A bound on how many places an index selects, found without reading much of it.
+static int64_t most_places(Runtime *rt, Value index, int64_t extent) {
+    if (is_string(index)) return length_of(index);
+    if (!is_type_in(index, T_INTEGER, T_REAL) || is_deferred(index)) return extent;
+    return as_real(rt, index) > 0 ? length_of(index) : extent;
+}
+
+// A small part is computed at once, so that what is done with it next is quick.
+static Value settled(Runtime *rt, Value part) {
+    if (should_defer_size(rt, length_of(part)) || is_distributed(part)) return part;
+    return gather_places(rt, part, run_of(0, length_of(part)));
+}
+
+Value lazy_cells(Runtime *rt, Value x, Value index) {
+    int64_t length = length_of(x);
+    if (!is_bare(x) || (is_matrix(index) && type_of(index) != T_LOGICAL)) return UNBOUND;
+    if (!is_pending(x) && !should_defer_size(rt, most_places(rt, index, length))) return UNBOUND;
+    Selection cells;
+    if (select_directly(rt, index, length, &cells)) return settled(rt, deferred_elements(rt, x, cells));
+    Subscript subscript = vector_subscript(rt, x, index, false);
+    if (select_places(rt, subscript, length, &cells)) return settled(rt, deferred_elements(rt, x, cells));
+    return gather_places(rt, x, subscript.places);
+}
+
+Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes) {
+    const int64_t extents[2] = {rows_of(x), cols_of(x)};
+    int64_t bound = most_places(rt, indices[0], extents[0]) * most_places(rt, indices[1], extents[1]);
+    if (!is_pending(x) && !should_defer_size(rt, bound)) return UNBOUND;
+    Selection selections[2];
+    for (int axis = 0; axis < 2; axis++) {
+        if (is_null(axis_names(rt, x, axis)) && select_directly(rt, indices[axis], extents[axis], &selections[axis])) {
+            axes[axis] = (Subscript){run_of(0, selections[axis].count)};
+            continue;
+        }
+        axes[axis] = axis_subscript(rt, x, axis, extents[axis], indices[axis]);
+        if (!select_places(rt, axes[axis], extents[axis], &selections[axis])) return UNBOUND;
+    }
+    Value block = settled(rt, deferred_submatrix(rt, x, selections[0], selections[1]));
+    remove_shape(rt, block);
+    return block;
+}
+
+Value lazy_element(Runtime *rt, Value x, int64_t place) {
+    return element_at(rt, deferred_elements(rt, x, selection_run(place, 1)), 0);
+}
+
+// ---- Assignment and binding
+
+Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value) {
+    if (type_of(mask) != T_LOGICAL || !is_number(x) || !is_number(value) || length_of(value) != 1) return UNBOUND;
+    if (length_of(mask) != length_of(x) || !(is_pending(x) || is_pending(mask))) return UNBOUND;
+    Value present = deferred_unary(rt, UNARY_NOT, deferred_unary(rt, UNARY_IS_NA, mask));
+    Value result = deferred_select(rt, deferred_binary(rt, BINARY_AND, mask, present), element_at(rt, value, 0), x);
+    remove_shape(rt, result);
+    copy_attributes(rt, result, x);
+    return result;
+}
+
+Value lazy_binding(Runtime *rt, const Value *pieces, int count, int along, int64_t rows, int64_t cols) {
+    int64_t extent = along ? rows : cols;
+    bool worthwhile = false;
+    for (int i = 0; i < count; i++) {
+        if (!is_number(pieces[i]) && !is_null(pieces[i])) return UNBOUND;
+        if (!is_null(pieces[i]) && length_of(pieces[i]) == 0) return UNBOUND;
+        if (!is_matrix(pieces[i]) && length_of(pieces[i]) > extent) return UNBOUND;
+        // A matrix that a loop extends by a thin line at a time would become a long chain of nodes.
+        worthwhile |= is_pending(pieces[i]) || should_defer_size(rt, extent);
+    }
+    if (!worthwhile) return UNBOUND;
+    Value *parts = SCRATCH(rt, Value, count);
+    int used = 0;
+    for (int i = 0; i < count; i++)
+        if (!is_null(pieces[i])) parts[used++] = pieces[i];
+    return along ? deferred_cbind(rt, parts, used, extent) : deferred_rbind(rt, parts, used, extent);
+}
+
+// ---- Construction
+
+Value repeated(Runtime *rt, Value x, int64_t each, int64_t length) {
+    int64_t period = cell_count(rt, length_of(x), each);
+    if (is_number(x) && period > 0) {
+        if (each == 1 && length == period) return bare_copy(rt, x);
+        if (length_of(x) == 1 && should_defer_size(rt, length))
+            return deferred_constant(rt, type_of(x), as_real(rt, x), length);
+        if (should_defer_size(rt, length)) return deferred_repeat(rt, x, each, length);
+    }
+    if (each == 1) return recycled(rt, x, length);
+    Value once = repeat_cells(rt, x, each, NULL, period < length ? period : length);
+    return period < length ? recycled(rt, once, length) : once;
+}
+
+Value stepped(Runtime *rt, Type type, double from, double step, int64_t length) {
+    if (should_defer_size(rt, length)) return deferred_sequence(rt, type, from, step, length);
+    Value result = vector_new(rt, type, length);
+    int32_t count = (int32_t)length;
+    if (type == T_REAL) {
+        double *cells = reals_mut(rt, result);
+#pragma omp simd
+        for (int32_t i = 0; i < count; i++) cells[i] = from + i * step;
+    } else {
+        int32_t *cells = ints_mut(rt, result);
+        uint32_t first = (uint32_t)(int64_t)from, stride = (uint32_t)(int64_t)step;
+#pragma omp simd
+        for (int32_t i = 0; i < count; i++) cells[i] = (int32_t)(first + (uint32_t)i * stride);
+    }
+    return result;
+}
+
+Value converted(Runtime *rt, Value x, Type type) {
+    if (type == type_of(x) || type > T_REAL || !should_defer(rt, x)) return coerce(rt, x, type);
+    UnaryOp cast = type == T_REAL ? UNARY_AS_REAL : type == T_INTEGER ? UNARY_AS_INTEGER : UNARY_AS_LOGICAL;
+    Value result = deferred_unary(rt, cast, x);
+    copy_attributes(rt, result, x);
+    return result;
+}

@@ -1,0 +1,26 @@
+// Where indexing, assignment and binding of large or pending numbers go to the engine, and not to the loops of cells.h.
+// Those that may decline return UNBOUND.
+#pragma once
+
+#include "frontend/deferred.h"
+#include "library/vectors/subscript.h"
+
+// Whether the index is a sequence such as 1:n whose cells were never stored.
+bool is_symbolic_run(Value index, Places *run);
+
+// For an x that should_defer(). The block has no attributes, and `axes` then tell its extents and its dimnames' places.
+Value lazy_cells(Runtime *rt, Value x, Value index);
+Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes);
+// One cell of a deferred vector.
+Value lazy_element(Runtime *rt, Value x, int64_t place);
+
+// x[mask] <- value
+Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value);
+// The matrix that binding along this axis gives.
+Value lazy_binding(Runtime *rt, const Value *pieces, int count, int along, int64_t rows, int64_t cols);
+
+// These two always give a new vector with no attributes: rep(x, each = each, length.out = length), and from + i * step.
+Value repeated(Runtime *rt, Value x, int64_t each, int64_t length);
+Value stepped(Runtime *rt, Type type, double from, double step, int64_t length);
+// coerce(), which stays lazy between numeric types.
+Value converted(Runtime *rt, Value x, Type type);

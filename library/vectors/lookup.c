@@ -1,0 +1,280 @@
+// Finding equal cells: one open-addressing table for every type, which grows with the number of distinct cells.
+#include "library/vectors/lookup.h"
+
+#include <complex.h>
+#include <string.h>
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+enum { FIRST_TABLE_BITS = 5, CACHED_TABLE_BITS = 14, PREFETCH_DISTANCE = 16, SHORT_TABLE = 4 };
+
+// A number's code is its bits, so equal codes settle the matter. Other cells are compared once their hashes agree.
+typedef struct Slot {
+    uint64_t code;
+    int64_t position; // from 1; 0 where the slot is empty
+} Slot;
+
+typedef struct Keys {
+    Type type;
+    const void *cells;
+    int64_t count;
+} Keys;
+
+typedef struct Table {
+    Runtime *rt;
+    Keys keys;
+    Value store;
+    Slot *slots;
+    int bits;
+    int64_t used;
+} Table;
+
+static Keys keys_of(Runtime *rt, Value x) {
+    if (length_of(x) >= INT32_MAX) raise_unsupported(rt, "hashing a vector of 2^31 cells or more");
+    return (Keys){type_of(x), is_null(x) ? NULL : vector_cells(rt, x), length_of(x)};
+}
+
+static inline uint64_t mixed(uint64_t code) { return (code ^ code >> 32) * UINT64_C(0x9E3779B97F4A7C15); }
+static inline uint64_t real_code(double x) { return isnan(x) ? real_value(x).bits : real_bits(x + 0.0); }
+static uint64_t string_code(const char *text) { return text ? XXH3_64bits(text, strlen(text)) : 0; }
+static bool complex_is_na(Complex z) { return real_is_na(creal(z)) || real_is_na(cimag(z)); }
+static uint64_t item_code(Runtime *rt, Value item);
+
+static inline uint64_t cell_code(Runtime *rt, Keys keys, int64_t i) {
+    if (keys.type < T_REAL) return (uint32_t)((const int32_t *)keys.cells)[i];
+    if (keys.type == T_REAL) return real_code(((const double *)keys.cells)[i]);
+    if (keys.type == T_STRING) return string_code(((const char *const *)keys.cells)[i]);
+    if (keys.type != T_COMPLEX) return item_code(rt, ((const Value *)keys.cells)[i]);
+    Complex z = ((const Complex *)keys.cells)[i];
+    return complex_is_na(z) ? 0 : mixed(real_code(creal(z))) + real_code(cimag(z));
+}
+
+static uint64_t item_code(Runtime *rt, Value item) {
+    if (is_symbol(item)) return as_symbol(item)->hash;
+    if (!is_vector(item)) return type_of(item);
+    check_stack(rt);
+    Keys keys = keys_of(rt, item);
+    uint64_t code = keys.type;
+    for (int64_t i = 0; i < keys.count; i++) code = mixed(code) + cell_code(rt, keys, i);
+    return code;
+}
+
+static bool same_cells(Runtime *rt, Keys a, int64_t i, Keys b, int64_t j) {
+    if (a.type == T_STRING) {
+        const char *x = ((const char *const *)a.cells)[i], *y = ((const char *const *)b.cells)[j];
+        return x && y ? strcmp(x, y) == 0 : x == y;
+    }
+    if (a.type != T_COMPLEX) return values_identical(rt, ((const Value *)a.cells)[i], ((const Value *)b.cells)[j]);
+    Complex x = ((const Complex *)a.cells)[i], y = ((const Complex *)b.cells)[j];
+    if (complex_is_na(x) || complex_is_na(y)) return complex_is_na(x) && complex_is_na(y);
+    return real_code(creal(x)) == real_code(creal(y)) && real_code(cimag(x)) == real_code(cimag(y));
+}
+
+static inline uint64_t home_of(const Table *table, uint64_t code) { return mixed(code) >> (64 - table->bits); }
+static inline uint64_t after(const Table *table, uint64_t at) { return (at + 1) & ((UINT64_C(1) << table->bits) - 1); }
+
+static void resize_table(Table *table, int bits) {
+    const Slot *old = table->slots;
+    int64_t old_count = old ? INT64_C(1) << table->bits : 0;
+    table->store = vector_zeros(table->rt, T_REAL, (int64_t)(sizeof(Slot) / sizeof(double)) << bits);
+    table->slots = cells_mut(table->rt, table->store);
+    table->bits = bits;
+    for (int64_t i = 0; i < old_count; i++) {
+        if (!old[i].position) continue;
+        uint64_t at = home_of(table, old[i].code);
+        while (table->slots[at].position) at = after(table, at);
+        table->slots[at] = old[i];
+    }
+}
+
+static Table table_new(Runtime *rt, Keys keys) {
+    Table table = {.rt = rt, .keys = keys};
+    resize_table(&table, FIRST_TABLE_BITS);
+    return table;
+}
+
+// The slot that holds a cell equal to probes[i], or the empty one where it would go.
+static inline Slot *find_slot(const Table *table, Keys probes, int64_t i, uint64_t code) {
+    if (table->bits > CACHED_TABLE_BITS && probes.type <= T_REAL && i + PREFETCH_DISTANCE < probes.count)
+        __builtin_prefetch(&table->slots[home_of(table, cell_code(table->rt, probes, i + PREFETCH_DISTANCE))]);
+    for (uint64_t at = home_of(table, code);; at = after(table, at)) {
+        Slot *slot = &table->slots[at];
+        if (!slot->position) return slot;
+        if (slot->code != code) continue;
+        if (probes.type <= T_REAL || same_cells(table->rt, probes, i, table->keys, slot->position - 1)) return slot;
+    }
+}
+
+// Returns the place of the first key that equals key i.
+static inline int64_t add_key(Table *table, int64_t i) {
+    uint64_t code = cell_code(table->rt, table->keys, i);
+    Slot *slot = find_slot(table, table->keys, i, code);
+    if (slot->position) return slot->position - 1;
+    *slot = (Slot){code, i + 1};
+    // A table that fits the cache is kept sparse, since there a collision costs more than the room does.
+    int spare_bits = table->bits < CACHED_TABLE_BITS ? 3 : 1;
+    if (++table->used << spare_bits > INT64_C(1) << table->bits)
+        resize_table(table, table->bits + (table->keys.count >> table->bits > 0 ? 2 : 1));
+    return i;
+}
+
+// Integers that span a range not much longer than the work need no hashing. Slot 0 is NA's.
+typedef struct DirectTable {
+    int32_t *positions; // NULL where the keys do not suit
+    int64_t low, size;
+} DirectTable;
+
+static DirectTable direct_table(Runtime *rt, Keys keys, int64_t work) {
+    if (keys.type > T_INTEGER) return (DirectTable){0};
+    const int32_t *cells = keys.cells;
+    int32_t low = INT32_MAX, high = NA_INT;
+    for (int64_t i = 0; i < keys.count; i++) {
+        low = cells[i] < low && cells[i] != NA_INT ? cells[i] : low;
+        high = cells[i] > high ? cells[i] : high;
+    }
+    int64_t size = (int64_t)high - low + 2;
+    if (size < 2 || size > 4 * work + 256) return (DirectTable){0};
+    return (DirectTable){scratch_zeros(rt, size + 1, sizeof(int32_t)), low, size};
+}
+
+// The last slot stays empty, and stands for all that is out of range.
+static inline int32_t *direct_slot(DirectTable table, int32_t cell) {
+    uint64_t offset = (uint64_t)(cell - table.low);
+    if (offset < (uint64_t)table.size - 1) return &table.positions[offset + 1];
+    return &table.positions[cell == NA_INT ? 0 : table.size];
+}
+
+int32_t *first_occurrences(Runtime *rt, Value x) {
+    Keys keys = keys_of(rt, x);
+    int32_t *first = SCRATCH(rt, int32_t, keys.count);
+    DirectTable direct = direct_table(rt, keys, keys.count);
+    if (direct.positions) {
+        for (int32_t i = 0; i < keys.count; i++) {
+            int32_t *slot = direct_slot(direct, ((const int32_t *)keys.cells)[i]);
+            if (!*slot) *slot = i + 1;
+            first[i] = *slot - 1;
+        }
+        return first;
+    }
+    Table table = table_new(rt, keys);
+    for (int64_t i = 0; i < keys.count; i++) first[i] = (int32_t)add_key(&table, i);
+    return first;
+}
+
+static int32_t scan_keys(Runtime *rt, Keys keys, Keys probes, int64_t i) {
+    if (keys.type > T_REAL) {
+        for (int32_t j = 0; j < keys.count; j++)
+            if (same_cells(rt, probes, i, keys, j)) return j + 1;
+        return NA_INT;
+    }
+    uint64_t code = cell_code(rt, probes, i);
+    for (int32_t j = 0; j < keys.count; j++)
+        if (cell_code(rt, keys, j) == code) return j + 1;
+    return NA_INT;
+}
+
+static void match_keys(Runtime *rt, Keys probes, Keys keys, int32_t *found) {
+    if (probes.count <= SHORT_TABLE || keys.count <= 1) {
+        for (int64_t i = 0; i < probes.count; i++) found[i] = scan_keys(rt, keys, probes, i);
+        return;
+    }
+    DirectTable direct = direct_table(rt, keys, keys.count + probes.count);
+    if (direct.positions) {
+        for (int32_t j = (int32_t)keys.count; j > 0; j--)
+            *direct_slot(direct, ((const int32_t *)keys.cells)[j - 1]) = j;
+        for (int64_t i = 0; i < probes.count; i++) found[i] = *direct_slot(direct, ((const int32_t *)probes.cells)[i]);
+    } else {
+        Table table = table_new(rt, keys);
+        for (int64_t j = 0; j < keys.count; j++) add_key(&table, j);
+        for (int64_t i = 0; i < probes.count; i++)
+            found[i] = (int32_t)find_slot(&table, probes, i, cell_code(rt, probes, i))->position;
+    }
+    for (int64_t i = 0; i < probes.count; i++) found[i] = found[i] ? found[i] : NA_INT;
+}
+
+Value match_positions(Runtime *rt, Value x, Value table) {
+    Type type = wider_type(T_LOGICAL, wider_type(type_of(x), type_of(table)));
+    if (type > T_STRING) type = T_STRING;
+    Value found = vector_new(rt, T_INTEGER, length_of(x));
+    Keys probes = keys_of(rt, as_cells_of(rt, x, type)), keys = keys_of(rt, as_cells_of(rt, table, type));
+    match_keys(rt, probes, keys, ints_mut(rt, found));
+    return found;
+}
+
+// ---- Names as dictionaries
+
+enum { DICTIONARY_COUNT = 13, LONG_NAMES = 32, SCANS_BEFORE_HASHING = 8 };
+
+// The pin keeps the names from changing, except that their one owner may append to them: see owns_names().
+typedef struct Dictionary {
+    Pin *names, *store;
+    Table table;
+    int64_t indexed;
+    Value last_scanned; // only compared, since it may be dead
+    int scans;
+} Dictionary;
+
+static const Module dictionaries = {.size = DICTIONARY_COUNT * sizeof(Dictionary)};
+
+static Dictionary *dictionary_for(Runtime *rt, Value names) {
+    return (Dictionary *)module_state(rt, &dictionaries) + names.bits % DICTIONARY_COUNT;
+}
+
+static bool is_indexing(const Dictionary *dictionary, Value names) {
+    return dictionary->names && same_value(dictionary->names->value, names);
+}
+
+static bool earns_table(Dictionary *dictionary, Value names) {
+    dictionary->scans = same_value(dictionary->last_scanned, names) ? dictionary->scans + 1 : 0;
+    dictionary->last_scanned = names;
+    return dictionary->scans >= SCANS_BEFORE_HASHING;
+}
+
+static int64_t find_in_dictionary(Runtime *rt, Dictionary *dictionary, Value names, const char *name) {
+    if (!dictionary->store) dictionary->store = scope_pin(rt, NIL);
+    if (!dictionary->names) dictionary->names = scope_pin(rt, NIL);
+    bool known = is_indexing(dictionary, names);
+    // The dictionary changes only once nothing can fail.
+    Table table = known ? dictionary->table : table_new(rt, (Keys){0});
+    table.keys = keys_of(rt, names);
+    for (int64_t i = known ? dictionary->indexed : 0; i < table.keys.count; i++) add_key(&table, i);
+    pin_set(rt, dictionary->store, table.store);
+    pin_set(rt, dictionary->names, names);
+    dictionary->table = table;
+    dictionary->indexed = table.keys.count;
+    dictionary->scans = 0;
+    return find_slot(&table, (Keys){T_STRING, (const void *)&name, 1}, 0, string_code(name))->position - 1;
+}
+
+int64_t find_name(Runtime *rt, Value names, const char *name) {
+    int64_t count = length_of(names);
+    if (!name || !*name) return NO_PLACE;
+    if (count >= LONG_NAMES) {
+        Dictionary *dictionary = dictionary_for(rt, names);
+        if (is_indexing(dictionary, names) || earns_table(dictionary, names))
+            return find_in_dictionary(rt, dictionary, names, name);
+    }
+    for (int64_t i = 0; i < count; i++) {
+        const char *candidate = string_at(names, i);
+        if (candidate && *candidate == *name && strcmp(candidate, name) == 0) return i;
+    }
+    return NO_PLACE;
+}
+
+int64_t find_partial_name(Runtime *rt, Value names, const char *name) {
+    int64_t found = find_name(rt, names, name);
+    if (found != NO_PLACE || !name || !*name) return found;
+    size_t length = strlen(name);
+    for (int64_t i = 0; i < length_of(names); i++) {
+        if (!string_at(names, i) || strncmp(string_at(names, i), name, length) != 0) continue;
+        if (found != NO_PLACE) return NO_PLACE;
+        found = i;
+    }
+    return found;
+}
+
+bool owns_names(Runtime *rt, Value x, Value names) {
+    uint32_t holders = 1 + (length_of(names) >= LONG_NAMES && is_indexing(dictionary_for(rt, names), names));
+    return as_object(as_object(x)->attributes)->refs == 1 && as_object(names)->refs == holders;
+}

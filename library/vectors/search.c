@@ -1,0 +1,175 @@
+// Searching and reversing: which(), match(), unique(), duplicated(), findInterval() and rev().
+#include "frontend/vm.h"
+#include "library/vectors/lookup.h"
+#include "library/vectors/shape.h"
+
+static Value which(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0], names = flag_argument(call, 2) ? names_if_any(rt, x) : NIL;
+    if (type_of(x) != T_LOGICAL) raise_error(rt, "argument to 'which' is not logical");
+    if (length_of(x) > INT32_MAX) raise_unsupported(rt, "which() of 2^31 cells or more");
+    Value positions = true_positions(rt, logicals(rt, x), length_of(x));
+    if (!is_null(names))
+        set_names(rt, positions, gather_places(rt, names, true_places(rt, logicals(rt, x), length_of(x))));
+    if (!flag_argument(call, 1) || !extents_of(rt, x).rank) return unbox_if_scalar(positions);
+    return CALL_BASE(rt, "arrayInd", positions, attr_get(rt, x, SYM(rt, dim)), dimnames_of(rt, x), call->args[2]);
+}
+
+static Value reversed(Runtime *rt, Value x) {
+    Value result = gather_backward(rt, x), names = names_if_any(rt, x);
+    if (!is_null(names)) set_names(rt, result, gather_backward(rt, names));
+    return result;
+}
+
+static Value rev(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    if (is_vector(x) && length_of(x) > 0 && !has_class(x) && extents_of(rt, x).rank != 1) return reversed(rt, x);
+    int64_t length = dispatched_length(rt, x);
+    return length ? CALL_BASE(rt, "[", x, CALL_BASE(rt, ":", count_value(length), integer_value(1))) : x;
+}
+
+// ---- Matching
+
+static Value matched(const Call *call) {
+    Runtime *rt = call->rt;
+    for (int i = 0; i < 2; i++)
+        if (!is_vector(call->args[i]) && !is_null(call->args[i])) raise_error(rt, "'match' requires vector arguments");
+    return match_positions(rt, factor_labels(rt, call->args[0]), factor_labels(rt, call->args[1]));
+}
+
+static bool has_incomparables(Runtime *rt, Value v) {
+    return length_of(v) > 0 && !(type_of(v) == T_LOGICAL && length_of(v) == 1 && as_logical(rt, v) == 0);
+}
+
+// For each cell of x, its place among the values that match nothing, or NULL where there are no such values.
+static const int32_t *incomparable_places(Runtime *rt, Value x, Value incomparables) {
+    return has_incomparables(rt, incomparables) ? integers(rt, match_positions(rt, x, incomparables)) : NULL;
+}
+
+static Value match(Call *call) {
+    Runtime *rt = call->rt;
+    Value found = matched(call);
+    int32_t no_match = is_missing(call->args[2]) ? NA_INT : as_integer(rt, call->args[2]), *cells = ints_mut(rt, found);
+    const int32_t *barred = incomparable_places(rt, factor_labels(rt, call->args[0]), call->args[3]);
+    if (no_match == NA_INT && !barred) return unbox_if_scalar(found);
+    for (int64_t i = 0; i < length_of(found); i++)
+        if (cells[i] == NA_INT || (barred && barred[i] != NA_INT)) cells[i] = no_match;
+    return unbox_if_scalar(found);
+}
+
+static Value is_in(Call *call) {
+    Runtime *rt = call->rt;
+    Value found = matched(call), result = vector_new(rt, T_LOGICAL, length_of(found));
+    const int32_t *positions = integers(rt, found);
+    int32_t *flags = ints_mut(rt, result);
+    int64_t length = length_of(found);
+#pragma omp simd
+    for (int64_t i = 0; i < length; i++) flags[i] = positions[i] != NA_INT;
+    return unbox_if_scalar(result);
+}
+
+// ---- Repeats
+
+enum { UNIQUE, DUPLICATED, ANY_DUPLICATED };
+
+// Whether each cell repeats an earlier one, or with `from_last` a later one.
+static Value repeat_flags(Runtime *rt, Value x, Value incomparables, bool from_last) {
+    int64_t length = length_of(x);
+    if (from_last && length > 0)
+        return gather_backward(rt, repeat_flags(rt, gather_backward(rt, x), incomparables, false));
+    const int32_t *first = first_occurrences(rt, x), *barred = incomparable_places(rt, x, incomparables);
+    Value result = vector_new(rt, T_LOGICAL, length);
+    int32_t *flags = ints_mut(rt, result);
+#pragma omp simd
+    for (int32_t i = 0; i < (int32_t)length; i++) flags[i] = first[i] != i;
+    for (int64_t i = 0; barred && i < length; i++) flags[i] &= barred[i] == NA_INT;
+    return result;
+}
+
+static Value first_repeat(const int32_t *flags, int64_t length, bool from_last) {
+    for (int64_t i = 0; i < length; i++) {
+        int64_t place = from_last ? length - 1 - i : i;
+        if (flags[place]) return count_value(place + 1);
+    }
+    return integer_value(0);
+}
+
+static Value find_repeats(Call *call) {
+    static const char *const slice_methods[] = {".uniqueSlices", ".duplicatedSlices", ".anyDuplicatedSlice"};
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    int task = call->row->variant;
+    bool from_last = flag_argument(call, 2);
+    if (!is_vector(x) && !is_null(x)) raise_error(rt, "%s() applies only to vectors", call->row->name);
+    if (extents_of(rt, x).rank > 0) {
+        if (has_incomparables(rt, call->args[1])) raise_unsupported(rt, "'incomparables' for an array");
+        return CALL_BASE(rt, slice_methods[task], x, call->args[3], call->args[2]);
+    }
+    Value repeats = repeat_flags(rt, x, call->args[1], from_last);
+    if (task == DUPLICATED) return repeats;
+    int32_t *flags = ints_mut(rt, repeats);
+    int64_t length = length_of(x);
+    if (task == ANY_DUPLICATED) return first_repeat(flags, length, from_last);
+    if (is_null(x)) return NIL;
+#pragma omp simd
+    for (int64_t i = 0; i < length; i++) flags[i] ^= 1;
+    Value result = gather_places(rt, x, true_places(rt, flags, length));
+    keep_factor(rt, result, x);
+    return result;
+}
+
+// ---- Intervals
+
+// How many breaks are below x, or with `or_equal` not above it. The search has no branch to mispredict.
+static inline int64_t breaks_below(const double *breaks, int64_t count, double x, bool or_equal) {
+    if (count == 0) return 0;
+    const double *base = breaks;
+    for (; count > 1; count -= count / 2) {
+        double middle = base[count / 2 - 1];
+        base += (or_equal ? middle <= x : middle < x) * (count / 2);
+    }
+    return base - breaks + (or_equal ? *base <= x : *base < x);
+}
+
+static Value find_interval(Call *call) {
+    Runtime *rt = call->rt;
+    const double *x = reals(rt, call->args[0]), *breaks = reals(rt, call->args[1]);
+    int64_t length = length_of(call->args[0]), count = length_of(call->args[1]);
+    bool closed = flag_argument(call, 2), inside = flag_argument(call, 3), left_open = flag_argument(call, 4);
+    for (int64_t i = 0; i < count; i++)
+        if (isnan(breaks[i]) || (i > 0 && breaks[i] < breaks[i - 1]))
+            raise_error(rt, "'vec' must be sorted non-decreasingly and not contain NAs");
+    Value result = vector_new(rt, T_INTEGER, length);
+    int32_t *cells = ints_mut(rt, result);
+    for (int64_t i = 0; i < length; i++) {
+        int64_t at = left_open ? breaks_below(breaks, count, x[i], false) : breaks_below(breaks, count, x[i], true);
+        if (count > 0 && at == 0)
+            at = inside || (closed && left_open && x[i] == breaks[0]);
+        else if (count > 0 && at == count)
+            at -= inside || (closed && !left_open && x[i] == breaks[count - 1]);
+        cells[i] = isnan(x[i]) ? NA_INT : (int32_t)at;
+    }
+    return unbox_if_scalar(result);
+}
+
+#define REPEAT_FORMALS "x, incomparables = FALSE, fromLast = FALSE, MARGIN = 1"
+
+BUILTINS(search) = {
+    {"which", "x, arr.ind = FALSE, useNames = TRUE", which, GENERIC,
+     "The positions that are TRUE, or with arr.ind their coordinates.",
+     "which(c(FALSE, TRUE, NA)); which(diag(2) > 0, arr.ind = TRUE)"},
+    {"rev", "x", rev, GENERIC, "The elements in reverse order.", "rev(1:3)"},
+    {"match", "x, table, nomatch = NA_integer_, incomparables = NULL", match, 0,
+     "The first position in the table of each element.", "match(c(\"b\", \"z\"), letters[1:3])"},
+    {"%in%", "x, table", is_in, 0, "Whether each element is in the table.", "c(2, 7) %in% 1:3"},
+    {"unique", REPEAT_FORMALS, find_repeats, GENERIC, "The distinct elements, or the distinct rows of a matrix.",
+     "unique(c(3, 1, 3))", UNIQUE},
+    {"duplicated", REPEAT_FORMALS, find_repeats, GENERIC, "Whether each element, or row, repeats an earlier one.",
+     "duplicated(c(3, 1, 3))", DUPLICATED},
+    {"anyDuplicated", REPEAT_FORMALS, find_repeats, GENERIC, "The position of the first repeat, or 0.",
+     "anyDuplicated(c(3, 1, 3))", ANY_DUPLICATED},
+    {"findInterval", "x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE", find_interval, 0,
+     "For each number, how many of the sorted breaks are not above it.", "findInterval(c(0.5, 2, 9), 1:3)"},
+    {0},
+};
