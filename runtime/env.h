@@ -14,8 +14,9 @@ typedef struct Binding {
 typedef struct Env {
     Object header;
     struct Env *parent;
-    Value layout;   // a frame's: the list of the symbols that name its first registers; else NULL
-    Binding *table; // the other variables, by open addressing
+    Value layout;    // a frame's: the list of the symbols that name its first registers; else NULL
+    uint64_t filter; // symbol_bit() of each name that has, or had, a place here
+    Binding *table;  // the other variables, by open addressing
     uint32_t table_capacity, table_count;
     int32_t register_count;
     uint8_t kind;
@@ -24,6 +25,8 @@ typedef struct Env {
 } Env;
 
 static inline Env *as_env(Value v) { return (Env *)as_object(v); }
+
+static inline uint64_t symbol_bit(const Symbol *name) { return UINT64_C(1) << (name->hash >> 26); }
 
 Env *env_new(Runtime *rt, Env *parent);
 void env_set_parent(Runtime *rt, Env *env, Env *parent);

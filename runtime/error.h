@@ -1,8 +1,6 @@
 // Errors and warnings. They unwind only on the interpreter's thread, and only to protect().
 #pragma once
 
-#include <setjmp.h>
-
 #include "runtime/source.h"
 
 // Signals an R error from the running builtin's call. Use R's words where R has the same error.
@@ -20,6 +18,9 @@ void raise_warning(Runtime *rt, const char *format, ...) PRINTF_LIKE(2);
 void check_interrupt(Runtime *rt);
 // For recursion over nested values: raises an error before the C stack runs out.
 void check_stack(Runtime *rt);
+
+// Sets the limit of check_stack() for the calling thread.
+void measure_stack(Runtime *rt);
 
 typedef enum Outcome {
     OUTCOME_DONE,

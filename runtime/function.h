@@ -45,6 +45,9 @@ static inline bool is_promise(Value v) { return is_object_of(v, T_PROMISE); }
 
 Code *code_new(Runtime *rt, Value formals, Value body, Value enclosing);
 Value closure_new(Runtime *rt, Code *code, Env *env);
+// The names of a list of formals, as a list of symbols.
+Value formal_symbols(Runtime *rt, Value formals);
+Value builtin_new(Runtime *rt, const struct Builtin *row, Value formals, bool dispatches);
 Value promise_new(Runtime *rt, Code *code, Env *env);
 // A promise that already has its value.
 Value promise_forced(Runtime *rt, Code *code, Value value);

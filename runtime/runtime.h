@@ -1,9 +1,13 @@
 // One interpreter's state. Runtimes share nothing, so each may run on a thread of its own.
 #pragma once
 
+#include <pthread.h>
+
 #include "runtime/env.h"
 #include "runtime/error.h"
 #include "runtime/vector.h"
+
+struct Activation;
 
 typedef struct Options {
     int threads;   // 0: one for each core
@@ -40,8 +44,8 @@ typedef struct Hooks {
     // A vector gains or loses its count of a node. Neither may raise errors.
     void (*retain_node)(Runtime *rt, struct Node *node);
     void (*release_node)(Runtime *rt, struct Node *node);
-    // A stored vector is about to be written, and has dropped its node, but its buffer is shared. Caches and small
-    // views may let go of the buffer here, which spares the copy.
+    // A stored vector that has a node is about to be written. It drops the node here, and caches and small
+    // views may let go of its buffer, which spares the copy.
     void (*unshare)(Runtime *rt, Vector *vector);
     // Neither returns where a handler exits. signal_error() never returns.
     void (*signal_error)(Runtime *rt, const char *message);
@@ -50,6 +54,8 @@ typedef struct Hooks {
     Value (*load_base)(Runtime *rt, Symbol *name);
     // A script has bound a function to a name that compiled code has inlined. It may not raise errors.
     void (*redefine)(Runtime *rt, Symbol *name);
+    // Ends every activation inside `target`, before their C frames are abandoned. It may not raise errors.
+    void (*abandon)(Runtime *rt, struct Activation *target);
     // Calls heap_mark() on each value that the frontend holds outside the heap.
     void (*trace)(Runtime *rt);
     // One line of R code for a language object or a nested list, for as.character().
@@ -90,9 +96,11 @@ struct Runtime {
     int digits, scipen, width;
     Text *capture; // where set, it takes what goes to STREAM_OUTPUT
 
-    jmp_buf *jump;
+    struct Protection *protection; // the nearest protect()
+    struct Activation *activation; // the innermost code that the frontend is running
     Outcome outcome;
     const char *stack_limit;
+    pthread_t stack_owner;
     Failure failure;
     int exit_status;
 
@@ -105,6 +113,8 @@ enum { ATTENTION_INTERRUPT = 1, ATTENTION_COLLECT = 2 };
 // Returns NULL when out of memory. The strings of `options` must outlive the runtime. For one that can run scripts,
 // see vm_open() in frontend/vm.h.
 Runtime *runtime_open(const Options *options);
+// The first half of runtime_close(), for an owner whose own state must outlast every value.
+void runtime_free_values(Runtime *rt);
 void runtime_close(Runtime *rt);
 void *module_state(Runtime *rt, const Module *module);
 

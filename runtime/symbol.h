@@ -5,12 +5,11 @@
 
 typedef struct Symbol {
     Object header;
-    Value global;       // its binding in the global environment, or UNBOUND
-    Value base;         // its binding in the base environment, or UNBOUND until first looked up
-    const void *entry;  // where the frontend finds that base binding
-    bool bound_locally; // some other environment has, or had, a place for it
-    bool redefined;     // a script has bound a function to it by a way that the compiler cannot see
-    bool inlined;       // compiled code counts on its base binding
+    Value global;      // its binding in the global environment, or UNBOUND
+    Value base;        // its binding in the base environment, or UNBOUND until first looked up
+    const void *entry; // where the frontend finds that base binding
+    bool redefined;    // a script has bound a function to it by a way that the compiler cannot see
+    bool inlined;      // compiled code counts on its base binding
     uint32_t hash;
     char name[];
 } Symbol;

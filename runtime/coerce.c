@@ -1,0 +1,238 @@
+#include "runtime/coerce.h"
+
+#include <complex.h>
+#include <string.h>
+
+#include "runtime/attributes.h"
+#include "runtime/function.h"
+#include "runtime/number_text.h"
+#include "runtime/scope.h"
+
+// What a conversion lost, for one warning at its end.
+typedef struct Losses {
+    bool not_number, out_of_range, imaginary;
+} Losses;
+
+static int32_t text_to_logical(const char *text) {
+    static const char *const spellings[] = {"FALSE", "TRUE", "F", "T", "false", "true", "False", "True"};
+    for (int i = 0; text && i < 8; i++)
+        if (!strcmp(text, spellings[i])) return i % 2;
+    return NA_INT;
+}
+
+static double text_to_real(const char *text, Losses *losses) {
+    double x;
+    if (!text) return NA_REAL;
+    if (real_from_text(text, strlen(text), &x)) return x;
+    losses->not_number |= text[strspn(text, " \t\r\n")] != '\0';
+    return NA_REAL;
+}
+
+static Complex text_to_complex(const char *text, Losses *losses) {
+    size_t length = text ? strlen(text) : 0;
+    double re = 0, im;
+    for (size_t sign = 0; length > 0 && text[length - 1] == 'i' && sign < length; sign++) {
+        if (sign > 0 && ((text[sign] != '+' && text[sign] != '-') || !real_from_text(text, sign, &re))) continue;
+        if (real_from_text(text + sign, length - 1 - sign, &im)) return CMPLX(re, im);
+    }
+    re = text_to_real(text, losses);
+    return CMPLX(re, real_is_na(re) ? re : 0);
+}
+
+static double cell_to_real(Type type, const void *cells, int64_t i, Losses *losses) {
+    if (type <= T_INTEGER) return int_to_real(((const int32_t *)cells)[i]);
+    if (type == T_REAL) return ((const double *)cells)[i];
+    if (type == T_STRING) return text_to_real(((const char *const *)cells)[i], losses);
+    Complex z = ((const Complex *)cells)[i];
+    if (isnan(cimag(z))) return NA_REAL;
+    losses->imaginary |= cimag(z) != 0;
+    return creal(z);
+}
+
+static int32_t cell_to_logical(Type type, const void *cells, int64_t i) {
+    if (type == T_STRING) return text_to_logical(((const char *const *)cells)[i]);
+    double x = type == T_COMPLEX ? cabs(((const Complex *)cells)[i]) : cell_to_real(type, cells, i, NULL);
+    return isnan(x) ? NA_INT : x != 0;
+}
+
+static int32_t cell_to_integer(Type type, const void *cells, int64_t i, Losses *losses) {
+    double x = cell_to_real(type, cells, i, losses);
+    losses->out_of_range |= !isnan(x) && real_to_int(x) == NA_INT;
+    return real_to_int(x);
+}
+
+static Complex cell_to_complex(Type type, const void *cells, int64_t i, Losses *losses) {
+    if (type == T_STRING) return text_to_complex(((const char *const *)cells)[i], losses);
+    double x = cell_to_real(type, cells, i, losses);
+    return CMPLX(x, real_is_na(x) && type != T_REAL ? x : 0);
+}
+
+static const char *integer_text(int32_t x, char *end) {
+    *--end = '\0';
+    for (int64_t rest = x < 0 ? -(int64_t)x : x;; rest /= 10) {
+        *--end = (char)('0' + rest % 10);
+        if (rest < 10) break;
+    }
+    if (x < 0) *--end = '-';
+    return end;
+}
+
+static const char *cell_to_text(const Runtime *rt, Type type, const void *cells, int64_t i,
+                                char text[2 * NUMBER_TEXT_SIZE]) {
+    if (type <= T_INTEGER) {
+        int32_t x = ((const int32_t *)cells)[i];
+        return x == NA_INT ? NULL : type == T_INTEGER ? integer_text(x, text + 16) : x ? "TRUE" : "FALSE";
+    }
+    if (type == T_REAL) {
+        if (real_is_na(((const double *)cells)[i])) return NULL;
+        real_to_text(((const double *)cells)[i], 15, rt->scipen, text);
+        return text;
+    }
+    Complex z = ((const Complex *)cells)[i];
+    if (real_is_na(creal(z)) || real_is_na(cimag(z))) return NULL;
+    complex_to_text(z, 15, rt->scipen, text);
+    return text;
+}
+
+static void convert_cells(Runtime *rt, Value to, int64_t start, Value from, Losses *losses) {
+    Type type = type_of(from);
+    int64_t count = length_of(from);
+    if (type == type_of(to) || (type == T_LOGICAL && type_of(to) == T_INTEGER)) {
+        copy_cells(rt, to, start, from, 0, count);
+        return;
+    }
+    const void *cells = vector_cells(rt, from);
+    void *out = (char *)as_vector(to)->data + (size_t)start * type_cell_size(type_of(to));
+    char text[2 * NUMBER_TEXT_SIZE];
+    switch (type_of(to)) {
+    case T_LOGICAL:
+        for (int64_t i = 0; i < count; i++) ((int32_t *)out)[i] = cell_to_logical(type, cells, i);
+        break;
+    case T_INTEGER:
+        for (int64_t i = 0; i < count; i++) ((int32_t *)out)[i] = cell_to_integer(type, cells, i, losses);
+        break;
+    case T_REAL:
+        for (int64_t i = 0; i < count; i++) ((double *)out)[i] = cell_to_real(type, cells, i, losses);
+        break;
+    case T_COMPLEX:
+        for (int64_t i = 0; i < count; i++) ((Complex *)out)[i] = cell_to_complex(type, cells, i, losses);
+        break;
+    default:
+        for (int64_t i = 0; i < count; i++) string_set(rt, to, start + i, cell_to_text(rt, type, cells, i, text));
+    }
+}
+
+static void convert_items(Runtime *rt, Value to, Value list, Losses *losses) {
+    Type type = type_of(to);
+    for (int64_t i = 0; i < length_of(list); i++) {
+        Scope scope = scope_open(rt);
+        Value item = list_at(list, i);
+        bool is_single = is_atomic(item) && length_of(item) == 1;
+        if (type == T_STRING && !(is_single && is_string(item))) {
+            string_set(rt, to, i, type_of(item) == T_SYMBOL ? symbol_name(item) : rt->hooks.deparse(rt, item));
+        } else if (is_single) {
+            convert_cells(rt, to, i, item, losses);
+        } else if (is_vector(item) && length_of(item) <= 1) {
+            fill_na(rt, to, i, 1);
+        } else {
+            raise_error(rt, "'%s' object cannot be coerced to type '%s'", type_name(type_of(list)), type_name(type));
+        }
+        scope_close(rt, scope);
+    }
+}
+
+static void warn_of(Runtime *rt, Losses losses) {
+    if (losses.not_number) raise_warning(rt, "NAs introduced by coercion");
+    if (losses.out_of_range) raise_warning(rt, "NAs introduced by coercion to integer range");
+    if (losses.imaginary) raise_warning(rt, "imaginary parts discarded in coercion");
+}
+
+Value coerce(Runtime *rt, Value v, Type type) {
+    if (type_of(v) == type) return v;
+    if (type_of(v) == T_SYMBOL && type == T_STRING) return string_value(rt, symbol_name(v));
+    bool has_cells = is_null(v) || is_atomic(v) || is_list_like(v);
+    if (!has_cells && type < T_LIST)
+        raise_error(rt, "cannot coerce type '%s' to vector of type '%s'", type_name(type_of(v)), type_name(type));
+    Value result = vector_new(rt, type, length_of(v));
+    Losses losses = {0};
+    if (type >= T_LIST) {
+        for (int64_t i = 0; i < length_of(v); i++) list_set(rt, result, i, element_at(rt, v, i));
+    } else if (is_list_like(v)) {
+        convert_items(rt, result, v, &losses);
+    } else if (!is_null(v)) {
+        convert_cells(rt, result, 0, v, &losses);
+    }
+    if (has_cells && has_attributes(v)) copy_attributes(rt, result, v);
+    warn_of(rt, losses);
+    return result;
+}
+
+static const void *first_cell(Runtime *rt, Value v, Type type) {
+    return cells_as(rt, length_of(v) > 0 && is_atomic(v) ? element_at(rt, v, 0) : logical_value(NA_INT), type);
+}
+
+double as_real(Runtime *rt, Value v) {
+    if (is_unboxed(v)) return is_unboxed_real(v) ? unboxed_real(v) : int_to_real(unboxed_int(v));
+    return *(const double *)first_cell(rt, v, T_REAL);
+}
+
+int32_t as_integer(Runtime *rt, Value v) {
+    if (is_unboxed_real(v) && fabs(unboxed_real(v)) < INT32_MAX) return (int32_t)unboxed_real(v);
+    return is_unboxed(v) && !is_unboxed_real(v) ? unboxed_int(v) : *(const int32_t *)first_cell(rt, v, T_INTEGER);
+}
+
+int32_t as_logical(Runtime *rt, Value v) {
+    return is_unboxed_logical(v) ? unboxed_int(v) : *(const int32_t *)first_cell(rt, v, T_LOGICAL);
+}
+
+const char *as_string(Runtime *rt, Value v) {
+    if (type_of(v) == T_SYMBOL) return symbol_name(v);
+    if (is_string(v) && length_of(v) > 0) return string_at(v, 0);
+    return *(const char *const *)first_cell(rt, v, T_STRING);
+}
+
+static bool reals_identical(double a, double b) {
+    return a == b || (isnan(a) && isnan(b) && real_is_na(a) == real_is_na(b));
+}
+
+static bool cells_identical(Runtime *rt, Value a, Value b) {
+    Type type = type_of(a);
+    int64_t count = length_of(a) * (type == T_COMPLEX ? 2 : 1);
+    const void *x = vector_cells(rt, a), *y = vector_cells(rt, b);
+    if (type <= T_INTEGER) return !memcmp(x, y, (size_t)count * sizeof(int32_t));
+    for (int64_t i = 0; i < count; i++) {
+        if (type <= T_COMPLEX && !reals_identical(((const double *)x)[i], ((const double *)y)[i])) return false;
+        if (type > T_STRING && !values_identical(rt, list_at(a, i), list_at(b, i))) return false;
+        if (type != T_STRING) continue;
+        const char *left = string_at(a, i), *right = string_at(b, i);
+        if (left && right ? strcmp(left, right) != 0 : left != right) return false;
+    }
+    return true;
+}
+
+static bool attributes_identical(Runtime *rt, Value a, Value b) {
+    Value left = attributes_list(rt, a), right = attributes_list(rt, b);
+    if (length_of(left) != length_of(right)) return false;
+    for (int64_t i = 0; i < length_of(left); i++)
+        if (!values_identical(rt, list_at(left, i), list_get(rt, right, string_at(names_of(rt, left), i))))
+            return false;
+    return true;
+}
+
+static bool contents_identical(Runtime *rt, Value a, Value b) {
+    if (type_of(a) == T_BUILTIN) return as_builtin(a)->row == as_builtin(b)->row;
+    if (type_of(a) != T_CLOSURE) return (is_atomic(a) || is_list_like(a)) && cells_identical(rt, a, b);
+    const Closure *f = as_closure(a), *g = as_closure(b);
+    return f->env == g->env && values_identical(rt, f->code->formals, g->code->formals) &&
+           values_identical(rt, f->code->body, g->code->body);
+}
+
+bool values_identical(Runtime *rt, Value a, Value b) {
+    if (same_value(a, b)) return true;
+    if (type_of(a) != type_of(b) || length_of(a) != length_of(b)) return false;
+    check_stack(rt);
+    Scope scope = scope_open(rt);
+    bool same = attributes_identical(rt, a, b) && contents_identical(rt, a, b);
+    scope_close(rt, scope);
+    return same;
+}

@@ -1,0 +1,72 @@
+#include "runtime/runtime.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+#include "runtime/heap.h"
+#include "runtime/scope.h"
+
+static Env *root_env(Runtime *rt, EnvKind kind, Env *parent) {
+    Env *env = env_new(rt, parent);
+    env->kind = (uint8_t)kind;
+    env->filter = kind == ENV_EMPTY ? 0 : UINT64_MAX;
+    scope_pin(rt, object_value(env));
+    return env;
+}
+
+static void populate(Runtime *rt, void *unused) {
+    (void)unused;
+    symbols_open(rt);
+    rt->empty = root_env(rt, ENV_EMPTY, NULL);
+    rt->base = root_env(rt, ENV_BASE, rt->empty);
+    rt->global = root_env(rt, ENV_GLOBAL, rt->base);
+    scope_close(rt, 0);
+}
+
+Runtime *runtime_open(const Options *options) {
+    Runtime *rt = calloc(1, sizeof *rt);
+    if (!rt) return NULL;
+    rt->options = *options;
+    if (options->threads <= 0) rt->options.threads = omp_get_max_threads();
+    rt->digits = 7;
+    rt->width = 80;
+    rt->attention = options->gc_stress ? ATTENTION_COLLECT : 0;
+    rt->heap = heap_open();
+    rt->pool = pool_open(options->memory);
+    if (rt->heap && rt->pool && protect(rt, populate, NULL) == OUTCOME_DONE) return rt;
+    runtime_close(rt);
+    return NULL;
+}
+
+void runtime_free_values(Runtime *rt) {
+    while (rt->module_count > 0) {
+        ModuleState last = rt->modules[--rt->module_count];
+        if (last.module->close) last.module->close(rt, last.state);
+        free(last.state);
+    }
+    for (Pin *pin = rt->pins, *next; pin; pin = next) {
+        next = pin->next;
+        free(pin);
+    }
+    rt->pins = NULL;
+    if (rt->heap) heap_close(rt);
+    rt->heap = NULL;
+}
+
+void runtime_close(Runtime *rt) {
+    runtime_free_values(rt);
+    symbols_close(rt);
+    pool_close(rt->pool);
+    free(rt->scope);
+    free(rt);
+}
+
+void *module_state(Runtime *rt, const Module *module) {
+    for (int i = 0; i < rt->module_count; i++)
+        if (rt->modules[i].module == module) return rt->modules[i].state;
+    void *state = rt->module_count < MODULE_LIMIT ? calloc(1, module->size) : NULL;
+    if (!state) raise_out_of_memory(rt);
+    rt->modules[rt->module_count++] = (ModuleState){module, state};
+    if (module->open) module->open(rt, state);
+    return state;
+}
