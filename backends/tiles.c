@@ -7,6 +7,8 @@
 #include "backends/sparse/structure.h"
 #include "optimizer/node.h"
 
+enum { SHORT_SUM = 1024 };
+
 // The columns that a step works on now.
 typedef struct Panel {
     int64_t first, count;
@@ -171,12 +173,23 @@ void fold_into(const Output *output, double *sums, int64_t first, const double *
     }
 }
 
+// A short sum keeps every digit, as R's long double nearly does.
+static void add_each_cell(Worker *worker, const Step *step, Tile x, int64_t first) {
+    for (int64_t j = 0; j < x.cols; j++)
+        for (const double *cell = x.data + j * x.stride, *end = cell + x.rows; cell < end; cell++)
+            if (!(step->options & SKIP_MISSING && isnan(*cell)))
+                fold_into(&worker->sweep->outputs[step->output], worker->sums[step->output],
+                          step->kind == STEP_REDUCE ? 0 : first + j, cell, 1);
+}
+
 static void reduce(Worker *worker, const Step *step, Panel panel) {
     const Output *output = &worker->sweep->outputs[step->output];
     Tile x = input_tile(worker, step, 0, panel);
     ReduceOp op = (ReduceOp)step->variant;
     bool na_rm = step->options & SKIP_MISSING;
-    if (step->kind == STEP_REDUCE) {
+    if (op == REDUCE_SUM && worker->sweep->pass->length * step->width <= SHORT_SUM) {
+        add_each_cell(worker, step, x, panel.first);
+    } else if (step->kind == STEP_REDUCE) {
         double part = worker->kernels->reduce_all(&worker->state, op, na_rm, x);
         fold_into(output, worker->sums[step->output], 0, &part, 1);
     } else {
@@ -210,6 +223,14 @@ static void add_product(Worker *worker, const Step *step, Panel panel) {
         const double *weights = step->inputs[1] == NONE ? NULL : operand(worker, step, 1, 0).data;
         worker->kernels->add_gram(&worker->state, sums, a, weights);
     }
+}
+
+static void put_product(Worker *worker, const Step *step, Panel panel) {
+    Tile a = input_tile(worker, step, 1, panel);
+    Operand b = worker->registers[step->inputs[2]];
+    b.data += panel.first * b.row_step;
+    (step->col + panel.first > 0 ? worker->kernels->add_multiply : worker->kernels->multiply)(
+        &worker->state, tile_in(worker, step, (Panel){0, step->width}), a, b);
 }
 
 static void add_by_group(Worker *worker, const Step *step, Panel panel) {
@@ -277,11 +298,13 @@ static void fill_register(Worker *worker, const Step *step, Panel panel) {
 }
 
 static void run_step(Worker *worker, const Step *step, Panel panel) {
+    point(worker, step, panel);
     switch (step->kind) {
     case STEP_WHOLE:
-    case STEP_SPACE: return;
     case STEP_VIEW:
-    case STEP_COLUMNS: point(worker, step, panel); return;
+    case STEP_COLUMNS:
+    case STEP_SPACE: return;
+    case STEP_PUT_PRODUCT: put_product(worker, step, panel); break;
     case STEP_ROW_REDUCE: reduce_rows(worker, step, panel); break;
     case STEP_STORE: store(worker, step, panel); break;
     case STEP_REDUCE:
@@ -289,7 +312,7 @@ static void run_step(Worker *worker, const Step *step, Panel panel) {
     case STEP_CROSS:
     case STEP_GRAM: add_product(worker, step, panel); break;
     case STEP_GROUP_SUMS: add_by_group(worker, step, panel); break;
-    default: point(worker, step, panel); fill_register(worker, step, panel);
+    default: fill_register(worker, step, panel);
     }
     if (!worker->state.warnings) return;
 #pragma omp atomic

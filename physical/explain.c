@@ -39,13 +39,15 @@ static const char *step_text(const Pass *pass, const Step *step, const Node *nod
     case STEP_LOAD: return "read, and converted or transposed tile by tile";
     case STEP_WHOLE:
     case STEP_COPY:
+    case STEP_PUT_PRODUCT:
     case STEP_PUT_COLUMNS:
     case STEP_PUT_ROWS:
     case STEP_STORE: return NULL;
-    case STEP_MULTIPLY: return "broadcast: each tile is multiplied by the small operand";
     case STEP_CROSS:
-    case STEP_GRAM: return cross_text(pass, step, node);
-    default: return step_is_sink(step) ? "each worker reduces its own rows" : "fused";
+    case STEP_GRAM: return step->row + step->col == 0 ? cross_text(pass, step, node) : NULL;
+    default:
+        if (!node_is_product(node)) return step_is_sink(step) ? "each worker reduces its own rows" : "fused";
+        return step->kind == STEP_BINARY ? NULL : "broadcast: each tile is multiplied by the small operand";
     }
 }
 

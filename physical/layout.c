@@ -63,6 +63,10 @@ static void flatten(Draft *draft) {
 
 static int64_t span_of(const Draft *draft, const Step *step) {
     int64_t span = step->width;
+    if (step->kind == STEP_PUT_PRODUCT) {
+        span = draft->steps.items[step->inputs[1]].width;
+        return span > WIDE ? span : 0;
+    }
     if (step->kind <= STEP_COLUMNS || step->kind == STEP_SPACE || step_is_alias(step)) return 0;
     if (step->kind == STEP_ROW_WHICH || step->kind == STEP_GRAM) return 0;
     if (step->kind == STEP_ROW_REDUCE) span = draft->steps.items[step->inputs[0]].width;
@@ -137,7 +141,8 @@ static int *find_last_uses(Draft *draft) {
     for (int i = draft->steps.count - 1; i >= 0; i--)
         for (int k = 0; k < STEP_INPUT_LIMIT && steps[i].inputs[k] != NONE; k++) {
             int input = steps[i].inputs[k];
-            int until = k == 0 && step_is_alias(&steps[i]) ? last[i] : steps[input].holds_panel ? i : end_of_run(draft, i);
+            int until = steps[input].holds_panel ? i : end_of_run(draft, i);
+            if (k == 0 && step_is_alias(&steps[i]) && last[i] > until) until = last[i];
             if (until > last[input]) last[input] = until;
         }
     return last;

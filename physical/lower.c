@@ -75,6 +75,39 @@ static int lower_dense(Draft *draft, Use use) {
     return use.item->steps[flipped] = emit(draft, step_for(use.item, STEP_COPY, width), step, NONE);
 }
 
+// ---- Parts
+
+// A product takes a binding of a few parts, such as cbind(1, X), part by part, so that nothing is copied.
+enum { PART_LIMIT = 4 };
+
+typedef struct Parts {
+    int count;
+    Item *items[PART_LIMIT];
+    int steps[PART_LIMIT];
+    int64_t starts[PART_LIMIT + 1];
+} Parts;
+
+static bool find_parts(Item *item, bool flipped, Parts *parts) {
+    if (!item->is_stored && item->steps[flipped] == NONE && node_is(item->node, flipped ? NODE_RBIND : NODE_CBIND))
+        return find_parts(item_input(item, 0), flipped, parts) && find_parts(item_input(item, 1), flipped, parts);
+    if (parts->count == PART_LIMIT) return false;
+    parts->items[parts->count++] = item;
+    return true;
+}
+
+static Parts lower_parts(Draft *draft, Use use, bool may_split) {
+    bool flipped = use.access == ACCESS_COLUMNS;
+    Parts parts = {0};
+    if (!may_split || !find_parts(use.item, flipped, &parts)) parts = (Parts){1, {use.item}};
+    for (int i = 0; i < parts.count; i++) {
+        parts.steps[i] = lower_dense(draft, (Use){parts.items[i], use.access});
+        parts.starts[i + 1] = parts.starts[i] + width_across(parts.items[i]->node, flipped);
+    }
+    return parts;
+}
+
+static int64_t part_width(const Parts *parts, int i) { return parts->starts[i + 1] - parts->starts[i]; }
+
 // ---- Streamed nodes
 
 static int lower_elementwise(Draft *draft, Item *item, bool flipped) {
@@ -90,9 +123,21 @@ static int lower_elementwise(Draft *draft, Item *item, bool flipped) {
 static int lower_product(Draft *draft, Item *item, bool flipped) {
     Uses uses = stream_uses(item, flipped);
     Factors factors = node_factors(item->node);
-    int tall = lower_dense(draft, uses.uses[0]);
-    int small = lower_use(draft, uses.uses[1], flipped ? !factors.left_transposed : factors.right_transposed);
-    return emit(draft, step_for(item, STEP_MULTIPLY, width_across(item->node, flipped)), tall, small);
+    int64_t width = width_across(item->node, flipped);
+    Parts tall = lower_parts(draft, uses.uses[0], width <= WIDE);
+    Item *small = uses.uses[1].item;
+    View view = view_along(small, flipped ? !factors.left_transposed : factors.right_transposed);
+    if (width > WIDE || (tall.count == 1 && factors.inner <= WIDE))
+        return emit(draft, step_for(item, STEP_MULTIPLY, width), tall.steps[0], emit_whole(draft, small, view));
+    int space = emit(draft, step_for(item, STEP_SPACE, width), NONE, NONE);
+    for (int i = 0; i < tall.count; i++) {
+        Step step = step_for(item, STEP_PUT_PRODUCT, width);
+        step.col = tall.starts[i];
+        View rows = {view.slot, view.transposed, view.row + tall.starts[i], part_width(&tall, i), view.col, view.cols};
+        step.inputs[2] = emit_whole(draft, small, rows);
+        space = emit(draft, step, space, tall.steps[i]);
+    }
+    return space;
 }
 
 static int lower_slice(Draft *draft, Item *item, bool flipped) {
@@ -215,20 +260,47 @@ void lower_store(Draft *draft, Item *item, bool flipped) {
     emit(draft, step, input, NONE);
 }
 
-static StepKind sink_kind(Item *item) {
-    if (node_is_product(item->node)) return is_gram(item) ? STEP_GRAM : STEP_CROSS;
-    if (node_is(item->node, NODE_GROUP_SUMS)) return STEP_GROUP_SUMS;
-    return node_is(item->node, NODE_REDUCE) ? STEP_REDUCE : STEP_COL_REDUCE;
+static int emit_weighted(Draft *draft, Item *item, int cells, int weights) {
+    Step step = step_for(item, STEP_BINARY, draft->steps.items[cells].width);
+    step.variant = BINARY_MULTIPLY;
+    return emit(draft, step, cells, weights);
 }
 
-static void lower_sink(Draft *draft, Item *item) {
+// One block of t(left) %*% right. Of its two parts, the narrower takes the weights.
+static void emit_cross(Draft *draft, Item *item, Step step, const int parts[2], int weights) {
+    int inputs[] = {parts[0], parts[1]}, narrower = step.count < step.width;
+    if (weights != NONE) inputs[narrower] = emit_weighted(draft, item, inputs[narrower], weights);
+    emit(draft, step, inputs[0], inputs[1]);
+}
+
+static void lower_cross(Draft *draft, Item *item) {
     Uses uses = task_uses(item);
-    int first = lower_dense(draft, uses.uses[0]), second = uses.count > 1 ? lower_dense(draft, uses.uses[1]) : NONE;
-    Step step = step_for(item, sink_kind(item), draft->steps.items[first].width);
-    step.count = node_cols(item->node);
-    step.output = add_output(draft, item, step.kind <= STEP_COL_REDUCE ? OUTPUT_REDUCED : OUTPUT_SUMMED);
-    draft->pass.wide_product = item->method == METHOD_WIDE_SINK;
-    emit(draft, step, first, second);
+    bool gram = is_gram(item), is_slim = item->method == METHOD_SINK;
+    Parts left = lower_parts(draft, uses.uses[0], is_slim), right = gram ? left : lower_parts(draft, uses.uses[1], is_slim);
+    int weights = gram && uses.count > 1 ? lower_dense(draft, uses.uses[1]) : NONE;
+    int output = add_output(draft, item, OUTPUT_SUMMED);
+    draft->pass.wide_product = !is_slim;
+    for (int i = 0; i < left.count; i++)
+        for (int j = gram ? i : 0; j < right.count; j++) {
+            Step step = step_for(item, gram && i == j ? STEP_GRAM : STEP_CROSS, part_width(&left, i));
+            step.count = part_width(&right, j);
+            step.row = left.starts[i];
+            step.col = right.starts[j];
+            step.output = output;
+            if (step.kind == STEP_GRAM)
+                emit(draft, step, left.steps[i], weights);
+            else
+                emit_cross(draft, item, step, (int[]){left.steps[i], right.steps[j]}, weights);
+        }
+}
+
+static void lower_reduction(Draft *draft, Item *item) {
+    Uses uses = task_uses(item);
+    int first = lower_dense(draft, uses.uses[0]), groups = uses.count > 1 ? lower_dense(draft, uses.uses[1]) : NONE;
+    StepKind kind = groups != NONE ? STEP_GROUP_SUMS : node_is(item->node, NODE_REDUCE) ? STEP_REDUCE : STEP_COL_REDUCE;
+    Step step = step_for(item, kind, draft->steps.items[first].width);
+    step.output = add_output(draft, item, groups != NONE ? OUTPUT_SUMMED : OUTPUT_REDUCED);
+    emit(draft, step, first, groups);
 }
 
 static void lower_whole_task(Draft *draft, Item *item) {
@@ -247,8 +319,10 @@ void lower_task(Draft *draft, Item *target) {
         return;
     }
     draft->pass.cycles += operator_cycles(target->node);
-    if (target->method <= METHOD_WIDE_SINK)
-        lower_sink(draft, target);
-    else
+    if (target->method > METHOD_WIDE_SINK)
         lower_whole_task(draft, target);
+    else if (node_is_product(target->node))
+        lower_cross(draft, target);
+    else
+        lower_reduction(draft, target);
 }

@@ -49,8 +49,9 @@ typedef enum StepKind {
     STEP_MULTIPLY,
     STEP_ROW_REDUCE,
     STEP_ROW_WHICH,
-    // A binding is a space, and a chain of steps that each fill a part of their first input and stand for all of it.
+    // A space is filled by a chain of steps, each of which writes to its first input and then stands for it.
     STEP_SPACE,
+    STEP_PUT_PRODUCT, // the second input times the third; where `col` is not 0, added to what is there
     STEP_PUT_COLUMNS, // the second input, as `count` columns from `col`
     STEP_PUT_ROWS,    // `view`, as the rows from `row` of the whole pass
     // Sinks, which write to an output. Those of products add to its block that starts at (`row`, `col`).
@@ -83,7 +84,7 @@ typedef struct Step {
 
 static inline bool step_is_sink(const Step *step) { return step->kind >= STEP_STORE; }
 static inline bool step_is_alias(const Step *step) {
-    return step->kind == STEP_COLUMNS || step->kind == STEP_PUT_COLUMNS || step->kind == STEP_PUT_ROWS;
+    return step->kind == STEP_COLUMNS || (step->kind > STEP_SPACE && step->kind <= STEP_PUT_ROWS);
 }
 static inline bool same_run(const Step *a, const Step *b) {
     return a->span > 0 && a->span == b->span && a->stage == b->stage;

@@ -1,0 +1,78 @@
+// Every row of the rule table fires, and its two sides agree on operands of many shapes and kinds.
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <string.h>
+
+#include "frontend/vm.h"
+#include "optimizer/rules.h"
+#include "runtime/scope.h"
+
+// The operators' own names, in the language, and the operands to try.
+static const char PRELUDE[] =
+    "OpAt <- t; OpAB <- `%*%`; OpAtB <- crossprod; OpAtA <- crossprod; OpABt <- tcrossprod\n"
+    "shapes <- list(c(4, 3), c(3, 4), c(3, 3), c(4, 1), c(1, 4), c(3, 1), c(1, 1))\n"
+    "operand <- function(name, kind) {\n"
+    "  shape <- shapes[[sample(length(shapes), 1)]]\n"
+    "  if (name == 'V') shape <- c(sample(3:4, 1), 1)\n"
+    "  cells <- if (kind == 1) sample(9, prod(shape), TRUE) else runif(prod(shape), -2, 2)\n"
+    "  if (kind == 2) cells[sample(length(cells), 1)] <- sample(c(NaN, NA, Inf, -Inf), 1)\n"
+    "  if (name == 'V') cells else matrix(cells, shape[1])\n"
+    "}\n"
+    "draw <- function(kind) for (name in all.vars(from)) assign(name, operand(name, kind), globalenv())\n"
+    "left_side <- function() tryCatch(eval(from, globalenv()), error = function(e) NULL)\n"
+    "agree <- function(a, b) identical(dim(a), dim(b)) && typeof(a) == typeof(b) && all(is.na(a) == is.na(b)) &&\n"
+    "  all(a == b | abs(a - b) <= 1e-12 * (1 + abs(a)), na.rm = TRUE)\n"
+    "set.seed(1)\n";
+
+enum { TRIALS = 150 };
+
+static Value run(Runtime *rt, const char *code) {
+    return vm_run_source(rt, source_new(rt, "test", code, strlen(code)), false);
+}
+
+static bool holds(Runtime *rt, const char *code) { return *logicals(rt, run(rt, code)) == 1; }
+
+// Small operands are computed at once, which gives the reference. Returns whether the rule fired.
+static bool try_rule(Runtime *rt, const Rule *rule, int trial) {
+    run(rt, scratch_printf(rt, "draw(%d); expected <- left_side()", trial % 3));
+    if (holds(rt, "is.null(expected)")) return false;
+    Text plan = text_new(rt);
+    rt->options.defer_all = true;
+    rt->capture = &plan;
+    run(rt, "actual <- eval(from); explain(actual); invisible(collect(actual))");
+    rt->capture = NULL;
+    rt->options.defer_all = false;
+    if (!holds(rt, "agree(expected, actual)")) fail_msg("the rule %s changes a value:\n%s", rule->name, plan.chars);
+    run(rt, "rm(actual)");
+    return strstr(plan.chars, scratch_printf(rt, "  %s: ", rule->name)) != NULL;
+}
+
+static void try_rules(Runtime *rt, void *context) {
+    (void)context;
+    run(rt, PRELUDE);
+    for (const Rule *rule = RULES; rule->name; rule++) {
+        Scope scope = scope_open(rt);
+        run(rt, scratch_printf(rt, "from <- quote(%s)", rule->from));
+        int firings = 0;
+        for (int trial = 0; trial < TRIALS; trial++) firings += try_rule(rt, rule, trial);
+        if (firings == 0) fail_msg("the rule %s never fires", rule->name);
+        scope_close(rt, scope);
+    }
+}
+
+static void every_rule_fires_and_keeps_the_value(void **state) {
+    (void)state;
+    Runtime *rt = vm_open(&(Options){.threads = 1});
+    assert_non_null(rt);
+    if (vm_enter(rt, try_rules, NULL) != OUTCOME_DONE) fail_msg("%s", rt->failure.report);
+    vm_close(rt);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(every_rule_fires_and_keeps_the_value)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
