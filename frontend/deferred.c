@@ -230,17 +230,28 @@ static Node *columns_in(Runtime *rt, Node *x, Selection cols, const int32_t *num
     return bind_all(graph, NODE_CBIND, runs.items, runs.count);
 }
 
-static int64_t count_of(Selection selection) {
-    return is_null(selection.numbers) ? selection.count : length_of(selection.numbers);
+// The same selection with its count set, and as a run where its numbers are one.
+static Selection simplified(Runtime *rt, Selection selection) {
+    if (is_null(selection.numbers)) return selection;
+    int64_t count = selection.count = length_of(selection.numbers);
+    const Node *node = held_node(selection.numbers);
+    if (node && node_is(node, NODE_SEQUENCE) && node->form.step == 1)
+        return selection_run((int64_t)node->form.value - 1, count);
+    if (is_deferred(selection.numbers)) return selection;
+    const int32_t *numbers = integers(rt, selection.numbers);
+    for (int64_t i = 1; i < count; i++)
+        if (numbers[i] - 1 != numbers[i - 1]) return selection;
+    return selection_run(numbers[0] - 1, count);
 }
 
 static void note_part(Runtime *rt, Value x, int64_t cells) {
-    if (held_node(x) && !should_defer_size(rt, cells)) note_peek(rt, held_node(x));
+    if (held_node(x) && !should_defer_size(rt, cells)) note_peek(rt, held_node(x), as_object(x)->refs > 1);
 }
 
 Value deferred_submatrix(Runtime *rt, Value x, Selection rows, Selection cols) {
-    cols.count = count_of(cols);
-    note_part(rt, x, count_of(rows) * cols.count);
+    rows = simplified(rt, rows);
+    cols = simplified(rt, cols);
+    note_part(rt, x, rows.count * cols.count);
     bool by_runs = !is_null(cols.numbers) && cols.count <= COLUMN_RUN_LIMIT && rows_of(x) >= cols.count;
     const int32_t *numbers = by_runs ? integers(rt, cols.numbers) : NULL;
     deferred_graph(rt);
@@ -251,7 +262,8 @@ Value deferred_submatrix(Runtime *rt, Value x, Selection rows, Selection cols) {
 }
 
 Value deferred_elements(Runtime *rt, Value x, Selection cells) {
-    note_part(rt, x, count_of(cells));
+    cells = simplified(rt, cells);
+    note_part(rt, x, cells.count);
     Graph *graph = deferred_graph(rt);
     Node *node = held_node(x);
     if (node && is_null(cells.numbers)) {

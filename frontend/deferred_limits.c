@@ -107,10 +107,21 @@ void bound_pending_work(Runtime *rt, Node *result) {
     if (graph->live_count > 0 && graph->live_count % LIVE_LIMIT == 0) compute_live(rt, is_small, NULL);
 }
 
-void note_peek(Runtime *rt, Node *node) {
-    int64_t patience = node_is_free(node) ? node_cells(node) / CELLS_PER_PEEK : 2;
-    if (node_is_stored(node) || node->peeks++ < patience || !fits(rt, node_bytes(node))) return;
-    compute_nodes(rt, &node, 1);
+static bool must_be_whole(Runtime *rt, Node *node, bool is_kept) {
+    if (node_is_free(node)) return node->peeks >= node_cells(node) / CELLS_PER_PEEK;
+    if (node->peeks >= 2) return true;
+    Request request = request_new(&rt->engine->graph, &node, 1);
+    for (int i = 0; i < request.nodes.count; i++) request.is_live[i] = request.nodes.items[i]->handles > 0;
+    request.is_live[node->index] = is_kept || node->handles > 1;
+    return has_live_indivisible(&request);
+}
+
+void note_peek(Runtime *rt, Node *node, bool is_kept) {
+    if (node_is_stored(node) || !fits(rt, node_bytes(node))) return;
+    if (must_be_whole(rt, node, is_kept))
+        compute_nodes(rt, &node, 1);
+    else
+        node->peeks++;
 }
 
 // ---- Writes

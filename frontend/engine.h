@@ -35,8 +35,9 @@ void explain_node(Text *text, Node *node);
 
 // Computes what a new result would otherwise leave too deep, too costly in memory, or needlessly pending.
 void bound_pending_work(Runtime *rt, Node *result);
-// Notes that a small part of the node is wanted, and stores all of it where that has happened often.
-void note_peek(Runtime *rt, Node *node);
+// Notes that a small part of the node is wanted, and stores all of it where that has happened often, or
+// where the part would otherwise not keep its bits. `is_kept` says that its value outlives this use.
+void note_peek(Runtime *rt, Node *node, bool is_kept);
 // The unshare hook.
 void release_readers(Runtime *rt, Vector *vector);
 

@@ -135,9 +135,23 @@ Node *node_unary(Graph *graph, UnaryOp op, Node *x) {
 
 Node *node_cast(Graph *graph, Type type, Node *x) { return node_unary(graph, cast_to(type), x); }
 
+static bool is_modest_whole(double x) { return x == trunc(x) && fabs(x) < 0x1p30; }
+
+// So that x[i + 1] is a slice where i is a range.
+static Node *shifted_sequence(Graph *graph, Type type, const Node *x, const Node *shift, double sign) {
+    if (!node_is(x, NODE_SEQUENCE) || !node_is(shift, NODE_CONSTANT) || node_cols(shift) > 1) return NULL;
+    double from = x->form.value, step = x->form.step;
+    if (!is_modest_whole(from) || !is_modest_whole(step) || !is_modest_whole(shift->form.value)) return NULL;
+    if (!is_modest_whole(from + step * (double)node_rows(x)) || node_rows(shift) > node_rows(x)) return NULL;
+    return node_sequence(graph, type, from + sign * shift->form.value, step, node_rows(x));
+}
+
 Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y) {
     Type type = result_type(binary_result(op), higher_type(node_type(x), node_type(y)));
     if (op == BINARY_ROUND || op == BINARY_SIGNIF) type = higher_type(node_type(x), T_INTEGER);
+    Node *shifted = op == BINARY_ADD ? shifted_sequence(graph, type, y, x, 1) : NULL;
+    if (!shifted && op <= BINARY_SUBTRACT) shifted = shifted_sequence(graph, type, x, y, op == BINARY_ADD ? 1 : -1);
+    if (shifted) return shifted;
     NodeForm form = {.op = NODE_BINARY, .variant = op, .type = type, .input_count = 2};
     return elementwise(graph, form, (Node *[]){x, y});
 }

@@ -119,6 +119,21 @@ Item *choose_operators(const Request *request) {
     return items;
 }
 
+bool has_live_indivisible(const Request *request) {
+    Item *items = choose_operators(request);
+    bool *indivisible = SCRATCH(request->graph->rt, bool, request->nodes.count);
+    for (int i = 0; i < request->nodes.count; i++) {
+        const Node *node = items[i].node;
+        int64_t short_side = node_rows(node) + node_cols(node) - node_long_side(node);
+        bool uses_blas = node_is_product(node) && node_factors(node).inner > WIDE && short_side > WIDE;
+        indivisible[i] = uses_blas || (items[i].method >= METHOD_SINK && items[i].method <= METHOD_BLAS);
+        for (int k = 0; k < node_arity(node); k++) indivisible[i] |= indivisible[node_input(node, k)->index];
+        indivisible[i] &= node_is_large(node);
+        if (indivisible[i] && request->is_live[i]) return true;
+    }
+    return false;
+}
+
 // ---- Uses
 
 bool can_stream(const Item *item, bool flipped) {

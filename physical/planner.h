@@ -19,6 +19,9 @@ Request request_new(Graph *graph, Node *const *roots, int root_count);
 // The result lives in the current scope.
 const Plan *plan_new(const Request *request);
 
+// Whether a live node of the DAG would give a part of itself, computed alone, other bits than it gives the whole.
+bool has_live_indivisible(const Request *request);
+
 // Plans by the shape of their DAGs, so that a loop plans once.
 enum { PLAN_CACHE_SIZE = 64 };
 typedef struct PlanCache {
