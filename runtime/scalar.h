@@ -77,8 +77,8 @@ typedef enum ResultKind {
     X(MIN_PRESENT, "pmin.na.rm", NUMERIC)                                                                              \
     X(MAX_PRESENT, "pmax.na.rm", NUMERIC)                                                                              \
     X(ATAN2, "atan2", REAL)                                                                                            \
-    X(ROUND, "round", NUMERIC) /* to the right operand's number of decimals */                                         \
-    X(SIGNIF, "signif", NUMERIC)
+    X(ROUND, "round", REAL) /* to the right operand's number of decimals */                                            \
+    X(SIGNIF, "signif", REAL)
 
 // COUNT is the number of elements that are neither NA nor NaN.
 #define REDUCE_OPS(X)                                                                                                  \
@@ -191,3 +191,8 @@ static inline double real_max(double x, double y) { return x >= y ? x : x < y ? 
 
 double real_round(double x, double digits);
 double real_signif(double x, double digits);
+
+// One element by the C library, with R's treatment of NA and of the poles. The kernels' own versions of the
+// transcendental functions may differ from these in the last place.
+double real_unary(UnaryOp op, double x);
+double real_binary(BinaryOp op, double x, double y);

@@ -1,0 +1,48 @@
+// What an instruction set has to supply, written lane by lane. These definitions are the contract.
+#pragma once
+
+#include "backends/kernels/generic/types.h"
+
+INLINE Vec vec_fma(Vec x, Vec y, Vec z) {
+#if defined(FUSED_MULTIPLY_ADD) || defined(__FP_FAST_FMA)
+    UNROLLED for (int lane = 0; lane < LANES; lane++) z[lane] = fma(x[lane], y[lane], z[lane]);
+    return z;
+#else
+    return x * y + z;
+#endif
+}
+
+INLINE Vec vec_sqrt(Vec x) {
+    UNROLLED for (int lane = 0; lane < LANES; lane++) x[lane] = sqrt(x[lane]);
+    return x;
+}
+
+INLINE Vec vec_floor(Vec x) {
+    UNROLLED for (int lane = 0; lane < LANES; lane++) x[lane] = floor(x[lane]);
+    return x;
+}
+
+// Chooses by the highest bit of each lane.
+INLINE Vec vec_by_sign(Mask sign, Vec set, Vec clear) {
+    Mask chosen = sign >> 63;
+    return (Vec)((chosen & (Mask)set) | (~chosen & (Mask)clear));
+}
+
+// These two give y where the operands are equal or either is NaN.
+INLINE Vec vec_lesser(Vec x, Vec y) { return vec_by_sign((Mask)(x < y), x, y); }
+INLINE Vec vec_greater(Vec x, Vec y) { return vec_by_sign((Mask)(x > y), x, y); }
+
+INLINE Mask vec_unordered(Vec x, Vec y) { return ~((Mask)(x <= y) | (Mask)(x > y)); }
+
+INLINE bool mask_any(Mask mask) {
+    int64_t any = 0;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) any |= mask[lane];
+    return any < 0;
+}
+
+// Reads `count` cells, from 1 to LANES, and clears the other lanes.
+INLINE Vec vec_load_first(const double *x, int64_t count) {
+    Vec loaded = {0};
+    UNROLLED for (int lane = 0; lane < LANES; lane++) loaded[lane] = lane < count ? x[lane] : 0;
+    return loaded;
+}

@@ -1,0 +1,136 @@
+// Copies, transposes, conversions and gathers.
+#pragma once
+
+#include <string.h>
+
+#include "backends/kernels/generic/vector.h"
+
+// Transposes go by blocks of four by four, whatever the width of a vector.
+typedef double Quad __attribute__((vector_size(32), aligned(8), may_alias));
+
+// rows[i] = row i of the block whose columns start at x, `stride` apart.
+INLINE void load_transposed(Quad rows[4], const double *x, int64_t stride) {
+    Quad a = *(const Quad *)x, b = *(const Quad *)(x + stride);
+    Quad c = *(const Quad *)(x + 2 * stride), d = *(const Quad *)(x + 3 * stride);
+    Quad even_ab = __builtin_shufflevector(a, b, 0, 4, 2, 6), odd_ab = __builtin_shufflevector(a, b, 1, 5, 3, 7);
+    Quad even_cd = __builtin_shufflevector(c, d, 0, 4, 2, 6), odd_cd = __builtin_shufflevector(c, d, 1, 5, 3, 7);
+    rows[0] = __builtin_shufflevector(even_ab, even_cd, 0, 1, 4, 5);
+    rows[1] = __builtin_shufflevector(odd_ab, odd_cd, 0, 1, 4, 5);
+    rows[2] = __builtin_shufflevector(even_ab, even_cd, 2, 3, 6, 7);
+    rows[3] = __builtin_shufflevector(odd_ab, odd_cd, 2, 3, 6, 7);
+}
+
+static void copy_cells(Tile out, Operand x) {
+    for (int64_t j = 0; j < out.cols; j++)
+        for (int64_t i = 0; i < out.rows; i++) out.data[j * out.stride + i] = x.data[i * x.row_step + j * x.col_step];
+}
+
+// out[i, j] = x[i * step + j]. A band of rows is short enough for its lines to stay in the first-level cache.
+static void transpose(Tile out, const double *x, int64_t step) {
+    enum { BAND = 32 };
+    int64_t rows = out.rows & ~3, cols = out.cols & ~3;
+    for (int64_t band = 0; band < rows; band += BAND)
+        for (int64_t j = 0; j < cols; j += 4)
+            for (int64_t i = band; i < at_most(band + BAND, rows); i += 4) {
+                Quad columns[4];
+                load_transposed(columns, x + i * step + j, step);
+                UNROLLED for (int k = 0; k < 4; k++) * (Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
+            }
+    if (rows < out.rows)
+        copy_cells(tile_slice(out, rows, out.rows - rows, 0, cols), (Operand){x + rows * step, step, 1});
+    if (cols < out.cols) copy_cells(tile_slice(out, 0, out.rows, cols, out.cols - cols), (Operand){x + cols, step, 1});
+}
+
+static void fill(double *out, double value, int64_t count) {
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) vec_store(out + i, vec_of(value));
+    if (i < count) vec_store_some(out + i, vec_of(value), count - i);
+}
+
+static void copy(Tile out, Operand x) {
+    if (out.rows == 0) return;
+    if (x.row_step == 0) {
+        for (int64_t j = 0; j < out.cols; j++) fill(out.data + j * out.stride, x.data[j * x.col_step], out.rows);
+    } else if (x.row_step == 1) {
+        for (int64_t j = 0; j < out.cols; j++)
+            memmove(out.data + j * out.stride, x.data + j * x.col_step, (size_t)out.rows * sizeof(double));
+    } else if (x.col_step == 1) {
+        transpose(out, x.data, x.row_step);
+    } else {
+        copy_cells(out, x);
+    }
+}
+
+static void store(double *out, int64_t row_step, int64_t col_step, Tile x) {
+    if (row_step == 1) {
+        copy((Tile){out, x.rows, x.cols, col_step}, operand_of_tile(x));
+    } else if (col_step == 1) {
+        copy((Tile){out, x.cols, x.rows, row_step}, (Operand){x.data, x.stride, 1});
+    } else {
+        for (int64_t j = 0; j < x.cols; j++)
+            for (int64_t i = 0; i < x.rows; i++) out[i * row_step + j * col_step] = x.data[j * x.stride + i];
+    }
+}
+
+typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+
+static void load_ints(Tile out, const int32_t *x, int64_t row_step, int64_t col_step) {
+    for (int64_t j = 0; j < out.cols; j++) {
+        double *to = out.data + j * out.stride;
+        const int32_t *from = x + j * col_step;
+        int64_t i = 0;
+        for (; row_step == 1 && i + LANES <= out.rows; i += LANES) {
+            Vec v = __builtin_convertvector(*(const Ints *)(from + i), Vec);
+            vec_store(to + i, vec_where(v == NA_INT, vec_of(NA_REAL), v));
+        }
+        for (; i < out.rows; i++) to[i] = int_to_real(from[i * row_step]);
+    }
+}
+
+static void store_ints(int32_t *out, int64_t row_step, int64_t col_step, Tile x) {
+    for (int64_t j = 0; j < x.cols; j++) {
+        int32_t *to = out + j * col_step;
+        const double *from = x.data + j * x.stride;
+        int64_t i = 0;
+        for (; row_step == 1 && i + LANES <= x.rows; i += LANES) {
+            Vec v = vec_load(from + i);
+            *(Ints *)(to + i) = __builtin_convertvector(vec_where(vec_abs(v) < 0x1p31, v, vec_of(NA_INT)), Ints);
+        }
+        for (; i < x.rows; i++) to[i * row_step] = real_to_int(from[i]);
+    }
+}
+
+static void gather_column(double *out, const double *x, int64_t step, const int32_t *rows, int64_t count) {
+    for (int64_t i = 0; i < count; i++) out[i] = rows[i] == NA_INT ? NA_REAL : x[(rows[i] - 1) * step];
+}
+
+// Where a source row is contiguous, a few rows at a time are read whole, and those further on are fetched meanwhile.
+static void gather_contiguous_rows(Tile out, Operand x, const int32_t *rows) {
+    enum { GROUP = 8, DISTANCE = 16 };
+    for (int64_t first = 0; first < out.rows; first += GROUP) {
+        for (int64_t i = first + DISTANCE; i < at_most(first + DISTANCE + GROUP, out.rows); i++)
+            for (int64_t j = 0; j < out.cols && rows[i] != NA_INT; j += LINE_BYTES / sizeof(double))
+                __builtin_prefetch(x.data + (rows[i] - 1) * x.row_step + j);
+        for (int64_t i = first; i < at_most(first + GROUP, out.rows); i++) {
+            Operand row = {rows[i] == NA_INT ? &(double){NA_REAL} : x.data + (rows[i] - 1) * x.row_step, 0,
+                           rows[i] != NA_INT};
+            for (int64_t j = 0; j < out.cols; j++) out.data[j * out.stride + i] = row.data[j * row.col_step];
+        }
+    }
+}
+
+static void gather(Tile out, Operand x, const int32_t *rows) {
+    if (x.col_step == 1 && out.cols > 1) {
+        gather_contiguous_rows(out, x, rows);
+        return;
+    }
+    for (int64_t j = 0; j < out.cols; j++)
+        gather_column(out.data + j * out.stride, x.data + j * x.col_step, x.row_step, rows, out.rows);
+}
+
+static void gather_ints(Tile out, const int32_t *x, int64_t row_step, int64_t col_step, const int32_t *rows) {
+    for (int64_t j = 0; j < out.cols; j++)
+        for (int64_t i = 0; i < out.rows; i++)
+            out.data[j * out.stride + i] =
+                rows[i] == NA_INT ? NA_REAL : int_to_real(x[(rows[i] - 1) * row_step + j * col_step]);
+}

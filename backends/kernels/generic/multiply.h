@@ -1,0 +1,74 @@
+// A tile times a small matrix. Whatever the block, each result is one chain of multiply-adds over a's columns in order.
+#pragma once
+
+#include "backends/kernels/generic/moves.h"
+
+enum { MOST_VECTORS = 8, MOST_COLUMNS = 4 };
+
+// The results for `vectors` by `cols` registers, where a lone vector may be partial. `resume` continues earlier chains.
+INLINE void multiply_block(Lookahead *ahead, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
+    int64_t lanes = vectors == 1 ? out.rows : LANES;
+    Vec sums[MOST_VECTORS][MOST_COLUMNS];
+    UNROLLED for (int j = 0; j < cols; j++) {
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            sums[v][j] = resume ? vec_load_some(out.data + j * out.stride + v * LANES, lanes) : vec_of(0);
+        }
+    }
+    const double *column = a.data, *factors = b.data;
+    for (int64_t k = a.cols; k > 0; k--, column += a.stride, factors += b.row_step) {
+        if (vectors > 1) lookahead_fetch(ahead, cols == 1 ? LANES / 2 : 1);
+        UNROLLED for (int j = 0; j < cols; j++) {
+            Vec factor = vec_of(factors[j * b.col_step]);
+            UNROLLED for (int v = 0; v < vectors; v++) {
+                sums[v][j] = vec_fma(vec_load_some(column + v * LANES, lanes), factor, sums[v][j]);
+            }
+        }
+    }
+    UNROLLED for (int j = 0; j < cols; j++) {
+        UNROLLED for (int v = 0; v < vectors; v++)
+            vec_store_some(out.data + j * out.stride + v * LANES, sums[v][j], lanes);
+    }
+}
+
+INLINE void multiply_panel(Lookahead *ahead, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
+    int64_t i = 0;
+    for (; i + vectors * LANES <= out.rows; i += vectors * LANES)
+        multiply_block(ahead, vectors, cols, resume, tile_slice(out, i, vectors * LANES, 0, cols),
+                       tile_slice(a, i, 0, 0, a.cols), b);
+    for (; i < out.rows; i += LANES)
+        multiply_block(ahead, 1, cols, resume, tile_slice(out, i, out.rows - i, 0, cols),
+                       tile_slice(a, i, 0, 0, a.cols), b);
+}
+
+static void multiply_panels(Lookahead *ahead, bool resume, Tile out, Tile a, Operand b) {
+    for (int64_t j = 0, cols = 0; j < out.cols; j += cols) {
+        int64_t left = out.cols - j;
+        cols = left == 5 || left == 6 || left == 9 ? 3 : at_most(left, MOST_COLUMNS);
+        Tile panel = tile_slice(out, 0, out.rows, j, cols);
+        Operand factors = {b.data + j * b.col_step, b.row_step, b.col_step};
+        switch (cols) {
+        case 1: multiply_panel(ahead, 8, 1, resume, panel, a, factors); break;
+        case 2: multiply_panel(ahead, 4, 2, resume, panel, a, factors); break;
+        case 3: multiply_panel(ahead, 3, 3, resume, panel, a, factors); break;
+        default: multiply_panel(ahead, 3, 4, resume, panel, a, factors);
+        }
+    }
+}
+
+static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
+    if (a.cols >= 128 && out.cols >= 128 && blas_multiply(out, a, b)) return;
+    // A part of a stays in the first-level cache while all panels use it. With one panel, it is a few long streams.
+    bool one_panel = out.cols <= MOST_COLUMNS;
+    int64_t most_depth = one_panel ? 16 : 64, band = one_panel ? 3072 : 48;
+    int64_t parts = a.cols <= most_depth ? 1 : (a.cols + most_depth - 1) / most_depth;
+    int64_t depth = parts == 1 ? a.cols : (a.cols + parts - 1) / parts;
+    for (int64_t i = 0; i < out.rows; i += band) {
+        int64_t rows = at_most(out.rows - i, band), k = 0;
+        do {
+            Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
+            multiply_panels(&state->ahead, k > 0, tile_slice(out, i, rows, 0, out.cols),
+                            tile_slice(a, i, rows, k, at_most(a.cols - k, depth)), factors);
+            k += depth;
+        } while (k < a.cols);
+    }
+}

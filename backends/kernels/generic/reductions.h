@@ -1,0 +1,209 @@
+// Reductions along rows and columns, the place of each row's extreme, and sums by group.
+#pragma once
+
+#include "backends/kernels/generic/elementwise.h"
+
+// Folds the cells into running results. Lanes outside `counted` leave theirs alone.
+INLINE Vec fold(ReduceOp op, bool na_rm, Vec results, Vec cells, Mask counted) {
+    if (na_rm || op == REDUCE_COUNT) counted &= ~vec_is_nan(cells);
+    if (op == REDUCE_COUNT) return results + vec_truth(counted);
+    return vec_binary(reduce_combiner(op), results, vec_where(counted, cells, vec_of(reduce_identity(op))));
+}
+
+INLINE Vec fold_all(ReduceOp op, bool na_rm, Vec results, Vec cells) {
+    if (na_rm || op == REDUCE_COUNT) return fold(op, na_rm, results, cells, ~(Mask){0});
+    return vec_binary(reduce_combiner(op), results, cells);
+}
+
+INLINE double reduce_run(KernelState *state, ReduceOp op, bool na_rm, const double *x, int64_t count) {
+    Vec results[BATCH];
+    UNROLLED for (int k = 0; k < BATCH; k++) results[k] = vec_of(reduce_identity(op));
+    int64_t i = 0;
+    for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
+        lookahead_fetch(&state->ahead, LANES / 2);
+        UNROLLED for (int k = 0; k < BATCH; k++) results[k] =
+            fold_all(op, na_rm, results[k], vec_load(x + i + k * LANES));
+    }
+    BinaryOp join = reduce_combiner(op);
+    Vec all = vec_binary(join, vec_binary(join, results[0], results[1]), vec_binary(join, results[2], results[3]));
+    for (; i < count; i += LANES) all = fold(op, na_rm, all, vec_load_some(x + i, count - i), mask_first(count - i));
+    if (join == BINARY_ADD) return vec_sum(all);
+    double result = all[0];
+    for (int lane = 1; lane < LANES; lane++)
+        result = join == BINARY_MAX ? real_max(result, all[lane]) : real_binary(join, result, all[lane]);
+    return result;
+}
+
+INLINE void reduce_each_column(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+    for (int64_t j = 0; j < x.cols; j++) out[j] = reduce_run(state, op, na_rm, x.data + j * x.stride, x.rows);
+}
+
+// Folds a few columns into `out`, so that memory is read in a few long streams.
+INLINE void fold_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+    int64_t i = 0;
+    for (; i + BATCH * LANES <= x.rows; i += BATCH * LANES) {
+        Vec results[BATCH];
+        UNROLLED for (int k = 0; k < BATCH; k++) results[k] = vec_load(out + i + k * LANES);
+        for (int64_t j = 0; j < x.cols; j++) {
+            const double *cells = x.data + j * x.stride + i;
+            lookahead_fetch(&state->ahead, 1);
+            UNROLLED for (int k = 0; k < BATCH; k++) results[k] =
+                fold_all(op, na_rm, results[k], vec_load(cells + k * LANES));
+        }
+        UNROLLED for (int k = 0; k < BATCH; k++) vec_store(out + i + k * LANES, results[k]);
+    }
+    for (; i < x.rows; i += LANES) {
+        Vec results = vec_load_some(out + i, x.rows - i);
+        for (int64_t j = 0; j < x.cols; j++)
+            results = fold_all(op, na_rm, results, vec_load_some(x.data + j * x.stride + i, x.rows - i));
+        vec_store_some(out + i, results, x.rows - i);
+    }
+}
+
+INLINE void reduce_each_row(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+    enum { STREAMS = 8 };
+    fill(out, reduce_identity(op), x.rows);
+    for (int64_t j = 0; j < x.cols; j += STREAMS)
+        fold_columns(state, op, na_rm, out, tile_slice(x, 0, x.rows, j, at_most(x.cols - j, STREAMS)));
+}
+
+// Only the sum is common enough to deserve a loop for each value of na_rm.
+#define REDUCE_SWITCH(loop)                                                                                            \
+    switch (op) {                                                                                                      \
+    case REDUCE_PROD: loop(state, REDUCE_PROD, na_rm, out, x); break;                                                  \
+    case REDUCE_MIN: loop(state, REDUCE_MIN, na_rm, out, x); break;                                                    \
+    case REDUCE_MAX: loop(state, REDUCE_MAX, na_rm, out, x); break;                                                    \
+    case REDUCE_ANY: loop(state, REDUCE_ANY, na_rm, out, x); break;                                                    \
+    case REDUCE_ALL: loop(state, REDUCE_ALL, na_rm, out, x); break;                                                    \
+    case REDUCE_COUNT: loop(state, REDUCE_COUNT, true, out, x); break;                                                 \
+    default: na_rm ? loop(state, REDUCE_SUM, true, out, x) : loop(state, REDUCE_SUM, false, out, x);                   \
+    }
+
+static void reduce_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+    REDUCE_SWITCH(reduce_each_column)
+    for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++) {
+        double count = (double)x.rows;
+        if (na_rm) reduce_columns(state, REDUCE_COUNT, true, &count, tile_slice(x, 0, x.rows, j, 1));
+        out[j] /= count;
+    }
+}
+
+static void reduce_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+    enum { CHUNK = 256 };
+    REDUCE_SWITCH(reduce_each_row)
+    for (int64_t i = 0; op == REDUCE_MEAN && i < x.rows; i += CHUNK) {
+        double counts[CHUNK];
+        Tile means = tile_of_vector(out + i, at_most(x.rows - i, CHUNK));
+        counts[0] = (double)x.cols;
+        if (na_rm) reduce_rows(state, REDUCE_COUNT, true, counts, tile_slice(x, i, means.rows, 0, x.cols));
+        binary(state, BINARY_DIVIDE, means, operand_of_tile(means), (Operand){counts, na_rm, 0});
+    }
+}
+
+static double reduce_all(KernelState *state, ReduceOp op, bool na_rm, Tile x) {
+    if (op == REDUCE_MEAN) {
+        double count = na_rm ? reduce_all(state, REDUCE_COUNT, true, x) : (double)(x.rows * x.cols);
+        return reduce_all(state, REDUCE_SUM, na_rm, x) / count;
+    }
+    enum { CHUNK = 256 };
+    double result = reduce_identity(op), parts[CHUNK];
+    for (int64_t j = 0; j < x.cols; j += CHUNK) {
+        int64_t cols = at_most(x.cols - j, CHUNK);
+        reduce_columns(state, op, na_rm, parts, tile_slice(x, 0, x.rows, j, cols));
+        double part = parts[0];
+        if (cols > 1)
+            reduce_columns(state, op == REDUCE_COUNT ? REDUCE_SUM : op, false, &part, tile_of_vector(parts, cols));
+        result = j == 0 ? part : real_binary(reduce_combiner(op), result, part);
+    }
+    return result;
+}
+
+// The columns are walked from the end that wins ties, and the minimum is the maximum of the negated cells.
+static void which_in_lanes(Mask negate, bool last, bool na_rm, double *out, Tile x) {
+    Vec best = vec_of(NAN), place = vec_of(NA_REAL);
+    Mask missing = {0};
+    for (int64_t step = 0; step < x.cols; step++) {
+        int64_t j = last ? x.cols - 1 - step : step;
+        Vec cells = vec_flip(vec_load_some(x.data + j * x.stride, x.rows), negate);
+        Mask better = ~(Mask)(cells <= best) & ~vec_is_nan(cells);
+        missing |= vec_is_nan(cells);
+        best = vec_where(better, cells, best);
+        place = vec_where(better, vec_of((double)(j + 1)), place);
+    }
+    vec_store_some(out, na_rm ? place : na_where(missing, place), x.rows);
+}
+
+// The common case, for BATCH vectors of rows. Returns false where a cell is NaN.
+INLINE bool which_in_batch(bool largest, bool last, double *out, Tile x) {
+    Vec column = vec_of(last ? (double)x.cols : 1), step = vec_of(last ? -1 : 1), best[BATCH], place[BATCH];
+    Mask missing = {0};
+    UNROLLED for (int k = 0; k < BATCH; k++) {
+        best[k] = vec_of(largest ? -INFINITY : INFINITY);
+        place[k] = column;
+    }
+    for (int64_t j = 0; j < x.cols; j++, column += step) {
+        const double *from = x.data + (last ? x.cols - 1 - j : j) * x.stride;
+        UNROLLED for (int k = 0; k < BATCH; k++) {
+            Vec cells = vec_load(from + k * LANES);
+            if (k % 2) missing |= vec_unordered(cells, vec_load(from + (k - 1) * LANES));
+            place[k] = vec_where(largest ? cells > best[k] : cells < best[k], column, place[k]);
+            best[k] = largest ? vec_greater(cells, best[k]) : vec_lesser(cells, best[k]);
+        }
+    }
+    UNROLLED for (int k = 0; k < BATCH; k++) vec_store(out + k * LANES, place[k]);
+    return !mask_any(missing);
+}
+
+static void which_in_rows(ReduceOp op, bool last, bool na_rm, double *out, Tile x) {
+    Mask negate = (Mask)vec_of(op == REDUCE_MAX ? 1 : -1);
+    for (int64_t first = 0; first < x.rows; first += BATCH * LANES) {
+        Tile batch = tile_slice(x, first, at_most(x.rows - first, BATCH * LANES), 0, x.cols);
+        if (batch.rows == BATCH * LANES && x.cols > 0 &&
+            (op == REDUCE_MAX ? which_in_batch(true, last, out + first, batch)
+                              : which_in_batch(false, last, out + first, batch)))
+            continue;
+        for (int64_t i = 0; i < batch.rows; i += LANES)
+            which_in_lanes(negate, last, na_rm, out + first + i, tile_slice(batch, i, batch.rows - i, 0, x.cols));
+    }
+}
+
+static void add_cells_by_group(Tile sums, Tile x, const int32_t *groups) {
+    for (int64_t i = 0; i < x.rows; i++) {
+        if (groups[i] < 1 || groups[i] > sums.rows) continue;
+        for (int64_t j = 0; j < x.cols; j++) sums.data[j * sums.stride + groups[i] - 1] += x.data[j * x.stride + i];
+    }
+}
+
+enum { LOCAL_GROUPS = 255, GROUPED_ROWS = 1024 };
+
+// Adds four columns at a time to a row-major copy of their sums. Slot 0 takes the rows that are skipped.
+static void add_quads_by_group(KernelState *state, Tile sums, Tile x, const uint8_t *slots) {
+    _Alignas(32) Quad local[LOCAL_GROUPS + 1];
+    for (int64_t j = 0; j < x.cols; j += 4) {
+        local[0] = (Quad){0};
+        store((double *)(local + 1), 4, 1, tile_slice(sums, 0, sums.rows, j, 4));
+        for (int64_t i = 0; i < x.rows; i += 4) {
+            Quad rows[4];
+            lookahead_fetch(&state->ahead, 1);
+            load_transposed(rows, x.data + j * x.stride + i, x.stride);
+            UNROLLED for (int k = 0; k < 4; k++) local[slots[i + k]] += rows[k];
+        }
+        copy(tile_slice(sums, 0, sums.rows, j, 4), (Operand){(const double *)(local + 1), 4, 1});
+    }
+}
+
+static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *groups) {
+    int64_t cols = sums.rows <= LOCAL_GROUPS ? x.cols & ~3 : 0, rows = cols > 0 ? x.rows & ~3 : 0;
+    for (int64_t first = 0; first < rows; first += GROUPED_ROWS) {
+        uint8_t slots[GROUPED_ROWS];
+        int64_t count = at_most(rows - first, GROUPED_ROWS);
+        const int32_t *group = groups + first;
+        for (int64_t i = 0; i < count; i++) slots[i] = (uint32_t)group[i] <= sums.rows ? (uint8_t)group[i] : 0;
+        add_quads_by_group(state, sums, tile_slice(x, first, count, 0, cols), slots);
+    }
+    if (cols > 0) add_cells_by_group(sums, tile_slice(x, rows, x.rows - rows, 0, cols), groups + rows);
+    for (int64_t j = cols; j < x.cols; j += 4) {
+        int64_t width = at_most(x.cols - j, 4);
+        add_cells_by_group(tile_slice(sums, 0, sums.rows, j, width), tile_slice(x, 0, x.rows, j, width), groups);
+    }
+}

@@ -1,0 +1,27 @@
+// Gathers the generic kernels into the table KERNELS_TABLE.
+#pragma once
+
+#include "backends/kernels/generic/cross.h"
+#include "backends/kernels/generic/reductions.h"
+
+const Kernels KERNELS_TABLE = {
+    .name = KERNELS_NAME,
+    .unary = unary,
+    .binary = binary,
+    .integer_binary = integer_binary,
+    .select = select_cells,
+    .copy = copy,
+    .load_ints = load_ints,
+    .store = store,
+    .store_ints = store_ints,
+    .gather = gather,
+    .gather_ints = gather_ints,
+    .reduce_rows = reduce_rows,
+    .reduce_columns = reduce_columns,
+    .reduce_all = reduce_all,
+    .which_in_rows = which_in_rows,
+    .add_by_group = add_by_group,
+    .multiply = multiply,
+    .add_cross = add_cross,
+    .add_gram = add_gram,
+};

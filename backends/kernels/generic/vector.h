@@ -1,0 +1,72 @@
+// Small operations on vectors, built on what the instruction set supplies, and the fetching of the next tile.
+#pragma once
+
+#include "backends/kernels/generic/types.h"
+
+enum { LINE_BYTES = 64 };
+
+INLINE int64_t at_most(int64_t x, int64_t limit) { return x < limit ? x : limit; }
+
+// Subtracting zero broadcasts, and unlike adding it keeps the sign of zero.
+INLINE Vec vec_of(double x) { return x - (Vec){0}; }
+INLINE Vec vec_load(const double *x) { return *(const UnalignedVec *)x; }
+INLINE void vec_store(double *out, Vec x) { *(UnalignedVec *)out = x; }
+
+INLINE Vec vec_load_some(const double *x, int64_t count) {
+    return count >= LANES ? vec_load(x) : vec_load_first(x, count);
+}
+
+INLINE void vec_store_some(double *out, Vec x, int64_t count) {
+    if (count >= LANES) {
+        vec_store(out, x);
+        return;
+    }
+    UNROLLED for (int lane = 0; lane < LANES - 1; lane++) {
+        if (lane < count) out[lane] = x[lane];
+    }
+}
+
+#define vec_where(condition, yes, no) vec_by_sign((Mask)(condition), yes, no)
+#define vec_truth(condition) ((Vec)((Mask)(condition) & (Mask)vec_of(1)))
+#define vec_any(condition) mask_any((Mask)(condition))
+
+INLINE Mask vec_is_nan(Vec x) { return vec_unordered(x, x); }
+INLINE Mask vec_is_na(Vec x) { return vec_is_nan(x) & (Mask)(((Bits)x & UINT32_MAX) == (uint32_t)real_bits(NA_REAL)); }
+INLINE Vec vec_abs(Vec x) { return (Vec)((Mask)x & INT64_MAX); }
+// x, negated where the highest bit of `sign` is set.
+INLINE Vec vec_flip(Vec x, Mask sign) { return (Vec)((Mask)x ^ (sign & INT64_MIN)); }
+
+INLINE double vec_sum(Vec x) {
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLLED for (int lane = 0; lane < half; lane++) x[lane] += x[lane + half];
+    }
+    return x[0];
+}
+
+// Takes the next run of the last region. Returns false when nothing is left to fetch.
+INLINE bool lookahead_advance(Lookahead *ahead) {
+    if (ahead->region_count == 0) return false;
+    Region *region = &ahead->regions[ahead->region_count - 1];
+    ahead->next = region->start - (uintptr_t)region->start % LINE_BYTES;
+    ahead->end = region->start + region->bytes;
+    if (--region->count == 0)
+        ahead->region_count--;
+    else
+        region->start += region->stride;
+    return true;
+}
+
+// Fetches into the second-level cache. Memory delivers a line in about ten cycles, so a kernel asks for one line for
+// each ten cycles of its own work: more would stall it, and fewer would leave memory idle.
+INLINE void lookahead_fetch(Lookahead *ahead, int lines) {
+    if (ahead->next == ahead->end && !lookahead_advance(ahead)) return;
+    const char *next = ahead->next;
+    if (UNLIKELY(ahead->end - next <= lines * LINE_BYTES)) {
+        for (int64_t offset = 0; offset < ahead->end - next; offset += LINE_BYTES)
+            __builtin_prefetch(next + offset, 0, 2);
+        ahead->next = ahead->end;
+        return;
+    }
+    UNROLLED for (int line = 0; line < lines; line++) __builtin_prefetch(next + line * LINE_BYTES, 0, 2);
+    ahead->next = next + lines * LINE_BYTES;
+}

@@ -1,0 +1,193 @@
+// R's meaning of each element-wise operator on one double.
+#include "runtime/scalar.h"
+
+#include <float.h>
+
+double real_pow_general(double x, double y) {
+    if (x == 1 || y == 0) return 1;
+    if (isnan(x) || isnan(y)) return real_missing_of(x, y);
+    if (x == 0) return y > 0 ? 0 : INFINITY;
+    if (x < 0 && (isinf(y) || y != floor(y))) return NAN;
+    if (isinf(x) && y < 0) return 0;
+    if (y == 0.5) return sqrt(x);
+    if (y == -1) return 1 / x;
+    return pow(x, y);
+}
+
+static double power_of_ten(int exponent) {
+    static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                   1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    return exponent >= 0 && exponent <= 22 ? exact[exponent] : pow(10, exponent);
+}
+
+// Of the two neighbours that have so many decimals, the nearer as doubles go, and the even one on a tie.
+static double round_magnitude(double x, int decimals) {
+    int excess = decimals > DBL_MAX_10_EXP ? decimals - DBL_MAX_10_EXP : 0;
+    double scale = power_of_ten(decimals - excess), extra = power_of_ten(excess);
+    double scaled = x * scale * extra, whole = floor(scaled);
+    double below = whole / scale / extra, above = ceil(scaled) / scale / extra;
+    if (x - below == above - x) return fmod(whole, 2) == 0 ? below : above;
+    return x - below < above - x ? below : above;
+}
+
+double real_round(double x, double digits) {
+    if (isnan(x) || isnan(digits)) return real_missing_of(x, digits);
+    if (isinf(x) || x == 0 || digits > DBL_MAX_10_EXP + DBL_DIG) return x;
+    if (digits < -DBL_MAX_10_EXP) return 0;
+    int decimals = (int)floor(digits + 0.5);
+    if (decimals == 0) return nearbyint(x);
+    bool finer_than_a_double = decimals + (logb(x) + 0.5) * (M_LN2 / M_LN10) > DBL_DIG;
+    return finer_than_a_double ? x : copysign(round_magnitude(fabs(x), decimals), x);
+}
+
+double real_signif(double x, double digits) {
+    if (isnan(x) || isnan(digits)) return real_missing_of(x, digits);
+    if (isinf(x) || x == 0 || digits > 22) return x;
+    int decimals = (digits < 1 ? 1 : (int)round(digits)) - 1 - (int)floor(log10(fabs(x)));
+    if (decimals >= DBL_MAX_10_EXP) return (double)(nearbyintl(x * powl(10, decimals)) / powl(10, decimals));
+    if (decimals >= 0) return nearbyint(x * power_of_ten(decimals)) / power_of_ten(decimals);
+    double rounded = nearbyint(x / power_of_ten(-decimals)) * power_of_ten(-decimals);
+    return isinf(rounded) ? trunc(x / power_of_ten(-decimals)) * power_of_ten(-decimals) : rounded;
+}
+
+static double sin_pi(double x) {
+    double turn = remainder(x, 2);
+    if (turn == 0 || fabs(turn) == 1) return 0;
+    return sin(M_PI * turn);
+}
+
+static double cos_pi(double x) {
+    double turn = fmod(fabs(x), 2);
+    return turn == 0.5 || turn == 1.5 ? 0 : cos(M_PI * turn);
+}
+
+static double tan_pi(double x) {
+    double turn = remainder(x, 1);
+    if (turn == 0) return 0;
+    if (fabs(turn) == 0.5) return NAN;
+    return fabs(turn) == 0.25 ? 4 * turn : tan(M_PI * turn);
+}
+
+static bool is_pole(double x) { return x <= 0 && x == floor(x); }
+
+static double log_gamma(double x) {
+    int sign = 0;
+    return lgamma_r(x, &sign);
+}
+
+// The recurrences carry an argument up to here, where the asymptotic series are good to the last place.
+enum { ASYMPTOTIC_FROM = 15 };
+
+static double digamma(double x) {
+    if (is_pole(x)) return NAN;
+    if (x < 0) return digamma(1 - x) - M_PI * cos_pi(x) / sin_pi(x);
+    long double at = x, shift = 0;
+    while (at < ASYMPTOTIC_FROM) shift += 1 / at++;
+    long double z = 1 / (at * at);
+    long double series = 1.0L / 240 - z * (1.0L / 132 - z * (691.0L / 32760 - z / 12));
+    series = z * (1.0L / 12 - z * (1.0L / 120 - z * (1.0L / 252 - z * series)));
+    return (double)(logl(at) - 0.5L / at - series - shift);
+}
+
+static double trigamma(double x) {
+    if (is_pole(x)) return INFINITY;
+    if (x < 0) return pow(M_PI / sin_pi(x), 2) - trigamma(1 - x);
+    long double at = x, shift = 0;
+    while (at < ASYMPTOTIC_FROM) {
+        shift += 1 / (at * at);
+        at++;
+    }
+    long double z = 1 / (at * at);
+    long double series = 1.0L / 30 - z * (5.0L / 66 - z * (691.0L / 2730 - z * 7 / 6));
+    series = z * (1.0L / 6 - z * (1.0L / 30 - z * (1.0L / 42 - z * series)));
+    return (double)((1 + 0.5L / at + series) / at + shift);
+}
+
+static double unary_of_missing(UnaryOp op, double x) {
+    switch (op) {
+    case UNARY_IS_NA: return 1;
+    case UNARY_IS_NAN: return !real_is_na(x);
+    case UNARY_IS_FINITE:
+    case UNARY_IS_INFINITE: return 0;
+    case UNARY_NOT:
+    case UNARY_AS_LOGICAL:
+    case UNARY_AS_INTEGER: return NA_REAL;
+    default: return x;
+    }
+}
+
+double real_unary(UnaryOp op, double x) {
+    if (isnan(x)) return unary_of_missing(op, x);
+    switch (op) {
+    case UNARY_NEGATE: return -x;
+    case UNARY_NOT: return x == 0;
+    case UNARY_ABS: return fabs(x);
+    case UNARY_SIGN: return (x > 0) - (x < 0);
+    case UNARY_SQRT: return sqrt(x);
+    case UNARY_FLOOR: return floor(x);
+    case UNARY_CEILING: return ceil(x);
+    case UNARY_TRUNC: return trunc(x);
+    case UNARY_ROUND: return nearbyint(x);
+    case UNARY_EXP: return exp(x);
+    case UNARY_EXPM1: return expm1(x);
+    case UNARY_LOG: return log(x);
+    case UNARY_LOG2: return log2(x);
+    case UNARY_LOG10: return log10(x);
+    case UNARY_LOG1P: return log1p(x);
+    case UNARY_SIN: return sin(x);
+    case UNARY_COS: return cos(x);
+    case UNARY_TAN: return tan(x);
+    case UNARY_ASIN: return asin(x);
+    case UNARY_ACOS: return acos(x);
+    case UNARY_ATAN: return atan(x);
+    case UNARY_SINH: return sinh(x);
+    case UNARY_COSH: return cosh(x);
+    case UNARY_TANH: return tanh(x);
+    case UNARY_ASINH: return asinh(x);
+    case UNARY_ACOSH: return acosh(x);
+    case UNARY_ATANH: return atanh(x);
+    case UNARY_SINPI: return sin_pi(x);
+    case UNARY_COSPI: return cos_pi(x);
+    case UNARY_TANPI: return tan_pi(x);
+    case UNARY_GAMMA: return is_pole(x) ? NAN : tgamma(x);
+    case UNARY_LGAMMA: return log_gamma(x);
+    case UNARY_DIGAMMA: return digamma(x);
+    case UNARY_TRIGAMMA: return trigamma(x);
+    case UNARY_ERFC: return erfc(x);
+    case UNARY_IS_NA:
+    case UNARY_IS_NAN: return 0;
+    case UNARY_IS_FINITE: return !isinf(x);
+    case UNARY_IS_INFINITE: return isinf(x) != 0;
+    case UNARY_AS_LOGICAL: return x != 0;
+    case UNARY_AS_INTEGER: return int_to_real(real_to_int(x));
+    default: return x;
+    }
+}
+
+double real_binary(BinaryOp op, double x, double y) {
+    bool missing = isnan(x) || isnan(y);
+    switch (op) {
+    case BINARY_ADD: return x + y;
+    case BINARY_SUBTRACT: return x - y;
+    case BINARY_MULTIPLY: return x * y;
+    case BINARY_DIVIDE: return x / y;
+    case BINARY_POWER: return real_pow(x, y);
+    case BINARY_MODULO: return real_mod(x, y);
+    case BINARY_FLOOR_DIVIDE: return real_floor_divide(x, y);
+    case BINARY_EQUAL: return missing ? NA_REAL : x == y;
+    case BINARY_NOT_EQUAL: return missing ? NA_REAL : x != y;
+    case BINARY_LESS: return missing ? NA_REAL : x < y;
+    case BINARY_LESS_EQUAL: return missing ? NA_REAL : x <= y;
+    case BINARY_GREATER: return missing ? NA_REAL : x > y;
+    case BINARY_GREATER_EQUAL: return missing ? NA_REAL : x >= y;
+    case BINARY_AND: return x == 0 || y == 0 ? 0 : missing ? NA_REAL : 1;
+    case BINARY_OR: return fabs(x) > 0 || fabs(y) > 0 ? 1 : missing ? NA_REAL : 0;
+    case BINARY_MIN: return real_min(x, y);
+    case BINARY_MAX: return real_max(x, y);
+    case BINARY_MIN_PRESENT: return x < y || (isnan(y) && !isnan(x)) ? x : y;
+    case BINARY_MAX_PRESENT: return x > y || (isnan(y) && !isnan(x)) ? x : y;
+    case BINARY_ATAN2: return missing ? real_missing_of(x, y) : atan2(x, y);
+    case BINARY_ROUND: return real_round(x, y);
+    default: return real_signif(x, y);
+    }
+}
