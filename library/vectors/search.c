@@ -155,7 +155,7 @@ static Value find_interval(Call *call) {
 
 #define REPEAT_FORMALS "x, incomparables = FALSE, fromLast = FALSE, MARGIN = 1"
 
-BUILTINS(search) = {
+BUILTINS(vector_search) = {
     {"which", "x, arr.ind = FALSE, useNames = TRUE", which, GENERIC,
      "The positions that are TRUE, or with arr.ind their coordinates.",
      "which(c(FALSE, TRUE, NA)); which(diag(2) > 0, arr.ind = TRUE)"},
