@@ -49,8 +49,9 @@ typedef struct Object {
 } Object;
 
 enum {
-    OBJECT_HAS_CLASS = 1, // has a class attribute, and so dispatches
-    OBJECT_IS_MATRIX = 2, // a vector whose dim attribute is its `rows` and `cols`
+    OBJECT_HAS_CLASS = 1,     // has a class attribute, and so dispatches
+    OBJECT_IS_MATRIX = 2,     // a vector whose dim attribute is its `rows` and `cols`
+    OBJECT_ROWS_CHOSEN = 128, // row numbers that count as names: see library/frames/row_names.c
 };
 
 // A double stands for itself. The other values are NaNs that arithmetic never produces.

@@ -1,0 +1,71 @@
+// Strings as names: making them unique, and matching abbreviations.
+#include <string.h>
+
+#include "library/text/strings.h"
+#include "library/vectors/lookup.h"
+
+static Value make_unique(Call *call) {
+    Runtime *rt = call->rt;
+    if (!is_string(call->args[0])) raise_error(rt, "'names' must be a character vector");
+    Value names = bare_copy(rt, call->args[0]);
+    const char *separator = string_argument(call, 1);
+    const int32_t *first = first_occurrences(rt, names);
+    int32_t *next = scratch_zeros(rt, length_of(names), sizeof *next);
+    Value result = bare_copy(rt, names);
+    for (int64_t i = 0; i < length_of(names); i++) {
+        if (first[i] == i) continue;
+        const char *stem = string_at(names, i) ?: "NA", *candidate;
+        do candidate = scratch_printf(rt, "%s%s%d", stem, separator, ++next[first[i]]);
+        while (find_name(rt, names, candidate) != NO_PLACE);
+        string_set(rt, result, i, candidate);
+    }
+    return result;
+}
+
+enum { AMBIGUOUS = 0, NOT_FOUND = -1 };
+
+// The place from 1 of the one entry, among those not `used`, that equals the name or else begins with it.
+static int32_t find_entry(Value table, const bool *used, const char *name, bool exact, bool first_wins) {
+    int32_t place = NOT_FOUND;
+    size_t length = strlen(name) + exact;
+    for (int32_t i = 0; i < length_of(table); i++) {
+        if (used[i] || strncmp(string_at(table, i) ?: "NA", name, length) != 0) continue;
+        if (first_wins) return i + 1;
+        place = place == NOT_FOUND ? i + 1 : AMBIGUOUS;
+    }
+    return place;
+}
+
+// The variant is 1 for charmatch(), which lets entries repeat and reports ambiguity.
+static Value match_partially(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = as_strings(rt, call->args[0]), table = as_strings(rt, call->args[1]);
+    bool is_charmatch = call->row->variant, reuse = is_charmatch || flag_argument(call, 3);
+    bool *used = scratch_zeros(rt, length_of(table), sizeof *used);
+    Value result = vector_new(rt, T_INTEGER, length_of(x));
+    int32_t *places = ints_mut(rt, result), no_match = as_integer(rt, call->args[2]);
+    for (int64_t i = 0; i < length_of(x); i++) places[i] = NOT_FOUND;
+    for (int exact = 1; exact >= 0; exact--) {
+        for (int64_t i = 0; i < length_of(x); i++) {
+            const char *name = string_at(x, i) ?: "NA";
+            if (places[i] != NOT_FOUND || (!*name && !is_charmatch)) continue;
+            places[i] = find_entry(table, used, name, exact, exact && !is_charmatch);
+            if (places[i] > 0 && !reuse) used[places[i] - 1] = true;
+        }
+    }
+    for (int64_t i = 0; i < length_of(x); i++)
+        if (places[i] == NOT_FOUND || (places[i] == AMBIGUOUS && !is_charmatch)) places[i] = no_match;
+    return result;
+}
+
+BUILTINS(text_names) = {
+    {"make.unique", "names, sep = \".\"", make_unique, 0, "Numbers the repeats among names.",
+     "make.unique(c(\"a\", \"a\", \"b\", \"a\"))"},
+    {"pmatch", "x, table, nomatch = NA_integer_, duplicates.ok = FALSE", match_partially, 0,
+     "The place in `table` of the one entry that each string is or begins.",
+     "pmatch(c(\"me\", \"med\"), c(\"mean\", \"median\"))", 0},
+    {"charmatch", "x, table, nomatch = NA_integer_", match_partially, 0,
+     "As pmatch(), but gives 0 where a string begins several entries.",
+     "charmatch(c(\"me\", \"med\"), c(\"mean\", \"median\"))", 1},
+    {0},
+};
