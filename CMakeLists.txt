@@ -18,7 +18,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${c_patterns} ${cpp_patterns})
 
 # Everything but the program. The program, the libraries and the tests all link these objects.
 add_library(samsara_core OBJECT ${core_sources})
-target_include_directories(samsara_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
+target_include_directories(samsara_core PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/generated)
 target_compile_definitions(samsara_core PUBLIC _GNU_SOURCE)
 set_source_files_properties(api/state.c PROPERTIES COMPILE_DEFINITIONS SAMSARA_VERSION="${PROJECT_VERSION}")
 

@@ -1,7 +1,7 @@
 # The two lists of frontend/registry.h, gathered from library/ whenever one of its files changes.
 function(samsara_gather list pattern)
   file(GLOB_RECURSE inputs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/library/${pattern})
-  set(output ${PROJECT_BINARY_DIR}/${list}.c)
+  set(output ${PROJECT_BINARY_DIR}/generated/${list}.c)
   set(script ${PROJECT_SOURCE_DIR}/cmake/gather_${list}.cmake)
   add_custom_command(
     OUTPUT ${output}
