@@ -39,26 +39,18 @@ size_t next_character(const char *subject, size_t offset) {
 
 // ---- Testing
 
-static Value test_each(const Call *call, Value x, SearchFormals formals, int32_t for_na) {
+static Value grepl(Call *call) {
     Runtime *rt = call->rt;
     const char *source = first_string(call, 0, "pattern");
-    PatternOptions options = search_options(call, formals, x);
-    Value result = vector_new(rt, T_LOGICAL, length_of(x));
+    Value x = as_strings(rt, call->args[1]), result = vector_new(rt, T_LOGICAL, length_of(x));
+    PatternOptions options = search_options(call, (SearchFormals){2, 3, 4, 5}, x);
     int32_t *found = ints_mut(rt, result);
     Pattern *pattern = source ? pattern_for(rt, source, options) : NULL;
     for (int64_t i = 0; i < length_of(x); i++) {
         const char *chars = string_at(x, i);
-        if (pattern && chars)
-            found[i] = pattern_find(rt, pattern, chars, strlen(chars), 0);
-        else
-            found[i] = pattern ? for_na : NA_INT;
+        found[i] = pattern ? chars && pattern_find(rt, pattern, chars, strlen(chars), 0) : NA_INT;
     }
     return result;
-}
-
-// The variant is what an NA string gives.
-static Value grepl(Call *call) {
-    return test_each(call, as_strings(call->rt, call->args[1]), (SearchFormals){2, 3, 4, 5}, call->row->variant);
 }
 
 // ---- Replacing
@@ -190,8 +182,7 @@ static Value strsplit(Call *call) {
 
 BUILTINS(search) = {
     {"grepl", "pattern, x, " SEARCH_FLAGS, grepl, 0, "Whether each string has a match.",
-     "grepl(\"^x[0-9]+$\", c(\"x1\", \"y\"))", 0},
-    {".greplOrNA", "pattern, x, " SEARCH_FLAGS, grepl, .variant = NA_INT},
+     "grepl(\"^x[0-9]+$\", c(\"x1\", \"y\"))"},
     {"sub", "pattern, replacement, x, " SEARCH_FLAGS, substitute_matches, 0,
      "Replaces the first match in each string. \\1 to \\9 stand for groups.",
      "sub(\"(\\\\w+) (\\\\w+)\", \"\\\\2 \\\\1\", \"row major\")", 0},
