@@ -229,12 +229,11 @@ static void put_product(Worker *worker, const Step *step, Panel panel) {
     Tile a = input_tile(worker, step, 1, panel);
     Operand b = worker->registers[step->inputs[2]];
     b.data += panel.first * b.row_step;
-    for (int64_t j = 0; j < step->width; j++, b.data += b.col_step) {
-        Tile out = tile_in(worker, step, (Panel){j, 1}), part = tile_of_vector(worker->spare, out.rows);
-        bool adds = step->col + panel.first > 0;
-        worker->kernels->multiply(&worker->state, adds ? part : out, a, b);
-        if (adds) worker->kernels->binary(&worker->state, BINARY_ADD, out, operand_of_tile(out), operand_of_tile(part));
-    }
+    Tile out = tile_in(worker, step, (Panel){0, step->width});
+    if (step->col + panel.first > 0)
+        worker->kernels->add_multiply(&worker->state, out, a, b);
+    else
+        worker->kernels->multiply(&worker->state, out, a, b);
 }
 
 static void add_by_group(Worker *worker, const Step *step, Panel panel) {

@@ -113,6 +113,8 @@ typedef struct Kernels {
     // Products. Results never overlap operands. Wide ones go to OpenBLAS, on one thread inside a parallel region.
     // out = a %*% b, where b is a.cols by out.cols, with any steps.
     void (*multiply)(KernelState *state, Tile out, Tile a, Operand b);
+    // out += a %*% b, as if multiply went on through further columns of a.
+    void (*add_multiply)(KernelState *state, Tile out, Tile a, Operand b);
     // sums += t(a) %*% b
     void (*add_cross)(KernelState *state, Tile sums, Tile a, Tile b);
     // sums += t(a) %*% (a * weights), where weights is a column or NULL. Only the upper triangle is meaningful until

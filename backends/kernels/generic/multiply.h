@@ -55,8 +55,7 @@ static void multiply_panels(Lookahead *ahead, bool resume, Tile out, Tile a, Ope
     }
 }
 
-static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
-    if (a.cols >= 128 && out.cols >= 128 && blas_multiply(out, a, b)) return;
+static void multiply_bands(KernelState *state, bool resume, Tile out, Tile a, Operand b) {
     // A part of a stays in the first-level cache while all panels use it. With one panel, it is a few long streams.
     bool one_panel = out.cols <= MOST_COLUMNS;
     int64_t most_depth = one_panel ? 16 : 64, band = one_panel ? 3072 : 48;
@@ -66,9 +65,15 @@ static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
         int64_t rows = at_most(out.rows - i, band), k = 0;
         do {
             Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
-            multiply_panels(&state->ahead, k > 0, tile_slice(out, i, rows, 0, out.cols),
+            multiply_panels(&state->ahead, resume || k > 0, tile_slice(out, i, rows, 0, out.cols),
                             tile_slice(a, i, rows, k, at_most(a.cols - k, depth)), factors);
             k += depth;
         } while (k < a.cols);
     }
 }
+
+static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
+    if (a.cols < 128 || out.cols < 128 || !blas_multiply(out, a, b)) multiply_bands(state, false, out, a, b);
+}
+
+static void add_multiply(KernelState *state, Tile out, Tile a, Operand b) { multiply_bands(state, true, out, a, b); }

@@ -22,6 +22,7 @@ const Kernels KERNELS_TABLE = {
     .which_in_rows = which_in_rows,
     .add_by_group = add_by_group,
     .multiply = multiply,
+    .add_multiply = add_multiply,
     .add_cross = add_cross,
     .add_gram = add_gram,
 };
