@@ -92,15 +92,13 @@ char *put_exact(char *out, double x) {
 // In this range a power of ten that is exact scales x to 15 digits, and fma() gives what the product lost, so the
 // rounding is that of the true value. Returns no digits outside the range, or too near a tie to agree with R.
 static inline Decimal round_to_table_digits(double x) {
-    static const double SCALES[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
     if (!(x >= 1e-7 && x < 1e14)) return (Decimal){0};
     int binary_exponent = (int)(real_bits(x) >> 52) - 1023;
     int shift = TABLE_DIGITS - 1 - ((binary_exponent * 1233 + (64 << 12)) / 4096 - 64);
-    shift -= x * SCALES[shift] >= 1e15;
-    double scaled = x * SCALES[shift];
+    shift -= x * REAL_POWERS_OF_TEN[shift] >= 1e15;
+    double scaled = x * REAL_POWERS_OF_TEN[shift];
     int64_t digits = (int64_t)scaled;
-    double rest = scaled - (double)digits + fma(x, SCALES[shift], -scaled);
+    double rest = scaled - (double)digits + fma(x, REAL_POWERS_OF_TEN[shift], -scaled);
     if (fabs(rest - 0.5) < 1e-3 || scaled < 1e14) return (Decimal){0};
     Decimal decimal = {(uint64_t)digits + (rest > 0.5), -shift};
     while (decimal.digits % 10000 == 0) decimal = (Decimal){decimal.digits / 10000, decimal.exponent + 4};

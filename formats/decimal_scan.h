@@ -2,12 +2,11 @@
 // real_from_text(), and leaves whatever is unusual to that.
 #pragma once
 
+#include <endian.h>
 #include <string.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 #include "formats/decimal_libraries.h"
+#include "formats/wide.h"
 #include "runtime/missing.h"
 
 // So many bytes on each side of the text must be readable.
@@ -36,57 +35,24 @@ static const uint64_t POWERS_OF_TEN[] = {1U,
 
 static inline bool is_digit(char c) { return (unsigned char)(c - '0') < 10; }
 
-#ifdef __SSE2__
-static inline __m128i load_16(const char *p) { return _mm_loadu_si128((const __m128i *)p); }
-
-// A bit for each of the 32 bytes at p that is not a digit, and all the bits above those.
-static inline uint64_t find_non_digits(const char *p) {
-    __m128i shift = _mm_set1_epi8(128 - '0'), limit = _mm_set1_epi8(-128 + 10);
-    uint32_t low = (uint32_t)_mm_movemask_epi8(_mm_cmplt_epi8(_mm_add_epi8(load_16(p), shift), limit));
-    uint32_t high = (uint32_t)_mm_movemask_epi8(_mm_cmplt_epi8(_mm_add_epi8(load_16(p + 16), shift), limit));
-    return ~(uint64_t)(low | high << 16);
-}
-
-// The value of the `count` digits before `end`, of which there are at most 16.
-static inline uint64_t digits_before(const char *end, int count) {
-    static const char KEEP[32] = {[16] = 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15, 15};
-    __m128i digits = _mm_and_si128(load_16(end - 16), load_16(KEEP + count));
-    __m128i pairs = _mm_srli_epi16(_mm_mullo_epi16(digits, _mm_set1_epi16(10 << 8 | 1)), 8);
-    __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
-    __m128i eights = _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
-    uint64_t both = (uint64_t)_mm_cvtsi128_si64(eights);
-    return (both & UINT32_MAX) * 100000000 + (both >> 32);
-}
-#else
-static inline uint64_t find_non_digits(const char *p) {
-    uint64_t bits = UINT64_MAX;
-    for (int i = 0; i < 32; i++) bits ^= (uint64_t)is_digit(p[i]) << i;
-    return bits;
-}
-
-static inline uint64_t digits_before(const char *end, int count) {
-    uint64_t value = 0;
-    for (const char *p = end - count; p < end; p++) value = value * 10 + (uint64_t)(*p - '0');
-    return value;
-}
-#endif
-
-// Reads a whole number of up to 16 digits and no sign. Returns its end, or NULL where there is none.
+// Reads a whole number of up to 18 digits and no sign. Returns its end, or NULL where there is none.
 static inline const char *scan_count(const char *p, int64_t *count) {
-    int length = __builtin_ctzll(find_non_digits(p));
-    if (length == 0 || length > 16) return NULL;
-    *count = (int64_t)digits_before(p + length, length);
+    uint64_t word = 0;
+    memcpy(&word, p, sizeof word);
+    word = le64toh(word) ^ 0x3030303030303030;
+    uint64_t others = ((word + 0x7676767676767676) | word) & 0x8080808080808080;
+    int length = others ? __builtin_ctzll(others) / 8 : 8;
+    if (length == 0) return NULL;
+    // Neighbours are joined into pairs, fours and then all eight.
+    word = (word << (64 - 8 * length)) * (10 << 8 | 1) >> 8 & 0x00FF00FF00FF00FF;
+    word = word * (100 << 16 | 1) >> 16 & 0x0000FFFF0000FFFF;
+    word = word * (UINT64_C(10000) << 32 | 1) >> 32;
+    for (; is_digit(p[length]); length++) {
+        if (length == 18) return NULL;
+        word = word * 10 + (uint64_t)(p[length] - '0');
+    }
+    *count = (int64_t)word;
     return p + length;
-}
-
-static inline const char *scan_exponent(const char *p, int *exponent) {
-    bool negative = *p == '-';
-    p += negative || *p == '+';
-    int64_t size = 0;
-    p = scan_count(p, &size);
-    if (!p || size > 9999) return NULL;
-    *exponent += negative ? (int)-size : (int)size;
-    return p;
 }
 
 typedef struct Scanned {
@@ -95,31 +61,60 @@ typedef struct Scanned {
     bool whole; // it has neither a point nor an exponent
 } Scanned;
 
-static inline double round_decimal(Decimal decimal) {
-    // Both operands are exact, so the one division rounds correctly.
-    if (decimal.digits <= UINT64_C(1) << 53 && decimal.exponent <= 0 && decimal.exponent > -19)
-        return (double)(int64_t)decimal.digits / (double)(int64_t)POWERS_OF_TEN[-decimal.exponent];
-    return decimal_to_real(decimal);
+Scanned scan_decimal(const char *p, char point);
+// The same, a byte at a time.
+Scanned scan_decimal_narrow(const char *p, char point);
+// The rest of a number whose digits end at `end`: an exponent, if any, and rounding.
+Scanned finish_decimal(const char *end, Decimal decimal, bool negative, bool has_point);
+
+// Up to these, digits and power are both exact as doubles, so that their quotient is rounded correctly.
+#define EXACT_DIGITS (UINT64_C(1) << 53)
+enum { EXACT_POWER = 22 };
+static const double REAL_POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                            1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+#ifdef WIDE
+// All ones in the last `count` bytes.
+WIDE static inline __m256i last_bytes(int64_t count) {
+    static const int64_t EDGE[] = {0, 0, 0, 0, -1, -1, -1, -1};
+    return load_wide((const char *)EDGE + count);
 }
 
-__attribute__((always_inline)) static inline Scanned scan_decimal(const char *p, char point) {
-    uint64_t negative = *p == '-', stops = find_non_digits(p) & ~negative;
-    int point_at = __builtin_ctzll(stops), before = point_at - (int)negative;
-    bool has_point = p[point_at] == point;
-    int length = has_point ? __builtin_ctzll(stops & (stops - 1)) : point_at;
-    int after = has_point ? length - point_at - 1 : 0;
-    if (before > 16 || after > 19 || before + after == 0 || length >= 32) return (Scanned){0};
+// The values of the first and the last 16 of the `count` digits before `end`. A point before the last `after` is left
+// out.
+WIDE static inline void join_digits(const char *end, int64_t count, int64_t after, uint64_t *high, uint64_t *low) {
+    __m256i text = _mm256_blendv_epi8(load_wide(end - 33), load_wide(end - 32), last_bytes(after));
+    __m256i digits = _mm256_and_si256(_mm256_subs_epu8(text, _mm256_set1_epi8('0')), last_bytes(count));
+    __m256i pairs = _mm256_maddubs_epi16(digits, _mm256_set1_epi16(1 << 8 | 10));
+    __m256i fours = _mm256_madd_epi16(pairs, _mm256_set1_epi32(1 << 16 | 100));
+    __m256i eights = _mm256_madd_epi16(_mm256_packs_epi32(fours, fours), _mm256_set1_epi32(1 << 16 | 10000));
+    __m256i halves =
+        _mm256_add_epi64(_mm256_mul_epu32(eights, _mm256_set1_epi64x(100000000)), _mm256_srli_epi64(eights, 32));
+    *high = (uint64_t)_mm256_extract_epi64(halves, 0);
+    *low = (uint64_t)_mm256_extract_epi64(halves, 2);
+}
 
-    const char *end = p + length;
-    uint64_t whole = digits_before(p + point_at, before), fraction = digits_before(end, after < 16 ? after : 16);
-    if (after > 16) {
-        fraction += digits_before(end - 16, after - 16) * POWERS_OF_TEN[16];
+// scan_decimal() for a loop that is itself WIDE.
+WIDE static inline Scanned scan_decimal_wide(const char *p, char point) {
+    __m256i shifted = _mm256_add_epi8(load_wide(p), _mm256_set1_epi8(128 - '0'));
+    uint32_t negative = *p == '-',
+             stops = wide_bits(_mm256_cmpgt_epi8(shifted, _mm256_set1_epi8(-128 + 9))) & ~negative;
+    int64_t length = _tzcnt_u32(stops), count = length - negative, after = 0;
+    bool has_point = p[length] == point;
+    if (has_point) {
+        after = _tzcnt_u32(_blsr_u32(stops)) - length - 1;
+        length += after + 1;
+        count += after;
     }
-    if (before + after > 19 && whole > 0) return (Scanned){0};
-    Decimal decimal = {whole * POWERS_OF_TEN[after] + fraction, -after};
-    bool has_exponent = (*end | 0x20) == 'e';
-    if (has_exponent) end = scan_exponent(end + 1, &decimal.exponent);
-    double size = round_decimal(decimal);
-    if (size < 0) return (Scanned){0};
-    return (Scanned){end, real_from_bits(real_bits(size) | negative << 63), !has_point && !has_exponent};
+    if (count == 0 || length >= 32) return (Scanned){0};
+    const char *end = p + length;
+    uint64_t high = 0, digits = 0;
+    join_digits(end, count, has_point ? after : count, &high, &digits);
+    if (high > 0 || digits > EXACT_DIGITS || after > EXACT_POWER || (*end | 0x20) == 'e') {
+        if (high >= 1000) return (Scanned){0};
+        return finish_decimal(end, (Decimal){high * POWERS_OF_TEN[16] + digits, (int)-after}, negative, has_point);
+    }
+    static const double SIGNS[] = {1, -1};
+    return (Scanned){end, (double)(int64_t)digits / (REAL_POWERS_OF_TEN[after] * SIGNS[negative]), !has_point};
 }
+#endif

@@ -8,7 +8,8 @@ typedef struct Reading {
     const Table *table;
     BytesList texts;  // for each piece
     char quick_point; // what scan_decimal() takes for the point
-    bool quick;       // a plain number cannot be one that stands for NA
+    // NULL where a plain number could be one that stands for NA
+    int64_t (*read_run)(const struct Reading *reading, const char **p, int64_t index, int64_t row);
 } Reading;
 
 // ---- Messages
@@ -106,28 +107,42 @@ static bool fill_row(const Table *table, const Cursor *cursor, int64_t index, in
 
 // Reads plain numbers for as long as a separator follows each, or the line's end the last. Returns how many, and leaves
 // *p at the next field, or at the end of the line after the last column.
-static inline int64_t read_plain_run(const Reading *reading, const char **p, int64_t index, int64_t row) {
+__attribute__((always_inline)) static inline int64_t read_plain_run(const Reading *reading, const char **p,
+                                                                    int64_t index, int64_t row,
+                                                                    Scanned (*scan)(const char *, char)) {
     const Table *table = reading->table;
     const char sep = table->records.syntax.sep ? table->records.syntax.sep : ' ', point = reading->quick_point;
     const char *at = *p;
-    Column *column = table->columns + index, *last = table->columns + table->width - 1;
-    for (; column <= last && (column->use == COLUMN_NUMBERS || column->use == COLUMN_GUESS); column++) {
-        Scanned number = scan_decimal(at, point);
-        if (!number.end || (column == last ? !is_line_end(*number.end) : *number.end != sep)) break;
+    Column *first = table->columns + index, *column = first, *end = table->columns + table->width;
+    while (column < end && column->numbers) {
+        Scanned number = scan(at, point);
+        bool last = column + 1 == end;
+        if (!number.end || (last ? !is_line_end(*number.end) : *number.end != sep)) break;
         column->numbers[row] = number.value;
         if (column->use == COLUMN_GUESS) note_kind(column, number.whole ? CELL_IS_WHOLE : CELL_IS_REAL);
-        at = number.end + (column != last);
+        at = number.end + !last;
+        column++;
     }
     *p = at;
-    return column - table->columns - index;
+    return column - first;
 }
+
+static int64_t read_run_narrow(const Reading *reading, const char **p, int64_t index, int64_t row) {
+    return read_plain_run(reading, p, index, row, scan_decimal_narrow);
+}
+
+#ifdef WIDE
+WIDE static int64_t read_run_wide(const Reading *reading, const char **p, int64_t index, int64_t row) {
+    return read_plain_run(reading, p, index, row, scan_decimal_wide);
+}
+#endif
 
 static bool read_row(const Reading *reading, Cursor *cursor, int64_t row, Bytes *texts) {
     const Table *table = reading->table;
     const char *p = first_field(cursor), *end = p;
     int64_t index = 0;
     while (p) {
-        int64_t run = reading->quick ? read_plain_run(reading, &p, index, row) : 0;
+        int64_t run = reading->read_run ? reading->read_run(reading, &p, index, row) : 0;
         index += run;
         if (run > 0)
             end = p - (index < table->width);
@@ -164,7 +179,11 @@ static bool some_number_is_missing(const Numerals *style) {
 bool table_read(const Table *table, const Job *job, int64_t first, int64_t count, Strings *texts, Status *status) {
     // Where the separator is also the point, only a quoted field has a point, and no text holds a NUL.
     char point = table->style.point == table->records.syntax.sep ? '\0' : table->style.point;
-    Reading reading = {table, .quick_point = point, .quick = !some_number_is_missing(&table->style)};
+    Reading reading = {table, .quick_point = point, .read_run = read_run_narrow};
+#ifdef WIDE
+    if (has_wide()) reading.read_run = read_run_wide;
+#endif
+    if (some_number_is_missing(&table->style)) reading.read_run = NULL;
     bool ok = bytes_list_new(job->pool, table->records.piece_count, &reading.texts, status) &&
               records_visit(&table->records, job, first, count, read_piece, &reading, status) &&
               strings_unpack(job->pool, reading.texts.items, reading.texts.count, texts, status);

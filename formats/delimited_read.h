@@ -15,7 +15,7 @@ typedef enum ColumnUse {
 typedef struct Column {
     ColumnUse use;
     atomic_int kind; // of a guess: the greatest CellKind found
-    double *numbers; // one for each row that is read
+    double *numbers; // one for each row that is read; NULL for the other uses
 } Column;
 
 typedef struct Table {

@@ -163,8 +163,32 @@ typedef struct Indexing {
     Piece *pieces; // `first` holds the offset at which the whole records end, until the pieces are settled
 } Indexing;
 
+#ifdef WIDE
+// Counts line feeds for as long as each is a record's end: no quote, comment, NUL, lone CR or line that begins blank.
+// Leaves the cursor at the start of a line.
+WIDE static int64_t count_plain_lines(Cursor *cursor) {
+    const Syntax *syntax = cursor->syntax;
+    const char *p = cursor->at, quote = syntax->quotes[0], other_quote = syntax->quotes[1], comment = syntax->comment;
+    if (*p <= ' ' || syntax->quotes[2]) return 0;
+    int64_t count = 0;
+    for (const char *end = cursor->end; end - p > 32; p += 32) {
+        __m256i text = load_wide(p), next = load_wide(p + 1), feeds = wide_equals(text, '\n');
+        __m256i odd = wide_equals(text, quote) | wide_equals(text, other_quote) | wide_equals(text, comment) |
+                      wide_equals(text, '\0') | (wide_equals(text, '\r') & ~wide_equals(next, '\n')) |
+                      (feeds & _mm256_cmpgt_epi8(_mm256_set1_epi8(' ' + 1), next));
+        if (wide_bits(odd)) break;
+        count += __builtin_popcount(wide_bits(feeds));
+    }
+    if (count > 0) cursor->at = (const char *)memrchr(cursor->at, '\n', (size_t)(p - cursor->at)) + 1;
+    return count;
+}
+#endif
+
 static bool count_records(Cursor *cursor, Piece *piece) {
     *piece = (Piece){cursor->input, cursor_offset(cursor, cursor->at), cursor->end_offset};
+#ifdef WIDE
+    if (has_wide()) piece->count = count_plain_lines(cursor);
+#endif
     if (!refuse_binary(cursor)) return false;
     while (cursor_find_record(cursor) && cursor_skip_record(cursor)) piece->count++;
     piece->first = cursor_offset(cursor, cursor->at);
@@ -178,9 +202,7 @@ static bool index_piece(void *context, const Task *task) {
     int64_t end = smaller(start + indexing->piece_bytes, indexing->input->size);
     bool looks_back = task->index > 0;
     Cursor cursor;
-    if (!cursor_load(&cursor, indexing->syntax, indexing->input, start - looks_back, end, task->scratch,
-                     task->status) ||
-        !refuse_binary(&cursor))
+    if (!cursor_load(&cursor, indexing->syntax, indexing->input, start - looks_back, end, task->scratch, task->status))
         return false;
     if (looks_back) cursor_leave_line(&cursor, cursor.at);
     if (cursor.at == cursor.end) return true;

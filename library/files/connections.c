@@ -145,25 +145,19 @@ static Value read_lines(Call *call) {
     return lines;
 }
 
-static void write_strings(Runtime *rt, Value file, bool append, Value text, const char *sep) {
+static Value write_lines(Call *call) {
+    Runtime *rt = call->rt;
+    Value text = call->args[0];
+    const char *sep = string_argument(call, 2);
     if (!is_string(text)) raise_error(rt, "can only write character objects");
-    Connection *connection = connection_to_write(rt, file, append);
+    Connection *connection =
+        connection_to_write(rt, is_missing(call->args[1]) ? string_value(rt, "") : call->args[1], false);
     for (int64_t i = 0; i < length_of(text); i++) {
         const char *line = string_at(text, i) ? string_at(text, i) : "NA";
         connection_write(rt, connection, line, strlen(line));
         connection_write(rt, connection, sep, strlen(sep));
     }
     connection_finish(rt, connection);
-}
-
-static Value write_lines(Call *call) {
-    Value con = is_missing(call->args[1]) ? string_value(call->rt, "") : call->args[1];
-    write_strings(call->rt, con, false, call->args[0], string_argument(call, 2));
-    return NIL;
-}
-
-static Value write_text(Call *call) {
-    write_strings(call->rt, call->args[1], flag_argument(call, 2), call->args[0], "");
     return NIL;
 }
 
@@ -199,6 +193,5 @@ BUILTINS(connections) = {
      0, "Reads lines from a file or a connection.", LINES_EXAMPLE "readLines(path)"},
     {"writeLines", "text, con = stdout(), sep = \"\\n\", useBytes = FALSE", write_lines, INVISIBLE,
      "Writes each string as a line.", "writeLines(c(\"one\", \"two\"))"},
-    {".writeText", "text, file, append", write_text, INVISIBLE},
     {0},
 };

@@ -43,7 +43,7 @@ static void scanning_agrees_with_strtod(void **state) {
         if (trial % 7) end = add_digits(stpcpy(end, "."), nrand48(seed) % 24, seed);
         if (trial % 5 == 0) end += sprintf(end, "e%ld", nrand48(seed) % 700 - 350);
         stpcpy(end, ",12");
-        Scanned scanned = scan_decimal(text, '.');
+        Scanned scanned = (trial % 11 < 3 ? scan_decimal_narrow : scan_decimal)(text, '.');
         if (!scanned.end) continue;
         scanned_count++;
         assert_ptr_equal(scanned.end, end);

@@ -185,7 +185,7 @@ static void a_full_disk_leaves_the_old_file(void **state) {
     signal(SIGXFSZ, SIG_IGN);
     assert_true(write_file(f, "drm", false, false));
     for (size_t i = 0; i < 2 * COUNT(FORMATS); i++)
-        for (rlim_t room = 0; room < 1000; room += 333) {
+        for (rlim_t room = 0; room < 500; room += 111) {
             setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, usual.rlim_max});
             bool written = write_file(f, FORMATS[i / 2], false, i % 2);
             setrlimit(RLIMIT_FSIZE, &usual);
