@@ -13,6 +13,7 @@ void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, 
 #else
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
