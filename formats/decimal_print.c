@@ -62,14 +62,14 @@ static inline char *put_fixed(char *out, uint64_t digits, int count, int before)
         put_digits(out, digits, count);
         return out + before;
     }
-    int start = before > 0 ? 1 : 2 - before;
+    int zeros = (1 - before) * (before < 1);
     memset(out, '0', 16);
-    put_digits(out + start, digits, count);
-    int point_at = before > 0 ? before : 1;
-    out[0] = out[before > 0];
-    for (int i = 1; i < point_at; i++) out[i] = out[i + 1];
-    out[point_at] = '.';
-    return out + start + count;
+    put_digits(out + 1 + zeros, digits, count);
+    int place = 0;
+    do out[place] = ((volatile char *)out)[place + 1]; // a call to memmove() would cost more than these few bytes
+    while (++place < before);
+    out[place] = '.';
+    return out + 1 + zeros + count;
 }
 
 // R's choice: fixed notation, unless it is wider by more than `scipen`.
@@ -77,7 +77,7 @@ static inline char *put_decimal(char *out, bool negative, Decimal decimal, int s
     *out = '-';
     out += negative;
     int count = digit_count(decimal.digits), before = count + decimal.exponent;
-    int fixed_width = before >= count ? before : count + 1 + (before > 0 ? 0 : 1 - before);
+    int fixed_width = before >= count ? before : count + 1 + (1 - before) * (before < 1);
     if (fixed_width <= count + (count > 1) + 4 + scipen) return put_fixed(out, decimal.digits, count, before);
     return put_scientific(out, decimal.digits, count, before - 1);
 }

@@ -67,8 +67,7 @@ Scanned scan_decimal_narrow(const char *p, char point);
 // The rest of a number whose digits end at `end`: an exponent, if any, and rounding.
 Scanned finish_decimal(const char *end, Decimal decimal, bool negative, bool has_point);
 
-// Up to these, digits and power are both exact as doubles, so that their quotient is rounded correctly.
-#define EXACT_DIGITS (UINT64_C(1) << 53)
+// The powers of ten that a double holds exactly.
 enum { EXACT_POWER = 22 };
 static const double REAL_POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                             1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
@@ -94,6 +93,19 @@ WIDE static inline void join_digits(const char *end, int64_t count, int64_t afte
     *low = (uint64_t)_mm256_extract_epi64(halves, 2);
 }
 
+// digits / 10^power: an estimate, corrected by its remainder to some 100 bits. Is false where even that lies too near
+// the middle between two doubles to be sure of the rounding.
+WIDE static inline bool divide_rounding(int64_t digits, int64_t power, double *quotient) {
+    static const double INVERSES[] = {1e-0,  1e-1,  1e-2,  1e-3,  1e-4,  1e-5,  1e-6,  1e-7,
+                                      1e-8,  1e-9,  1e-10, 1e-11, 1e-12, 1e-13, 1e-14, 1e-15,
+                                      1e-16, 1e-17, 1e-18, 1e-19, 1e-20, 1e-21, 1e-22};
+    double top = (double)digits, estimate = top * INVERSES[power];
+    double remainder = __builtin_fma(-estimate, REAL_POWERS_OF_TEN[power], top) + (double)(digits - (int64_t)top);
+    double correction = remainder * INVERSES[power];
+    *quotient = __builtin_fma(correction, 1 + 0x1p-30, estimate);
+    return *quotient == __builtin_fma(correction, 1 - 0x1p-30, estimate);
+}
+
 // scan_decimal() for a loop that is itself WIDE.
 WIDE static inline Scanned scan_decimal_wide(const char *p, char point) {
     __m256i shifted = _mm256_add_epi8(load_wide(p), _mm256_set1_epi8(128 - '0'));
@@ -110,11 +122,11 @@ WIDE static inline Scanned scan_decimal_wide(const char *p, char point) {
     const char *end = p + length;
     uint64_t high = 0, digits = 0;
     join_digits(end, count, has_point ? after : count, &high, &digits);
-    if (high > 0 || digits > EXACT_DIGITS || after > EXACT_POWER || (*end | 0x20) == 'e') {
-        if (high >= 1000) return (Scanned){0};
-        return finish_decimal(end, (Decimal){high * POWERS_OF_TEN[16] + digits, (int)-after}, negative, has_point);
-    }
-    static const double SIGNS[] = {1, -1};
-    return (Scanned){end, (double)(int64_t)digits / (REAL_POWERS_OF_TEN[after] * SIGNS[negative]), !has_point};
+    if (high >= 900) return (Scanned){0};
+    digits += high * POWERS_OF_TEN[16];
+    double size = (double)(int64_t)digits;
+    if (after > EXACT_POWER || (*end | 0x20) == 'e' || (has_point && !divide_rounding((int64_t)digits, after, &size)))
+        return finish_decimal(end, (Decimal){digits, (int)-after}, negative, has_point);
+    return (Scanned){end, real_from_bits(real_bits(size) | (uint64_t)negative << 63), !has_point};
 }
 #endif

@@ -7,9 +7,11 @@
 #ifdef __x86_64__
 #include <immintrin.h>
 
-#define WIDE __attribute__((target("avx2,bmi,popcnt")))
+#define WIDE __attribute__((target("avx2,fma,bmi,popcnt")))
 
-static inline bool has_wide(void) { return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi"); }
+static inline bool has_wide(void) {
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi");
+}
 
 WIDE static inline __m256i load_wide(const char *p) { return _mm256_loadu_si256((const __m256i *)p); }
 WIDE static inline __m256i wide_equals(__m256i text, char c) { return _mm256_cmpeq_epi8(text, _mm256_set1_epi8(c)); }

@@ -53,6 +53,20 @@ static void scanning_agrees_with_strtod(void **state) {
     assert_true(scanned_count > TRIALS / 2);
 }
 
+// Each lies exactly between two doubles, where an estimate cannot decide.
+static void ties_go_to_even(void **state) {
+    (void)state;
+    unsigned short seed[3] = {4};
+    for (int trial = 0; trial < TRIALS / 10; trial++) {
+        static const char *const HALVES[] = {"5", "25", "75", "125", "375"};
+        int kind = trial % 5, bits = 52 - (kind + 1) / 2;
+        char padded[4 * SCAN_PADDING] = "", *text = padded + SCAN_PADDING;
+        sprintf(text, "%lld.%s", (1LL << bits) + nrand48(seed), HALVES[kind]);
+        Scanned scanned = scan_decimal(text, '.');
+        assert_true(!scanned.end || scanned.value == strtod(text, NULL));
+    }
+}
+
 static void exact_text_reads_back(void **state) {
     (void)state;
     unsigned short seed[3] = {2};
@@ -78,7 +92,7 @@ static void rounded_text_is_that_of_r(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(scanning_agrees_with_strtod),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(scanning_agrees_with_strtod), cmocka_unit_test(ties_go_to_even),
                                        cmocka_unit_test(exact_text_reads_back),
                                        cmocka_unit_test(rounded_text_is_that_of_r)};
     return cmocka_run_group_tests(tests, NULL, NULL);
