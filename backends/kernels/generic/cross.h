@@ -16,20 +16,26 @@ typedef struct Sums {
 typedef Vec Dots[MOST_VECTORS][MOST_COLUMNS];
 
 INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, int64_t row, int64_t lanes) {
+    Vec cells[MOST_VECTORS];
+    UNROLLED for (int i = 0; i < a_cols; i++) {
+        cells[i] = vec_load_some(a.data + i * a.stride + row, lanes);
+        if (b_cols > 1) cells[i] = vec_held(cells[i]);
+    }
     UNROLLED for (int j = 0; j < b_cols; j++) {
-        Vec factor = vec_load_some(b.data + j * b.stride + row, lanes);
-        UNROLLED for (int i = 0; i < a_cols; i++) {
-            dots[i][j] = vec_fma(vec_load_some(a.data + i * a.stride + row, lanes), factor, dots[i][j]);
-        }
+        Vec factor = vec_held(vec_load_some(b.data + j * b.stride + row, lanes));
+        UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_fma(cells[i], factor, dots[i][j]);
     }
 }
 
 INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b) {
     Dots dots;
     UNROLLED for (int j = 0; j < b_cols; j++) { UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_of(0); }
+    // The loop fetches as much of the next tile as one column of this one holds, or more where it does little else.
     int64_t row = 0;
+    Fetch fetch = b_cols > 1 ? lookahead_take(ahead, a.rows / LANES + 2, sizeof(Vec), a.data) : (Fetch){0};
     for (; row + LANES <= a.rows; row += LANES) {
-        lookahead_fetch(ahead, b_cols == 1 && a_cols > 4 ? LANES / 2 : 1);
+        if (b_cols > 1) fetch_next(&fetch);
+        if (b_cols == 1) lookahead_fetch(ahead, a_cols > 4 ? LANES / 2 : 1);
         cross_step(dots, a_cols, b_cols, a, b, row, LANES);
     }
     if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, row, at_most(a.rows - row, LANES - 1));

@@ -15,13 +15,18 @@ INLINE void multiply_block(Lookahead *ahead, int vectors, int cols, bool resume,
         }
     }
     const double *column = a.data, *factors = b.data;
+    Fetch fetch = vectors > 1 && cols > 1 ? lookahead_take(ahead, a.cols, LINE_BYTES, a.data) : (Fetch){0};
     for (int64_t k = a.cols; k > 0; k--, column += a.stride, factors += b.row_step) {
-        if (vectors > 1) lookahead_fetch(ahead, cols == 1 ? LANES / 2 : 1);
+        if (vectors > 1 && cols == 1) lookahead_fetch(ahead, LANES / 2);
+        if (vectors > 1 && cols > 1) fetch_next(&fetch);
+        Vec cells[MOST_VECTORS];
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            cells[v] = vec_load_some(column + v * LANES, lanes);
+            if (cols > 1) cells[v] = vec_held(cells[v]);
+        }
         UNROLLED for (int j = 0; j < cols; j++) {
             Vec factor = vec_of(factors[j * b.col_step]);
-            UNROLLED for (int v = 0; v < vectors; v++) {
-                sums[v][j] = vec_fma(vec_load_some(column + v * LANES, lanes), factor, sums[v][j]);
-            }
+            UNROLLED for (int v = 0; v < vectors; v++) { sums[v][j] = vec_fma(cells[v], factor, sums[v][j]); }
         }
     }
     UNROLLED for (int j = 0; j < cols; j++) {

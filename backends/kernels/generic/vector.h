@@ -16,6 +16,15 @@ INLINE Vec vec_load_some(const double *x, int64_t count) {
     return count >= LANES ? vec_load(x) : vec_load_first(x, count);
 }
 
+// Keeps a vector that several instructions use in a register. The compiler would otherwise load it anew for each, and
+// a product would be bound by its loads.
+INLINE Vec vec_held(Vec x) {
+#if LANES > 2
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
 INLINE void vec_store_some(double *out, Vec x, int64_t count) {
     if (count >= LANES) {
         vec_store(out, x);
@@ -69,4 +78,22 @@ INLINE void lookahead_fetch(Lookahead *ahead, int lines) {
     }
     UNROLLED for (int line = 0; line < lines; line++) __builtin_prefetch(next + line * LINE_BYTES, 0, 2);
     ahead->next = next + lines * LINE_BYTES;
+}
+
+// What a tight loop fetches, `step` bytes on each turn.
+typedef struct Fetch {
+    uintptr_t next, step;
+} Fetch;
+
+// It may run on past the region, into the tile after next. With nothing left to fetch, the loop fetches `cached`.
+INLINE Fetch lookahead_take(Lookahead *ahead, int64_t turns, int64_t step, const void *cached) {
+    if (ahead->next == ahead->end && !lookahead_advance(ahead)) return (Fetch){(uintptr_t)cached, 0};
+    Fetch fetch = {(uintptr_t)ahead->next, (uintptr_t)step};
+    ahead->next += at_most(turns * step, ahead->end - ahead->next);
+    return fetch;
+}
+
+INLINE void fetch_next(Fetch *fetch) {
+    __builtin_prefetch((const void *)fetch->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
+    fetch->next += fetch->step;
 }
