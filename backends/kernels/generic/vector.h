@@ -19,7 +19,7 @@ INLINE Vec vec_load_some(const double *x, int64_t count) {
 // Keeps a vector that several instructions use in a register. The compiler would otherwise load it anew for each, and
 // a product would be bound by its loads.
 INLINE Vec vec_held(Vec x) {
-#if LANES > 2
+#if (LANES == 4 && defined(__AVX__)) || (LANES == 8 && defined(__AVX512F__))
     __asm__("" : "+v"(x));
 #endif
     return x;
