@@ -135,11 +135,14 @@ static bool add_part(MatrixReader *reader, const Input *input, Status *status) {
 static bool open_csv(MatrixReader *reader, Status *status) {
     Csv *csv = reader->state;
     Table *table = &csv->table;
-    *table =
-        (Table){{.store = {reader->job.pool}}, .fill = reader->options.fill, .strip_white = true, .for_matrix = true};
+    *table = (Table){{.store = {reader->job.pool}},
+                     .fill = reader->options.fill,
+                     .strip_white = true,
+                     .doubt_empty = reader->options.skip_blank == CHOICE_AUTO,
+                     .for_matrix = true};
     for (int i = 0; i < reader->source.count; i++)
         if (!add_part(reader, &reader->source.parts[i], status)) return false;
-    if (csv->layout.width == 0) return status_fail(status, "'%s' has no lines to read", reader->source.parts->name);
+    if (csv->layout.width == 0) return refuse_empty(reader, status);
     table->style = csv->layout.style;
     table->width = csv->layout.width;
     reader->info.rows = table->records.count;

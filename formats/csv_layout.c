@@ -144,14 +144,23 @@ static bool begins_with_text(const Sample *sample, const Line *line) {
     return false;
 }
 
+// A comment, or the line by which Excel is told the separator.
 static bool is_remark(const Line *line) {
+    if (strncmp(line->start, "sep=", 4) == 0) return true;
     return line->start[0] == '#' && (is_blank(line->start[1]) || is_line_end(line->start[1]));
 }
 
-static bool is_all_quoted(const Sample *sample, const Line *line) {
+static int64_t count_bare(const Sample *sample, const Line *line, const char *text) {
+    int64_t count = 0;
     for (int64_t i = 0; i < line->count; i++)
-        if (!cell_of(sample, line, i).quote && kind_of(sample, cell_of(sample, line, i)) != CELL_IS_EMPTY) return false;
-    return cell_of(sample, line, 0).quote || cell_of(sample, line, line->count - 1).quote;
+        count += !cell_of(sample, line, i).quote && (!text || cell_equals(cell_of(sample, line, i), text));
+    return count;
+}
+
+// But for any names that are NA, which are written bare.
+static bool is_all_quoted(const Sample *sample, const Line *line) {
+    int64_t bare = count_bare(sample, line, NULL);
+    return bare < line->count && bare == count_bare(sample, line, "NA");
 }
 
 // Whether most of the later rows have text in this field.
@@ -167,12 +176,12 @@ static bool is_text_column(const Sample *sample, int after, int64_t column) {
 
 // As years are, or the names that pandas gives.
 static bool counts_up(const Sample *sample, const Line *line, double *from) {
-    double previous = 0, x = 0;
-    for (int64_t i = 1; i < line->count; i++, previous = x) {
+    double x = 0;
+    for (int64_t i = 1; i < line->count; i++) {
         if (cell_to_number(&sample->layout->style, cell_of(sample, line, i), &x) != CELL_IS_WHOLE) return false;
         if (i == 1)
             *from = x;
-        else if (x != previous + 1)
+        else if (x != *from + (double)(i - 1))
             return false;
     }
     return line->count > 2;
@@ -194,9 +203,9 @@ static Role role_of(const Sample *sample, int index) {
     if (line->count == sample->layout->width - 1) return role_of_short_line(sample, index);
     if (line->count != sample->layout->width) return ROLE_DATA;
     bool last = index + 1 == sample->count, corner = cell_trimmed(cell_of(sample, line, 0)).length == 0;
-    if (is_all_quoted(sample, line) && !last && !is_all_quoted(sample, line + 1) &&
-        (line->count > 1 || line->filled > 0 || (line + 1)->filled > 0))
-        return ROLE_HEADER;
+    bool bare_next = !last && count_bare(sample, line + 1, NULL) > count_bare(sample, line + 1, "");
+    bool only_corner = corner && line->filled == 0 && line->count > 1;
+    if (is_all_quoted(sample, line) && (bare_next || only_corner)) return ROLE_HEADER;
     int64_t names = 0; // texts above numbers
     for (int64_t i = 0; i < line->count; i++)
         names += kind_of(sample, cell_of(sample, line, i)) == CELL_IS_TEXT && !is_text_column(sample, index, i);
@@ -222,7 +231,10 @@ static bool may_be_title(const Sample *sample, int index) {
 // With no header below it, only what cannot be a damaged row is a title.
 static bool is_surely_title(const Sample *sample, int index) {
     const Line *line = &sample->lines[index];
-    return is_remark(line) || (line->count == 1 && sample->layout->width > 2 && begins_with_text(sample, line));
+    if (is_remark(line) || (index > 0 && line->filled == 0)) return true;
+    return line->filled == 1 && sample->layout->width > 2 &&
+           kind_of(sample, cell_of(sample, line, 0)) == CELL_IS_TEXT &&
+           (line->count == 1 || !is_text_column(sample, index, 0));
 }
 
 // The first line that is not a title, and whether it is a header.
@@ -315,7 +327,9 @@ static bool study_sample(Sample *sample, Pool *pool, Status *status) {
 
 bool find_csv_layout(Pool *pool, const Input *input, const ReadOptions *options, CsvLayout *layout, Status *status) {
     static const char *const NA_TEXT[] = {"NA"};
-    *layout = (CsvLayout){{',', "\"", options->comment}, {'.', options->thousands, options->missing}};
+    *layout =
+        (CsvLayout){{',', "\"", options->comment, options->skip_blank == CHOICE_NO, options->skip_blank == CHOICE_YES},
+                    {'.', options->thousands, options->missing}};
     if (!options->missing.items) layout->style.missing = (Strings){NA_TEXT, 1};
     if (options->quotes) strncpy(layout->syntax.quotes, options->quotes, sizeof layout->syntax.quotes - 1);
     Sample sample = {options, layout, .cells = {pool}};

@@ -32,7 +32,7 @@ Scanned scan_decimal_narrow(const char *p, char point) {
 }
 
 #ifdef WIDE
-WIDE static Scanned scan_one_wide(const char *p, char point) { return scan_decimal_wide(p, point); }
+WIDE static Scanned scan_one_wide(const char *p, char point) { return scan_decimal_wide(p, point, &(bool){true}); }
 #endif
 
 Scanned scan_decimal(const char *p, char point) {

@@ -106,8 +106,9 @@ WIDE static inline bool divide_rounding(int64_t digits, int64_t power, double *q
     return *quotient == __builtin_fma(correction, 1 - 0x1p-30, estimate);
 }
 
-// scan_decimal() for a loop that is itself WIDE.
-WIDE static inline Scanned scan_decimal_wide(const char *p, char point) {
+// scan_decimal() for a loop that is itself WIDE. One division is exact for digits up to 2^53, and faster, but long and
+// short numbers mix unpredictably: so the first long one sets *has_long, and those after it go the same way.
+WIDE static inline Scanned scan_decimal_wide(const char *p, char point, bool *has_long) {
     __m256i shifted = _mm256_add_epi8(load_wide(p), _mm256_set1_epi8(128 - '0'));
     uint32_t negative = *p == '-',
              stops = wide_bits(_mm256_cmpgt_epi8(shifted, _mm256_set1_epi8(-128 + 9))) & ~negative;
@@ -125,8 +126,15 @@ WIDE static inline Scanned scan_decimal_wide(const char *p, char point) {
     if (high >= 900) return (Scanned){0};
     digits += high * POWERS_OF_TEN[16];
     double size = (double)(int64_t)digits;
-    if (after > EXACT_POWER || (*end | 0x20) == 'e' || (has_point && !divide_rounding((int64_t)digits, after, &size)))
-        return finish_decimal(end, (Decimal){digits, (int)-after}, negative, has_point);
+    bool rounded = after <= EXACT_POWER && (*end | 0x20) != 'e';
+    if (rounded && has_point) {
+        *has_long |= digits >> 53 != 0;
+        if (*has_long)
+            rounded = divide_rounding((int64_t)digits, after, &size);
+        else
+            size /= REAL_POWERS_OF_TEN[after];
+    }
+    if (!rounded) return finish_decimal(end, (Decimal){digits, (int)-after}, negative, has_point);
     return (Scanned){end, real_from_bits(real_bits(size) | (uint64_t)negative << 63), !has_point};
 }
 #endif

@@ -23,7 +23,8 @@ static bool is_number_in(Numerals style, char point, char thousands, Cell cell) 
 
 static const char *advice_on_text(const Table *table, Cell cell, int64_t column) {
     Numerals style = table->style;
-    bool comma_point = is_number_in(style, ',', 0, cell), comma_groups = is_number_in(style, '.', ',', cell);
+    bool comma_point = is_number_in(style, ',', 0, cell),
+         comma_groups = memchr(cell.text, ',', cell.length) && is_number_in(style, '.', ',', cell);
     if (!table->for_matrix)
         return comma_point ? "For a decimal comma give dec = \",\"" : "See colClasses and na.strings";
     if (comma_point && comma_groups) return "Its comma could be either: give dec = \",\" or thousands = \",\"";
@@ -99,7 +100,9 @@ static bool store_cell(const Table *table, const Cursor *cursor, Cell cell, int6
 
 static bool fill_row(const Table *table, const Cursor *cursor, int64_t index, int64_t row, Bytes *texts) {
     for (; index < table->width; index++) {
-        if (!table->fill && table->columns[index].use != COLUMN_EMPTY) return refuse_ragged(table, cursor);
+        if (!table->fill && table->columns[index].use != COLUMN_EMPTY &&
+            !(table->for_matrix && is_line_end(*cursor->at)))
+            return refuse_ragged(table, cursor);
         if (!store_cell(table, cursor, (Cell){cursor->at}, index, row, texts)) return false;
     }
     return true;
@@ -109,26 +112,30 @@ static bool fill_row(const Table *table, const Cursor *cursor, int64_t index, in
 // *p at the next field, or at the end of the line after the last column.
 __attribute__((always_inline)) static inline int64_t read_plain_run(const Reading *reading, const char **p,
                                                                     int64_t index, int64_t row,
-                                                                    Scanned (*scan)(const char *, char)) {
+                                                                    Scanned (*scan)(const char *, char, bool *)) {
     const Table *table = reading->table;
     const char sep = table->records.syntax.sep ? table->records.syntax.sep : ' ', point = reading->quick_point;
     const char *at = *p;
     Column *first = table->columns + index, *column = first, *end = table->columns + table->width;
-    while (column < end && column->numbers) {
-        Scanned number = scan(at, point);
+    for (bool has_long = false; column < end && column->numbers; column++) {
+        Scanned number = scan(at, point, &has_long);
         bool last = column + 1 == end;
         if (!number.end || (last ? !is_line_end(*number.end) : *number.end != sep)) break;
         column->numbers[row] = number.value;
         if (column->use == COLUMN_GUESS) note_kind(column, number.whole ? CELL_IS_WHOLE : CELL_IS_REAL);
         at = number.end + !last;
-        column++;
     }
     *p = at;
     return column - first;
 }
 
+static Scanned scan_narrow(const char *p, char point, bool *has_long) {
+    (void)has_long;
+    return scan_decimal_narrow(p, point);
+}
+
 static int64_t read_run_narrow(const Reading *reading, const char **p, int64_t index, int64_t row) {
-    return read_plain_run(reading, p, index, row, scan_decimal_narrow);
+    return read_plain_run(reading, p, index, row, scan_narrow);
 }
 
 #ifdef WIDE
@@ -137,9 +144,19 @@ WIDE static int64_t read_run_wide(const Reading *reading, const char **p, int64_
 }
 #endif
 
+static bool is_only_separators(const Cursor *cursor) {
+    const char *p = cursor->at;
+    while (is_blank(*p) || (*p && *p == cursor->syntax->sep)) p++;
+    return is_line_end(*p);
+}
+
 static bool read_row(const Reading *reading, Cursor *cursor, int64_t row, Bytes *texts) {
     const Table *table = reading->table;
     const char *p = first_field(cursor), *end = p;
+    if (table->doubt_empty && (*p == cursor->syntax->sep || is_blank(*p)) && is_only_separators(cursor))
+        return cursor_fail(
+            cursor, p, 1,
+            "every field is empty. Give blank.lines.skip = TRUE to leave such lines out, or FALSE for rows of NA");
     int64_t index = 0;
     while (p) {
         int64_t run = reading->read_run ? reading->read_run(reading, &p, index, row) : 0;

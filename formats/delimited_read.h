@@ -25,6 +25,7 @@ typedef struct Table {
     int64_t width;
     bool fill;        // short rows end in empty fields
     bool strip_white; // from text without quotes
+    bool doubt_empty; // a line of separators alone is an error
     bool for_matrix;  // messages name the arguments of readMatrix()
 } Table;
 

@@ -61,6 +61,8 @@ static bool open_edges(MatrixReader *reader, Status *status) {
                         .advice = options->from_zero ? "" : ". If nodes are numbered from 0, give base = 0"};
     for (int i = 0; i < reader->source.count; i++)
         if (!add_part(reader, &reader->source.parts[i], &rules, status)) return false;
+    if (((Records *)reader->state)->count == 0 && (rules.rows < 0 || rules.cols < 0))
+        return refuse_empty(reader, status);
     return check_shape(reader, larger(rules.rows, 0), larger(rules.cols, 0), status) &&
            read_entries(reader, reader->state, rules, status);
 }

@@ -100,6 +100,7 @@ static bool open_libsvm(MatrixReader *reader, Status *status) {
     if (reader->options.rows) return status_fail(status, "'nrow' does not apply to the format \"libsvm\"");
     for (const Input *input = reader->source.parts; input < reader->source.parts + reader->source.count; input++)
         if (!records_add(records, &reader->job, input, input_text_start(input), status)) return false;
+    if (records->count == 0) return refuse_empty(reader, status);
     file->tallies = array_new(reader->job.pool, records->piece_count, sizeof(Tally), &file->buffer, status);
     if (!file->tallies || !visit_rows(reader, 0, records->count, file->tallies, NULL, status)) return false;
     int64_t cols = larger(1, reader->options.cols);

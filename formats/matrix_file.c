@@ -55,6 +55,10 @@ void rows_release(Rows *rows) {
     *rows = (Rows){0};
 }
 
+bool refuse_empty(const MatrixReader *reader, Status *status) {
+    return status_fail(status, "'%s' has no lines to read", reader->source.parts->name);
+}
+
 bool check_shape(const MatrixReader *reader, int64_t rows, int64_t cols, Status *status) {
     return (rows >= 0 && rows <= INT32_MAX && cols >= 0 && cols <= INT32_MAX) ||
            status_fail(status, "'%s' holds a %lld x %lld matrix, and the limit on each side is %d",
@@ -77,6 +81,7 @@ static const char *idle_option(const ReadOptions *options, unsigned flags) {
                      {options->comment, "comment.char"},
                      {options->skips, "skip"},
                      {options->fill, "fill"},
+                     {options->skip_blank, "blank.lines.skip"},
                      {options->missing.items, "na.strings"},
                      {options->keys.count || options->no_keys, "row.names"},
                      {options->columns.count, "columns"}};

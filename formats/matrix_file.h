@@ -52,7 +52,8 @@ typedef struct ReadOptions {
     bool skips; // `skip` lines are the whole title
     int64_t skip;
     bool fill;
-    Strings missing; // no items: "NA"
+    Choice skip_blank; // yes: lines of separators alone too; no: those, and blank lines, are rows of NA
+    Strings missing;   // no items: "NA"
     bool no_keys;
     Selection keys, columns;
     // LIBSVM and edge lists

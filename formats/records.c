@@ -100,7 +100,7 @@ bool cursor_pass_blank_lines(Cursor *cursor) {
     const Syntax *syntax = cursor->syntax;
     while (cursor->at < cursor->end && !syntax->keep_blank) {
         const char *p = cursor->at;
-        while (is_blank(*p) && *p != syntax->sep) p++;
+        while (*p && *p == syntax->sep ? syntax->skip_empty : is_blank(*p)) p++;
         if (!is_line_end(*p) && (*p != syntax->comment || !*p)) break;
         cursor_leave_line(cursor, p);
     }
@@ -169,7 +169,7 @@ typedef struct Indexing {
 WIDE static int64_t count_plain_lines(Cursor *cursor) {
     const Syntax *syntax = cursor->syntax;
     const char *p = cursor->at, quote = syntax->quotes[0], other_quote = syntax->quotes[1], comment = syntax->comment;
-    if (*p <= ' ' || syntax->quotes[2]) return 0;
+    if (*p <= ' ' || syntax->quotes[2] || syntax->skip_empty) return 0;
     int64_t count = 0;
     for (const char *end = cursor->end; end - p > 32; p += 32) {
         __m256i text = load_wide(p), next = load_wide(p + 1), feeds = wide_equals(text, '\n');

@@ -9,6 +9,7 @@ typedef struct Syntax {
     char quotes[4]; // each may open a field, and is doubled inside it
     char comment;   // 0 for none
     bool keep_blank;
+    bool skip_empty; // a line of separators alone is blank too
 } Syntax;
 
 // A place in text that is loaded. The text is padded for scan_decimal(), and a line end follows it.
@@ -54,7 +55,9 @@ bool cursor_pass_blank_lines(Cursor *cursor);
 
 // Moves to the start of the next record, and is false where there is none.
 static inline bool cursor_find_record(Cursor *cursor) {
-    return (*cursor->at > ' ' && *cursor->at != cursor->syntax->comment) || cursor_pass_blank_lines(cursor);
+    char first = *cursor->at;
+    return (first > ' ' && first != cursor->syntax->comment && first != cursor->syntax->sep) ||
+           cursor_pass_blank_lines(cursor);
 }
 
 // The same for a record that the index has counted, which only a changed file can lack.

@@ -20,6 +20,7 @@ enum {
     COMMENT_CHAR,
     THOUSANDS,
     FILL,
+    BLANK_LINES_SKIP,
     FILE_ENCODING,
     BASE,
     NROW,
@@ -55,13 +56,16 @@ static int64_t optional_count(const Call *call, int index) {
     return is_null(call->args[index]) ? 0 : count_argument(call, index);
 }
 
+static Choice optional_flag(const Call *call, int index) {
+    return is_null(call->args[index]) ? CHOICE_AUTO : flag_argument(call, index) ? CHOICE_YES : CHOICE_NO;
+}
+
 static ReadOptions read_options(const Call *call) {
     const Value *args = call->args;
     ReadOptions options = {
         .format = optional_string(call, FORMAT),
-        .header = is_null(args[HEADER])         ? CHOICE_AUTO
-                  : flag_argument(call, HEADER) ? CHOICE_YES
-                                                : CHOICE_NO,
+        .header = optional_flag(call, HEADER),
+        .skip_blank = optional_flag(call, BLANK_LINES_SKIP),
         .sep = character_argument(call, SEP) == ' ' ? "" : optional_string(call, SEP),
         .quotes = is_null(args[QUOTE]) ? NULL : quotes_argument(call, QUOTE),
         .point = character_argument(call, DEC),
@@ -191,7 +195,8 @@ static Value write_matrix(Call *call) {
 BUILTINS(matrix_files) = {
     {"readMatrix",
      "path, format = NULL, header = NULL, sep = NULL, dec = NULL, row.names = NULL, columns = NULL, na.strings = NULL, "
-     "skip = NULL, quote = NULL, comment.char = NULL, thousands = NULL, fill = FALSE, fileEncoding = NULL, base = 1, "
+     "skip = NULL, quote = NULL, comment.char = NULL, thousands = NULL, fill = FALSE, blank.lines.skip = NULL, "
+     "fileEncoding = NULL, base = 1, "
      "nrow = NULL, ncol = NULL",
      read_matrix, 0,
      "Reads a matrix from CSV, TSV, Matrix Market, LIBSVM, an edge list, .npy or .drm: from a file, gzip, a folder of "

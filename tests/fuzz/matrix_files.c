@@ -90,6 +90,7 @@ static ReadOptions choose_options(uint8_t format, uint8_t bits) {
                          bits & 8 ? "\"'" : NULL,
                          .comment = bits & 16 ? '#' : '\0',
                          .fill = bits & 32,
+                         .skip_blank = (Choice)(bits / 3 % 3),
                          .keys = {bits >> 6 & 1, NULL, &FIRST}};
 }
 

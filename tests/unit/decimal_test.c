@@ -31,6 +31,17 @@ static char *add_digits(char *p, long count, unsigned short *seed) {
     return p;
 }
 
+#ifdef WIDE
+WIDE static Scanned scan_dividing(const char *p) { return scan_decimal_wide(p, '.', &(bool){false}); }
+#endif
+
+static Scanned scan_one_way(const char *p, int way) {
+#ifdef WIDE
+    if (way == 0 && has_wide()) return scan_dividing(p);
+#endif
+    return (way == 1 ? scan_decimal_narrow : scan_decimal)(p, '.');
+}
+
 static void scanning_agrees_with_strtod(void **state) {
     (void)state;
     unsigned short seed[3] = {1};
@@ -43,7 +54,7 @@ static void scanning_agrees_with_strtod(void **state) {
         if (trial % 7) end = add_digits(stpcpy(end, "."), nrand48(seed) % 24, seed);
         if (trial % 5 == 0) end += sprintf(end, "e%ld", nrand48(seed) % 700 - 350);
         stpcpy(end, ",12");
-        Scanned scanned = (trial % 11 < 3 ? scan_decimal_narrow : scan_decimal)(text, '.');
+        Scanned scanned = scan_one_way(text, trial / 210 % 3);
         if (!scanned.end) continue;
         scanned_count++;
         assert_ptr_equal(scanned.end, end);
