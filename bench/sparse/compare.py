@@ -30,7 +30,11 @@ def make_data(skewed: bool) -> dict[str, Any]:
 
     def triplets(order: int) -> Any:
         u, v, values = generator.random((3, 10 * order))
-        i, j = (order - np.floor(u**2 * order), np.floor(v**3 * order) + 1) if skewed else np.floor(np.array([u, v]) * order) + 1
+        i, j = (
+            (order - np.floor(u**2 * order), np.floor(v**3 * order) + 1)
+            if skewed
+            else np.floor(np.array([u, v]) * order) + 1
+        )
         return np.column_stack([i, j, values])
 
     return {
