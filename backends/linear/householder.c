@@ -4,8 +4,9 @@
 #include <cblas.h>
 #include <lapacke.h>
 #include <math.h>
-#include <omp.h>
 #include <string.h>
+
+#include "backends/linear/tall.h"
 
 enum { PANEL = 32, BLOCKED_FROM_CELLS = 1 << 15, BLOCKED_FROM_COLUMNS = 8 };
 
@@ -85,10 +86,13 @@ static bool factor_by_blocks(Householder *qr, double tolerance, double *work) {
 
 int64_t householder_factor_work(int32_t cols) { return (int64_t)2 * PANEL * cols; }
 
-void householder_factor(Householder *qr, const double *a, double tolerance, int32_t *pivots, double *work) {
+void householder_factor(Householder *qr, const double *a, double tolerance, int32_t *pivots, int threads,
+                        double *work) {
     int64_t cells = (int64_t)qr->rows * qr->cols;
     for (int32_t j = 0; j < qr->cols; j++) pivots[j] = j + 1;
-    if (cells >= BLOCKED_FROM_CELLS && qr->rows >= qr->cols && qr->cols >= BLOCKED_FROM_COLUMNS) {
+    if (cells >= BLOCKED_FROM_CELLS && qr->cols <= TALL_MOST_COLUMNS) {
+        if (tall_factor(qr, a, tolerance, threads)) return;
+    } else if (cells >= BLOCKED_FROM_CELLS && qr->rows >= qr->cols) {
         copy_cells(qr->cells, a, cells);
         if (factor_by_blocks(qr, tolerance, work)) return;
     }
@@ -142,46 +146,4 @@ void householder_apply(const Householder *qr, bool transposed, double *y, int32_
         else
             apply_reflection(qr, step, y, columns, work);
     }
-}
-
-// ---- The triangle alone (TSQR: Demmel, Grigori, Hoemmen and Langou, 2012)
-
-enum { MOST_STRIPES = 16, FOLD_PANEL = 8 };
-
-static int32_t tile_rows(int32_t cols) { return cols <= 32 ? 512 : cols <= 256 ? 256 : cols; }
-
-static int stripe_count(int64_t rows, int32_t cols) { return lesser(MOST_STRIPES, 1 + rows / tile_rows(cols) / 16); }
-
-static int64_t fold_work(int32_t cols) { return ((int64_t)tile_rows(cols) + (int64_t)2 * FOLD_PANEL) * cols; }
-
-int64_t householder_triangle_work(int64_t rows, int32_t cols, int threads) {
-    return stripe_count(rows, cols) * (int64_t)cols * cols + threads * fold_work(cols);
-}
-
-// Replaces the triangle with that of itself stacked on `rows` rows of a.
-static void fold(double *triangle, const double *a, int64_t rows, int64_t stride, int32_t cols, double *work) {
-    int32_t panel = lesser(FOLD_PANEL, cols);
-    double *couplings = work + (int64_t)panel * cols, *tile = couplings + (int64_t)panel * cols;
-    for (int64_t first = 0; first < rows; first += tile_rows(cols)) {
-        int32_t height = lesser(tile_rows(cols), rows - first);
-        for (int64_t j = 0; j < cols; j++) copy_cells(tile + j * height, a + j * stride + first, height);
-        LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, height, cols, 0, panel, triangle, cols, tile, height, couplings, panel,
-                            work);
-    }
-}
-
-void householder_triangle(double *triangle, const double *a, int64_t rows, int32_t cols, int threads, double *work) {
-    int stripes = stripe_count(rows, cols);
-    int64_t square = (int64_t)cols * cols;
-    double *triangles = work, *folding = work + stripes * square;
-    memset(triangles, 0, (size_t)(stripes * square) * sizeof *triangles);
-#pragma omp parallel for schedule(dynamic) num_threads(threads) if (stripes > 1)
-    for (int stripe = 0; stripe < stripes; stripe++) {
-        int64_t first = rows * stripe / stripes, end = rows * (stripe + 1) / stripes;
-        fold(triangles + stripe * square, a + first, end - first, rows, cols,
-             folding + omp_get_thread_num() * fold_work(cols));
-    }
-    for (int stripe = 1; stripe < stripes; stripe++)
-        fold(triangles, triangles + stripe * square, cols, cols, cols, folding);
-    copy_cells(triangle, triangles, square);
 }

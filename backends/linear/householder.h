@@ -19,11 +19,6 @@ int64_t householder_apply_work(const Householder *qr, int32_t columns);
 
 // Factors a copy of `a`. A column whose remainder falls below `tolerance` times its own norm moves to the end, and the
 // others keep their order; `pivots` gets the columns' first places, from 1.
-void householder_factor(Householder *qr, const double *a, double tolerance, int32_t *pivots, double *work);
+void householder_factor(Householder *qr, const double *a, double tolerance, int32_t *pivots, int threads, double *work);
 // Overwrites y, which has qr->rows rows, with Q y or t(Q) y, where Q is the product of the first `rank` reflections.
 void householder_apply(const Householder *qr, bool transposed, double *y, int32_t columns, double *work);
-
-// The triangle R alone, for a tall matrix: tiles that fit the cache are folded into it, on all threads, in an order
-// that the shape alone decides. Writes cols * cols cells.
-int64_t householder_triangle_work(int64_t rows, int32_t cols, int threads);
-void householder_triangle(double *triangle, const double *a, int64_t rows, int32_t cols, int threads, double *work);

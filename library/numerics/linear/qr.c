@@ -1,7 +1,7 @@
 // The numerical steps behind qr() and its helpers, which qr.sam dresses in R's structures.
 #include <lapacke.h>
 
-#include "backends/linear/householder.h"
+#include "backends/linear/tall.h"
 #include "library/numerics/linear/matrix.h"
 
 static Matrix finite_matrix(const Call *call) {
@@ -19,7 +19,7 @@ static Value factor(Call *call) {
     Matrix a = finite_matrix(call), factors = matrix_result(rt, a.rows, a.cols);
     Value leads = vector_new(rt, T_REAL, a.cols), pivots = vector_new(rt, T_INTEGER, a.cols);
     Householder qr = {factors.cells, a.rows, a.cols, reals_mut(rt, leads)};
-    householder_factor(&qr, a.cells, real_argument(call, 1), ints_mut(rt, pivots),
+    householder_factor(&qr, a.cells, real_argument(call, 1), ints_mut(rt, pivots), rt->options.threads,
                        SCRATCH(rt, double, householder_factor_work(a.cols)));
     copy_attributes(rt, factors.value, a.value);
     return qr_list(rt, factors, qr.rank, leads, pivots);
@@ -68,8 +68,8 @@ static Value triangle(Call *call) {
     Matrix a = matrix_argument(call, 0, "x"), root = matrix_result(rt, a.cols, a.cols);
     if (a.cols == 0) return root.value;
     int threads = rt->options.threads;
-    householder_triangle(root.cells, a.cells, a.rows, a.cols, threads,
-                         SCRATCH(rt, double, householder_triangle_work(a.rows, a.cols, threads)));
+    tall_triangle(root.cells, a.cells, a.rows, a.cols, threads,
+                  SCRATCH(rt, double, tall_triangle_work(a.rows, a.cols, threads)));
     if (!matrix_is_finite(root)) raise_error(rt, "NA/NaN/Inf in 'x'");
     return root.value;
 }
