@@ -1,0 +1,209 @@
+// Choosing among values: ifelse, parallel minima and maxima, and the places of extremes.
+#include <string.h>
+
+#include "frontend/vm.h"
+#include "library/arithmetic/compute.h"
+#include "library/vectors/lazy.h"
+
+// Which branches a test selects.
+typedef struct Branches {
+    bool yes, no;
+} Branches;
+
+static Branches branches_taken(Runtime *rt, Value test) {
+    if (should_defer(rt, test)) {
+        Value some = deferred_reduce(rt, REDUCE_ANY, MARGIN_ALL, true, test);
+        Value every = deferred_reduce(rt, REDUCE_ALL, MARGIN_ALL, true, test);
+        return (Branches){as_logical(rt, some), !as_logical(rt, every)};
+    }
+    Branches taken = {false, false};
+    const int32_t *cells = logicals(rt, test);
+    for (int64_t i = 0; i < length_of(test) && !(taken.yes && taken.no); i++)
+        if (cells[i] != NA_INT) *(cells[i] ? &taken.yes : &taken.no) = true;
+    return taken;
+}
+
+static bool is_selectable(Value x) { return is_number(x) && length_of(x) > 0 && !has_class(x); }
+
+static Value select_stored(Runtime *rt, Value test, Value yes, Value no, Type type) {
+    int64_t length = length_of(test);
+    Value branches[] = {no, yes}, result = vector_new(rt, type, length);
+    const int32_t *chosen = logicals(rt, test);
+    fill_na(rt, result, 0, length);
+    for (int branch = 0; branch < 2; branch++) {
+        if (is_unbound(branches[branch])) continue;
+        if (is_null(branches[branch])) raise_error(rt, "replacement has length zero");
+        Value from = recycled(rt, as_cells_of(rt, branches[branch], type), length);
+        if (type == T_REAL) {
+            const double *cells = reals(rt, from);
+            double *out = reals_mut(rt, result);
+            for (int64_t i = 0; i < length; i++) out[i] = chosen[i] == branch ? cells[i] : out[i];
+            continue;
+        }
+        for (int64_t i = 0; i < length; i++)
+            if (chosen[i] == branch) copy_cells(rt, result, i, from, i, 1);
+    }
+    return result;
+}
+
+static bool is_pure_function(Runtime *rt, Value name, Env *env) {
+    static const char *const names[] = {"(", "+", "-", "*", "/", "^", "abs", "sign", "exp", "expm1", "tanh", "floor"};
+    for (size_t i = 0; is_symbol(name) && i < sizeof(names) / sizeof(*names); i++)
+        if (strcmp(symbol_name(name), names[i]) == 0)
+            return is_object_of(find_function(rt, env, as_symbol(name)), T_BUILTIN);
+    return false;
+}
+
+// The variable's value, or UNBOUND where finding it out would run code.
+static Value settled_variable(Runtime *rt, Env *env, Symbol *name) {
+    Value bound = env_get(rt, env, name, NULL);
+    return is_promise(bound) ? as_promise(bound)->value : bound;
+}
+
+// Whether the expression is only arithmetic on plain numbers that fit the test, so that it cannot fail or have effects.
+static bool is_plain_arithmetic(Runtime *rt, Value expression, Env *env, Value test) {
+    if (is_symbol(expression))
+        expression = settled_variable(rt, env, as_symbol(expression));
+    else if (is_call(expression)) {
+        for (int64_t i = 1; i < length_of(expression); i++)
+            if (!is_plain_arithmetic(rt, list_at(expression, i), env, test)) return false;
+        return length_of(expression) > 1 && is_pure_function(rt, list_at(expression, 0), env);
+    }
+    if (is_unbound(expression) || !is_selectable(expression)) return false;
+    if (is_matrix(expression)) return rows_of(expression) == rows_of(test) && cols_of(expression) == cols_of(test);
+    return length_of(expression) == 1 || length_of(expression) == length_of(test);
+}
+
+static bool is_safe_to_force(Runtime *rt, Value branch, Value test) {
+    if (!is_promise(branch) || !is_unbound(as_promise(branch)->value)) return is_selectable(force(rt, branch));
+    return is_plain_arithmetic(rt, promise_expression(branch), as_promise(branch)->env, test);
+}
+
+// R evaluates only the branches that the test selects, and only those decide the type. Learning which they are costs a
+// pass over the test, which is spared where both branches are harmless and of one type.
+static bool both_branches_serve(Runtime *rt, const Value *branches, Value test) {
+    return should_defer(rt, test) && is_safe_to_force(rt, branches[0], test) &&
+           is_safe_to_force(rt, branches[1], test) &&
+           type_of(force(rt, branches[0])) == type_of(force(rt, branches[1]));
+}
+
+static Type branch_type(Value branch) {
+    return is_unbound(branch) ? T_LOGICAL : type_of(branch) > T_LIST ? T_LIST : wider_type(type_of(branch), T_LOGICAL);
+}
+
+static Value if_else(Call *call) {
+    Runtime *rt = call->rt;
+    Value test = force(rt, call->args[0]);
+    test = is_atomic(test) && !is_factor(rt, test) ? converted(rt, test, T_LOGICAL) : CALL_BASE(rt, "as.logical", test);
+    Branches taken = both_branches_serve(rt, call->args + 1, test) ? (Branches){true, true} : branches_taken(rt, test);
+    Value yes = taken.yes ? force(rt, call->args[1]) : UNBOUND, no = taken.no ? force(rt, call->args[2]) : UNBOUND;
+    Value first = taken.yes ? yes : no, second = taken.no ? no : yes;
+    bool numeric = (taken.yes || taken.no) && is_selectable(first) && is_selectable(second);
+    Value result = numeric && (should_defer(rt, test) || should_defer(rt, first) || should_defer(rt, second))
+                       ? without_dim(rt, deferred_select(rt, test, first, second))
+                       : select_stored(rt, test, yes, no, wider_type(branch_type(yes), branch_type(no)));
+    return unbox_if_scalar(with_attributes_of(rt, result, test));
+}
+
+static Value parallel_extreme(Call *call) {
+    Runtime *rt = call->rt;
+    bool largest = call->row->variant == REDUCE_MAX, na_rm = flag_argument(call, 1);
+    if (call->dot_count == 0) raise_error(rt, "no arguments");
+    for (int i = 0; i < call->dot_count; i++)
+        if (!is_null(call->dots[i]) && (!is_number(call->dots[i]) || has_class(call->dots[i])))
+            return CALL_BASE(rt, ".parallelExtreme", dots_list(call), logical_value(largest), call->args[1]);
+    BinaryOp op = na_rm ? (largest ? BINARY_MAX_PRESENT : BINARY_MIN_PRESENT) : (largest ? BINARY_MAX : BINARY_MIN);
+    Value first = call->dots[0], result = first;
+    int64_t length = length_of(first);
+    for (int i = 1; i < call->dot_count; i++)
+        length = length == 0 || length_of(call->dots[i]) == 0 ? 0
+                 : length > length_of(call->dots[i])          ? length
+                                                              : length_of(call->dots[i]);
+    bool fractional = false;
+    for (int i = 0; i < call->dot_count && length > 0; i++) fractional |= length % length_of(call->dots[i]) != 0;
+    if (fractional) raise_warning(rt, "an argument will be fractionally recycled");
+    if (fractional) result = repeated(rt, first, 1, length);
+    for (int i = 1; i < call->dot_count; i++) result = without_dim(rt, compute_binary(rt, op, result, call->dots[i]));
+    return call->dot_count > 1 && length == length_of(first) ? with_attributes_of(rt, result, first) : result;
+}
+
+static Value which_extreme(Call *call) {
+    Runtime *rt = call->rt;
+    ReduceOp op = (ReduceOp)call->row->variant;
+    Value x = call->args[0], numbers = converted(rt, x, T_REAL);
+    const double *cells = reals(rt, numbers);
+    KernelState state;
+    kernel_state_reset(&state);
+    double best = engine_kernels(rt)->reduce_all(&state, op, true, tile_of_vector(cells, length_of(x)));
+    int64_t place = 0;
+    while (place < length_of(x) && cells[place] != best) place++;
+    if (place == length_of(x)) return vector_new(rt, T_INTEGER, 0);
+    Value names = names_if_any(rt, x), result = count_value(place + 1);
+    if (is_null(names)) return result;
+    result = boxed(rt, result);
+    set_names(rt, result, string_value(rt, string_at(names, place)));
+    return result;
+}
+
+static Value which_in_rows(Runtime *rt, ReduceOp op, bool last, bool na_rm, Value x) {
+    if (should_defer(rt, x)) return deferred_which_in_rows(rt, op, last, na_rm, x);
+    Value places = vector_new(rt, T_REAL, rows_of(x));
+    engine_kernels(rt)->which_in_rows(op, last, na_rm, reals_mut(rt, places),
+                                      tile_of_matrix(reals(rt, x), rows_of(x), cols_of(x)));
+    return coerce(rt, places, T_INTEGER);
+}
+
+// Cells within 1e-5 of the row's largest size count as tied, and each is as likely to win.
+static int32_t random_maximum(Runtime *rt, const double *row, int64_t count, int64_t step) {
+    double size = 0;
+    for (int64_t j = 0; j < count; j++) {
+        if (isnan(row[j * step])) return NA_INT;
+        if (fabs(row[j * step]) > size && isfinite(row[j * step])) size = fabs(row[j * step]);
+    }
+    double tolerance = 1e-5 * size, best = row[0];
+    int32_t place = 1, tied = 1;
+    for (int32_t j = 1; j < count; j++) {
+        if (row[j * step] > best + tolerance) {
+            best = row[j * step];
+            place = j + 1;
+            tied = 1;
+        } else if (row[j * step] >= best - tolerance &&
+                   ++tied * as_real(rt, CALL_BASE(rt, "runif", integer_value(1))) < 1) {
+            place = j + 1;
+        }
+    }
+    return place;
+}
+
+static Value max_col(Call *call) {
+    static const char *const methods[] = {"random", "first", "last", NULL};
+    Runtime *rt = call->rt;
+    int method = choice_argument(call, 1, methods);
+    Value x = is_matrix(call->args[0]) ? call->args[0] : CALL_BASE(rt, "as.matrix", call->args[0]);
+    if (method != 0 || cols_of(x) == 0) return which_in_rows(rt, REDUCE_MAX, method == 2, false, x);
+    const double *cells = reals(rt, x);
+    Value result = vector_new(rt, T_INTEGER, rows_of(x));
+    int32_t *out = ints_mut(rt, result);
+    for (int64_t i = 0; i < rows_of(x); i++) out[i] = random_maximum(rt, cells + i, cols_of(x), rows_of(x));
+    return result;
+}
+
+static Value which_of_each_row(Call *call) {
+    return which_in_rows(call->rt, flag_argument(call, 1) ? REDUCE_MAX : REDUCE_MIN, false, true, call->args[0]);
+}
+
+BUILTINS(choosing) = {
+    {"ifelse", "test, yes, no", if_else, LAZY, "Elements of `yes` where the test holds, and of `no` where it does not.",
+     "ifelse(c(1, NA, -1) > 0, \"up\", \"down\")"},
+    {"pmin", "..., na.rm = FALSE", parallel_extreme, BINDS, "The smallest of the arguments at each place.",
+     "pmin(1:5, 3)", REDUCE_MIN},
+    {"pmax", "..., na.rm = FALSE", parallel_extreme, BINDS, "The largest of the arguments at each place.",
+     "pmax(1:5, 3)", REDUCE_MAX},
+    {"which.min", "x", which_extreme, 0, "The place of the first minimum.", "which.min(c(a = 2, b = 1))", REDUCE_MIN},
+    {"which.max", "x", which_extreme, 0, "The place of the first maximum.", "which.max(c(1, 3, 3))", REDUCE_MAX},
+    {"max.col", "m, ties.method = c(\"random\", \"first\", \"last\")", max_col, 0,
+     "The column of each row's maximum. Only \"first\" and \"last\" fuse with the work around them.",
+     "max.col(rbind(c(1, 3, 2), c(5, 5, 1)), \"first\")"},
+    {".whichOfEachRow", "x, largest", which_of_each_row},
+    {0},
+};

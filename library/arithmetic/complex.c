@@ -1,0 +1,161 @@
+// Complex arithmetic and functions, and the parts of complex numbers.
+#include <complex.h>
+
+#include "library/arithmetic/compute.h"
+
+static Complex complex_of(double re, double im) {
+    union {
+        double parts[2];
+        Complex whole;
+    } z = {{re, im}};
+    return z.whole;
+}
+
+static bool complex_is_nan(Complex z) { return isnan(creal(z)) || isnan(cimag(z)); }
+
+// Whole powers by repeated squaring, so that 1i^2 is exactly -1.
+static Complex complex_power(Complex base, Complex exponent) {
+    double n = creal(exponent);
+    if (exponent == 0) return 1;
+    if (base == 0) return cimag(exponent) == 0 ? real_pow(0, n) : complex_of(NAN, NAN);
+    if (cimag(exponent) != 0 || n != floor(n) || fabs(n) > 65536) return cpow(base, exponent);
+    Complex result = 1;
+    for (int k = (int)fabs(n); k > 0; k /= 2, base *= base)
+        if (k % 2) result *= base;
+    return n < 0 ? 1 / result : result;
+}
+
+// Significant digits count from the larger part.
+static Complex complex_round(BinaryOp op, Complex z, double digits) {
+    double size = fmax(fabs(creal(z)), fabs(cimag(z)));
+    if (op == BINARY_SIGNIF && size > 0 && isfinite(size)) digits = fmax(digits, 1) - 1 - floor(log10(size));
+    return complex_of(real_round(creal(z), digits), real_round(cimag(z), digits));
+}
+
+static Complex complex_arithmetic(Runtime *rt, BinaryOp op, Complex a, Complex b) {
+    switch (op) {
+    case BINARY_ADD: return a + b;
+    case BINARY_SUBTRACT: return a - b;
+    case BINARY_MULTIPLY: return a * b;
+    case BINARY_DIVIDE: return a / b;
+    case BINARY_POWER: return complex_power(a, b);
+    case BINARY_ROUND:
+    case BINARY_SIGNIF: return complex_round(op, a, creal(b));
+    default: raise_error(rt, "unimplemented complex operation");
+    }
+}
+
+Value complex_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
+    if (op == BINARY_AND || op == BINARY_OR)
+        return compute_binary(rt, op, coerce(rt, x, T_LOGICAL), coerce(rt, y, T_LOGICAL));
+    bool compares = binary_result(op) == RESULT_LOGICAL;
+    if (compares && op != BINARY_EQUAL && op != BINARY_NOT_EQUAL)
+        raise_error(rt, "invalid comparison with complex values");
+    const Complex *left = complexes(rt, x), *right = complexes(rt, y);
+    Value result = vector_new(rt, compares ? T_LOGICAL : T_COMPLEX, recycled_length(x, y));
+    void *out = cells_mut(rt, result);
+    for (int64_t i = 0; i < length_of(result); i++) {
+        Complex a = left[i % length_of(x)], b = right[i % length_of(y)];
+        if (compares)
+            ((int32_t *)out)[i] = complex_is_nan(a) || complex_is_nan(b) ? NA_INT : (a == b) == (op == BINARY_EQUAL);
+        else
+            ((Complex *)out)[i] = complex_arithmetic(rt, op, a, b);
+    }
+    return result;
+}
+
+static Complex complex_function(Runtime *rt, UnaryOp op, Complex z) {
+    switch (op) {
+    case UNARY_NEGATE: return -z;
+    case UNARY_SQRT: return csqrt(z);
+    case UNARY_EXP: return cexp(z);
+    case UNARY_LOG: return clog(z);
+    case UNARY_LOG2: return clog(z) / M_LN2;
+    case UNARY_LOG10: return clog(z) / M_LN10;
+    case UNARY_SIN: return csin(z);
+    case UNARY_COS: return ccos(z);
+    case UNARY_TAN: return ctan(z);
+    case UNARY_SINH: return csinh(z);
+    case UNARY_COSH: return ccosh(z);
+    case UNARY_TANH: return ctanh(z);
+    case UNARY_ROUND: return complex_round(BINARY_ROUND, z, 0);
+    case UNARY_ASIN:
+    case UNARY_ACOS:
+    case UNARY_ATAN:
+    case UNARY_ASINH:
+    case UNARY_ACOSH:
+    case UNARY_ATANH: raise_unsupported(rt, "%s() of a complex number", unary_name(op));
+    default: raise_error(rt, "unimplemented complex function");
+    }
+}
+
+typedef enum Part { PART_REAL, PART_IMAGINARY, PART_MODULUS, PART_ARGUMENT, PART_CONJUGATE } Part;
+
+static Value complex_parts(Runtime *rt, Part part, Value z) {
+    const Complex *cells = complexes(rt, z);
+    Value result = vector_new(rt, part == PART_CONJUGATE ? T_COMPLEX : T_REAL, length_of(z));
+    double *out = cells_mut(rt, result);
+    for (int64_t i = 0; i < length_of(z); i++) {
+        switch (part) {
+        case PART_REAL: out[i] = creal(cells[i]); break;
+        case PART_IMAGINARY: out[i] = cimag(cells[i]); break;
+        case PART_MODULUS: out[i] = cabs(cells[i]); break;
+        case PART_ARGUMENT: out[i] = carg(cells[i]); break;
+        default: ((Complex *)out)[i] = conj(cells[i]);
+        }
+    }
+    return result;
+}
+
+Value complex_unary(Runtime *rt, UnaryOp op, Value x) {
+    if (op == UNARY_ABS) return complex_parts(rt, PART_MODULUS, x);
+    if (unary_result(op) == RESULT_LOGICAL) {
+        Value re = compute_unary(rt, op, complex_parts(rt, PART_REAL, x));
+        Value im = compute_unary(rt, op, complex_parts(rt, PART_IMAGINARY, x));
+        return compute_binary(rt, op == UNARY_IS_FINITE ? BINARY_AND : BINARY_OR, re, im);
+    }
+    const Complex *cells = complexes(rt, x);
+    Value result = vector_new(rt, T_COMPLEX, length_of(x));
+    Complex *out = cells_mut(rt, result);
+    for (int64_t i = 0; i < length_of(x); i++)
+        out[i] = real_is_na(creal(cells[i])) ? cells[i] : complex_function(rt, op, cells[i]);
+    return result;
+}
+
+static Value real_parts(Runtime *rt, Part part, Value x) {
+    x = compute_unary(rt, UNARY_AS_REAL, x);
+    switch (part) {
+    case PART_IMAGINARY: return vector_zeros(rt, T_REAL, length_of(x));
+    case PART_MODULUS: return compute_unary(rt, UNARY_ABS, x);
+    case PART_ARGUMENT:
+        return compute_binary(rt, BINARY_MULTIPLY, compute_binary(rt, BINARY_LESS, x, real_value(0)), real_value(M_PI));
+    default: return x;
+    }
+}
+
+static Value part_of(Call *call) {
+    Value z = call->args[0];
+    if (!is_real_or_complex(z)) raise_error(call->rt, "non-numeric argument to function");
+    return with_attributes_of(call->rt,
+                              (is_complex(z) ? complex_parts : real_parts)(call->rt, (Part)call->row->variant, z), z);
+}
+
+static Value complex_from_parts(Call *call) {
+    Runtime *rt = call->rt;
+    const double *re = reals(rt, call->args[0]), *im = reals(rt, call->args[1]);
+    Value result = vector_new(rt, T_COMPLEX, recycled_length(call->args[0], call->args[1]));
+    Complex *out = cells_mut(rt, result);
+    for (int64_t i = 0; i < length_of(result); i++)
+        out[i] = complex_of(re[i % length_of(call->args[0])], im[i % length_of(call->args[1])]);
+    return result;
+}
+
+BUILTINS(complex_parts) = {
+    {"Re", "z", part_of, GENERIC, "The real part.", "Re(3 + 4i)", PART_REAL},
+    {"Im", "z", part_of, GENERIC, "The imaginary part.", "Im(3 + 4i)", PART_IMAGINARY},
+    {"Mod", "z", part_of, GENERIC, "The modulus.", "Mod(3 + 4i)", PART_MODULUS},
+    {"Arg", "z", part_of, GENERIC, "The angle from the positive real axis.", "Arg(1i)", PART_ARGUMENT},
+    {"Conj", "z", part_of, GENERIC, "The complex conjugate.", "Conj(3 + 4i)", PART_CONJUGATE},
+    {".complexFromParts", "real, imaginary", complex_from_parts},
+    {0},
+};

@@ -1,0 +1,152 @@
+// Runs an operator or a reduction on small operands at once, and hands large or pending ones to the DAG.
+#include "library/arithmetic/compute.h"
+
+// Up to this many cells, sums and products run in long double and in order, which gives R's very bits.
+enum { SHORT_REDUCTION = 2048 };
+
+static Type result_type(ResultKind kind, Type widest) {
+    if (kind == RESULT_LOGICAL) return T_LOGICAL;
+    return kind == RESULT_NUMERIC && widest != T_REAL ? T_INTEGER : T_REAL;
+}
+
+static void raise_kernel_warnings(Runtime *rt, unsigned warnings) {
+    if (warnings & KERNEL_NANS_PRODUCED) raise_warning(rt, "NaNs produced");
+    if (warnings & KERNEL_INTEGER_OVERFLOW) raise_warning(rt, "NAs produced by integer overflow");
+    if (warnings & KERNEL_INTEGER_RANGE) raise_warning(rt, "NAs introduced by coercion to integer range");
+}
+
+// The doubles that a kernel writes: one in place, or more in a vector.
+typedef struct Output {
+    double single;
+    Value vector;
+    Tile tile;
+} Output;
+
+static inline void output_open(Runtime *rt, Output *out, int64_t length) {
+    out->vector = length == 1 ? NIL : vector_new(rt, T_REAL, length);
+    out->tile = tile_of_vector(length == 1 ? &out->single : as_vector(out->vector)->data, length);
+}
+
+static inline Value output_value(Runtime *rt, const Output *out, Type type) {
+    if (is_null(out->vector)) {
+        if (type == T_REAL) return real_value(out->single);
+        return type == T_INTEGER ? integer_value(real_to_int(out->single)) : logical_value(real_to_int(out->single));
+    }
+    if (type == T_REAL) return out->vector;
+    Value result = vector_new(rt, type, length_of(out->vector));
+    engine_kernels(rt)->store_ints(as_vector(result)->data, 1, out->tile.stride, out->tile);
+    return result;
+}
+
+// An unboxed scalar goes to `single`.
+static inline const double *doubles_of(Runtime *rt, Value x, double *single) {
+    if (is_unboxed(x)) {
+        *single = is_unboxed_real(x) ? unboxed_real(x) : int_to_real(unboxed_int(x));
+        return single;
+    }
+    if (type_of(x) == T_REAL || is_null(x)) return reals(rt, x);
+    double *cells = as_vector(vector_new(rt, T_REAL, length_of(x)))->data;
+    engine_kernels(rt)->load_ints(tile_of_vector(cells, length_of(x)), vector_cells(rt, x), 1, 0);
+    return cells;
+}
+
+Value compute_unary(Runtime *rt, UnaryOp op, Value x) {
+    if (should_defer(rt, x)) return deferred_unary(rt, op, x);
+    double single = 0;
+    Operand operand = {doubles_of(rt, x, &single), 1, 0};
+    Output out;
+    output_open(rt, &out, length_of(x));
+    KernelState state;
+    kernel_state_reset(&state);
+    engine_kernels(rt)->unary(&state, op, out.tile, operand);
+    if (state.warnings) raise_kernel_warnings(rt, state.warnings);
+    return output_value(rt, &out, op == UNARY_AS_INTEGER ? T_INTEGER : result_type(unary_result(op), type_of(x)));
+}
+
+// An operand for a result that is cut into columns of this height.
+static inline Operand recycled_operand(Runtime *rt, Value x, int64_t height, int64_t length, double *single) {
+    int64_t own = length_of(x);
+    if (own == 1) return operand_of_scalar(doubles_of(rt, x, single));
+    if (own == length) return (Operand){doubles_of(rt, x, single), 1, height};
+    return (Operand){doubles_of(rt, own == height ? x : recycled(rt, x, length), single), 1, 0};
+}
+
+Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
+    int64_t length = recycled_length(x, y), shorter = length_of(x) < length_of(y) ? length_of(x) : length_of(y);
+    Type type = result_type(binary_result(op), wider_type(type_of(x), type_of(y)));
+    if (length == 0) return vector_new(rt, type, 0);
+    if (should_defer(rt, x) || should_defer(rt, y)) return deferred_binary(rt, op, x, y);
+    Output out;
+    output_open(rt, &out, length);
+    if (shorter > 1 && shorter < length && length % shorter == 0)
+        out.tile = tile_of_matrix(out.tile.data, shorter, length / shorter);
+    double singles[2];
+    Operand left = recycled_operand(rt, x, out.tile.rows, length, &singles[0]);
+    Operand right = recycled_operand(rt, y, out.tile.rows, length, &singles[1]);
+    KernelState state;
+    kernel_state_reset(&state);
+    const Kernels *kernels = engine_kernels(rt);
+    (type == T_INTEGER ? kernels->integer_binary : kernels->binary)(&state, op, out.tile, left, right);
+    if (state.warnings) raise_kernel_warnings(rt, state.warnings);
+    return output_value(rt, &out, type);
+}
+
+static double reduce_in_order(ReduceOp op, bool na_rm, const double *x, int64_t count, int64_t step) {
+    long double total = reduce_identity(op);
+    int64_t used = 0;
+    for (int64_t i = 0; i < count; i++) {
+        double cell = x[i * step];
+        if (isnan(cell) && na_rm) continue;
+        total = op == REDUCE_PROD ? total * cell : total + cell;
+        used++;
+    }
+    return (double)(op == REDUCE_MEAN ? total / used : total);
+}
+
+static void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x) {
+    bool rounds = op == REDUCE_SUM || op == REDUCE_MEAN || op == REDUCE_PROD;
+    if (rounds && (op == REDUCE_PROD || x.rows * x.cols <= SHORT_REDUCTION)) {
+        for (int64_t i = 0; i < out.rows; i++)
+            out.data[i] = by_row ? reduce_in_order(op, na_rm, x.data + i, x.cols, x.stride)
+                                 : reduce_in_order(op, na_rm, x.data + i * x.stride, x.rows, 1);
+        return;
+    }
+    KernelState state;
+    kernel_state_reset(&state);
+    const Kernels *kernels = engine_kernels(rt);
+    (by_row ? kernels->reduce_rows : kernels->reduce_columns)(&state, op, na_rm, out.data, x);
+}
+
+Value compute_reduce(Runtime *rt, ReduceOp op, Margin margin, bool na_rm, Value x) {
+    if (should_defer(rt, x)) return deferred_reduce(rt, op, margin, na_rm, x);
+    double single = 0;
+    const double *cells = doubles_of(rt, x, &single);
+    Tile tile =
+        margin == MARGIN_ALL ? tile_of_vector(cells, length_of(x)) : tile_of_matrix(cells, rows_of(x), cols_of(x));
+    Output out;
+    output_open(rt, &out, margin == MARGIN_ROWS ? tile.rows : tile.cols);
+    reduce_stored(rt, op, margin == MARGIN_ROWS, na_rm, out.tile, tile);
+    return output_value(rt, &out, op == REDUCE_SUM ? T_REAL : result_type(reduce_result(op), type_of(x)));
+}
+
+Value with_shape_of(Runtime *rt, Value result, Value source) {
+    if (!has_attributes(source)) return result;
+    result = boxed(rt, result);
+    if (is_bare(source))
+        set_matrix_shape(rt, result, rows_of(source), cols_of(source));
+    else
+        copy_shape_attributes(rt, result, source);
+    return result;
+}
+
+Value with_attributes_of(Runtime *rt, Value result, Value source) {
+    if (is_bare(source)) return with_shape_of(rt, result, source);
+    result = boxed(rt, result);
+    copy_attributes(rt, result, source);
+    return result;
+}
+
+Value without_dim(Runtime *rt, Value result) {
+    if (is_matrix(result)) attr_set(rt, result, SYM(rt, dim), NIL);
+    return result;
+}

@@ -1,0 +1,153 @@
+// Matrix products and the transpose.
+#include <string.h>
+
+#include "library/arithmetic/compute.h"
+
+// Which operand of a product is transposed.
+typedef enum Form { FORM_PLAIN, FORM_CROSS, FORM_TRANSPOSED_CROSS } Form;
+
+// An operand as it enters the product, after any transposing.
+typedef struct Factor {
+    Value value;
+    int64_t rows, cols;
+    bool transposed;
+} Factor;
+
+static Factor factor_of(Value x, bool transposed) {
+    return transposed ? (Factor){x, cols_of(x), rows_of(x), true} : (Factor){x, rows_of(x), cols_of(x), false};
+}
+
+static void turn(Factor *vector) { *vector = (Factor){vector->value, vector->cols, vector->rows, !vector->transposed}; }
+
+// A vector starts as a column, and is taken as a row where R takes it so.
+static void orient_vectors(Form form, Factor *x, Factor *y) {
+    bool x_is_vector = !is_matrix(x->value), y_is_vector = !is_matrix(y->value);
+    if (x_is_vector && y_is_vector) {
+        if (form == FORM_PLAIN) turn(x);
+        if (form != FORM_TRANSPOSED_CROSS && length_of(x->value) == 1) turn(y);
+    } else if (x_is_vector) {
+        if (form != FORM_CROSS && length_of(x->value) == y->rows) turn(x);
+    } else if (y_is_vector) {
+        if (form == FORM_TRANSPOSED_CROSS ? x->rows == 1 : length_of(y->value) != x->cols) turn(y);
+    }
+}
+
+static Value multiply_complexes(Runtime *rt, Factor x, Factor y) {
+    const Complex *left = complexes(rt, x.value), *right = complexes(rt, y.value);
+    Value result = matrix_new(rt, T_COMPLEX, x.rows, y.cols);
+    Complex *out = cells_mut(rt, result);
+    for (int64_t j = 0; j < y.cols; j++)
+        for (int64_t i = 0; i < x.rows; i++) {
+            Complex sum = 0;
+            for (int64_t k = 0; k < x.cols; k++)
+                sum += left[x.transposed ? i * x.cols + k : k * x.rows + i] *
+                       right[y.transposed ? k * y.cols + j : j * y.rows + k];
+            out[j * x.rows + i] = sum;
+        }
+    return result;
+}
+
+static Value multiply_stored(Runtime *rt, Factor x, Factor y) {
+    const double *left = reals(rt, x.value), *right = reals(rt, y.value);
+    Value result = matrix_new(rt, T_REAL, x.rows, y.cols);
+    Tile out = tile_of_matrix(as_vector(result)->data, x.rows, y.cols);
+    const Kernels *kernels = engine_kernels(rt);
+    KernelState state;
+    kernel_state_reset(&state);
+    bool rows_are_contiguous = x.rows == 1 || (x.transposed && x.cols > 1);
+    if (!rows_are_contiguous || (y.transposed && y.cols > 1 && y.rows > 1)) {
+        Operand factors = y.transposed ? (Operand){right, y.cols, 1} : (Operand){right, 1, y.rows};
+        kernels->multiply(&state, out, tile_of_matrix(left, x.rows, x.cols), factors);
+        return result;
+    }
+    memset(out.data, 0, (size_t)(x.rows * y.cols) * sizeof(double));
+    kernels->add_cross(&state, out, tile_of_matrix(left, x.cols, x.rows), tile_of_matrix(right, y.rows, y.cols));
+    return result;
+}
+
+static Value deferred_factor(Runtime *rt, Factor x) {
+    return x.transposed && is_matrix(x.value) ? deferred_transpose(rt, x.value) : x.value;
+}
+
+static Value multiply(Runtime *rt, Factor x, Factor y) {
+    if (is_complex(x.value) || is_complex(y.value)) return multiply_complexes(rt, x, y);
+    bool is_large = should_defer(rt, x.value) || should_defer(rt, y.value) || should_defer_size(rt, x.rows * y.cols);
+    if (!is_large || x.rows == 0 || x.cols == 0 || y.cols == 0) return multiply_stored(rt, x, y);
+    Value left = deferred_factor(rt, x);
+    return deferred_product(rt, left, deferred_factor(rt, y), x.rows, x.cols, y.cols);
+}
+
+// One axis of an array's dimnames, with the name of that axis or NULL.
+typedef struct AxisLabels {
+    Value labels;
+    const char *title;
+} AxisLabels;
+
+static AxisLabels axis_labels(Runtime *rt, Value x, int axis) {
+    Value dimnames = dimnames_of(rt, x);
+    if (length_of(dimnames) <= axis) return (AxisLabels){NIL, NULL};
+    Value titles = names_if_any(rt, dimnames);
+    return (AxisLabels){list_at(dimnames, axis), is_null(titles) ? NULL : string_at(titles, axis)};
+}
+
+static void label_matrix(Runtime *rt, Value result, AxisLabels rows, AxisLabels cols) {
+    set_dimnames(rt, result, rows.labels, cols.labels);
+    Value dimnames = dimnames_of(rt, result);
+    if (is_null(dimnames) || (!rows.title && !cols.title)) return;
+    set_names(rt, dimnames,
+              strings_value(rt, (const char *[]){rows.title ? rows.title : "", cols.title ? cols.title : ""}, 2));
+}
+
+static Value product(Call *call) {
+    Runtime *rt = call->rt;
+    Form form = (Form)call->row->variant;
+    Value left = call->args[0], right = form != FORM_PLAIN && is_null(call->args[1]) ? left : call->args[1];
+    if (!is_real_or_complex(left) || !is_real_or_complex(right))
+        raise_error(rt, "requires numeric/complex matrix/vector arguments");
+    Factor x = factor_of(left, form == FORM_CROSS), y = factor_of(right, form == FORM_TRANSPOSED_CROSS);
+    orient_vectors(form, &x, &y);
+    if (x.cols != y.rows) raise_error(rt, "non-conformable arguments");
+    if (x.rows > INT32_MAX || y.cols > INT32_MAX)
+        raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    Value result = multiply(rt, x, y);
+    if (!is_bare(left) || !is_bare(right))
+        label_matrix(rt, result, axis_labels(rt, left, x.transposed), axis_labels(rt, right, !y.transposed));
+    return result;
+}
+
+static Value transposed_cells(Runtime *rt, Value x) {
+    int64_t rows = cols_of(x), cols = rows_of(x);
+    if (should_defer(rt, x)) return deferred_transpose(rt, x);
+    if (type_of(x) == T_REAL) {
+        const double *cells = reals(rt, x);
+        Value result = matrix_new(rt, T_REAL, rows, cols);
+        engine_kernels(rt)->copy(tile_of_matrix(as_vector(result)->data, rows, cols), (Operand){cells, cols, 1});
+        return result;
+    }
+    Value result = length_of(x) > 0 ? fill_by_row(rt, x, rows, cols) : vector_new(rt, type_of(x), 0);
+    set_matrix_shape(rt, result, rows, cols);
+    return result;
+}
+
+static Value transpose(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    if (!is_vector(x) || (!is_bare(x) && rank_of(rt, x) > 2)) raise_error(rt, "argument is not a matrix");
+    if (rows_of(x) > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    Value result = transposed_cells(rt, x);
+    if (is_bare(x)) return result;
+    AxisLabels across = rank_of(rt, x) == 0 ? (AxisLabels){names_of(rt, x), NULL} : axis_labels(rt, x, 0);
+    label_matrix(rt, result, axis_labels(rt, x, 1), across);
+    copy_other_attributes(rt, result, x);
+    return result;
+}
+
+BUILTINS(products) = {
+    {"%*%", "x, y", product, BINDS, "The matrix product. A vector is a row or a column, as fits.",
+     "matrix(1:4, 2) %*% c(1, 1)", FORM_PLAIN},
+    {"crossprod", "x, y = NULL", product, BINDS, "t(x) %*% y, or t(x) %*% x.", "crossprod(matrix(1:6, 3))", FORM_CROSS},
+    {"tcrossprod", "x, y = NULL", product, BINDS, "x %*% t(y), or x %*% t(x).", "tcrossprod(1:2)",
+     FORM_TRANSPOSED_CROSS},
+    {"t", "x", transpose, GENERIC, "The transpose. A vector becomes a row.", "t(matrix(1:6, 2))"},
+    {0},
+};
