@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times the decompositions, regressions and k-means in samsara and in scikit-learn, on the same data, and checks values.
+"""Times decompositions, regressions and k-means in samsara and in scikit-learn on the same data, and checks values.
 
 Usage: PYTHON bench/algorithms/compare.py [NAME...]
 """
