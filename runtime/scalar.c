@@ -2,8 +2,24 @@
 #include "runtime/scalar.h"
 
 #include <float.h>
+#include <stdlib.h>
+
+// Carries each product's rounding error along, so the result is rounded once. The vector kernels take the same steps.
+static double short_power(double x, int exponent) {
+    double high = x, low = 0;
+    for (int k = abs(exponent); k > 1; k--) {
+        double product = high * x;
+        low = fma(low, x, fma(high, x, -product));
+        high = product;
+    }
+    if (exponent > 0) return high + low;
+    double inverse = 1 / high;
+    return fma(inverse, fma(-low, inverse, fma(-high, inverse, 1)), inverse);
+}
 
 double real_pow_general(double x, double y) {
+    if (is_short_exponent(y) && fabs(x) >= 1 / SHORT_POWER_BASE && fabs(x) <= SHORT_POWER_BASE)
+        return short_power(x, (int)y);
     if (x == 1 || y == 0) return 1;
     if (isnan(x) || isnan(y)) return real_missing_of(x, y);
     if (x == 0) return y > 0 ? 0 : INFINITY;

@@ -154,6 +154,10 @@ static inline double reduce_identity(ReduceOp op) {
     }
 }
 
+// These powers are computed by multiplying, where the base's size is between this and its inverse.
+#define SHORT_POWER_BASE 0x1p100
+static inline bool is_short_exponent(double y) { return fabs(y) >= 2 && fabs(y) <= 8 && y != 2 && y == (int)y; }
+
 // The cases of real_pow that are not a square.
 double real_pow_general(double x, double y);
 static inline double real_pow(double x, double y) { return y == 2 ? x * x : real_pow_general(x, y); }
@@ -180,7 +184,7 @@ static inline double real_floor_divide(double x, double y) {
     if (fabs(quotient) < 1) return x != 0 && (x < 0) != (y < 0) ? -1 : 0;
     double whole = floor(quotient);
     if (whole != quotient) return whole;
-    long double rest = (long double)x - (long double)whole * y;
+    double rest = fma(-whole, y, x);
     return rest != 0 && (rest < 0) != (y < 0) ? whole - 1 : whole;
 }
 

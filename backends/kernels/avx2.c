@@ -7,7 +7,6 @@
 #define LANES 4
 #include "backends/kernels/generic/types.h"
 
-#define FUSED_MULTIPLY_ADD
 #define SLEEF_NAME(function, accuracy) Sleef_##function##d4_##accuracy##avx2
 
 INLINE Vec vec_fma(Vec x, Vec y, Vec z) { return _mm256_fmadd_pd(x, y, z); }

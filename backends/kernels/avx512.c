@@ -7,7 +7,6 @@
 #define LANES 8
 #include "backends/kernels/generic/types.h"
 
-#define FUSED_MULTIPLY_ADD
 #define SLEEF_NAME(function, accuracy) Sleef_##function##d8_##accuracy##avx512f
 
 INLINE Vec vec_fma(Vec x, Vec y, Vec z) { return _mm512_fmadd_pd(x, y, z); }

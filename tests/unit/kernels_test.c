@@ -55,6 +55,11 @@ static bool within_ulps(double x, double expected, double ulps) {
            fabs(x - expected) <= ulps * (nextafter(fabs(expected), INFINITY) - fabs(expected));
 }
 
+static double allowed_ulps(UnaryOp op) {
+    if (op == UNARY_ERFC) return 6;
+    return op == UNARY_TANH || op == UNARY_SINH || op == UNARY_ATAN ? 3 : 2;
+}
+
 static void unary_matches_the_c_library(void **fixture) {
     Fixture *f = *fixture;
     enum { LENGTH = 1501 };
@@ -64,7 +69,7 @@ static void unary_matches_the_c_library(void **fixture) {
     for (UnaryOp op = 0; op < UNARY_OP_COUNT; op++) {
         f->kernels->unary(&f->state, op, tile_of_vector(out, LENGTH), (Operand){x, 1, 0});
         for (int i = 0; i < LENGTH; i++)
-            if (!within_ulps(out[i], real_unary(op, x[i]), op == UNARY_TANH ? 3 : 2))
+            if (!within_ulps(out[i], real_unary(op, x[i]), allowed_ulps(op)))
                 fail_msg("%s(%a) is %a, not %a", unary_name(op), x[i], out[i], real_unary(op, x[i]));
         for (int i = 0; i < 100; i++) {
             double alone = 0;
@@ -94,6 +99,7 @@ static void familiar_values_are_exact(void **fixture) {
 
 static void check_binary(BinaryOp op, double x, double y, double out) {
     double expected = real_binary(op, x, y);
+    if (op == BINARY_ATAN2 && within_ulps(out, expected, 3)) return;
     bool either_payload = op <= BINARY_FLOOR_DIVIDE && isnan(x) && isnan(y);
     if (!(either_payload ? same(out, expected) : identical(out, expected)))
         fail_msg("%g %s %g is %g, not %g", x, binary_name(op), y, out, expected);
@@ -115,10 +121,24 @@ static void binary_matches_scalar_code(void **fixture) {
     }
     f->kernels->select(out, column, row, operand_of_scalar(&(double){7}));
     EACH_CELL(out, i, j)
-    assert_true(identical(CELL(out, i, j), isnan(values[i]) ? NA_REAL
-                                           : values[i] != 0 ? values[j]
-                                                            : 7));
+    assert_true(identical(CELL(out, i, j), isnan(values[i]) ? NA_REAL : values[i] != 0 ? values[j] : 7));
     free(out.data);
+}
+
+static void powers_and_remainders_have_the_scalar_bits(void **fixture) {
+    Fixture *f = *fixture;
+    enum { LENGTH = 501 };
+    const double right[] = {3, 4, 8, -2, -7, 0.2, -0.1};
+    const BinaryOp ops[] = {BINARY_POWER, BINARY_MODULO, BINARY_FLOOR_DIVIDE};
+    double x[LENGTH], out[LENGTH];
+    for (int i = 0; i < LENGTH; i++) x[i] = i % 2 ? 20 * erand48(f->seed) - 10 : (i - 250) / 10.0;
+    for (int64_t trial = 0; trial < COUNT(ops) * COUNT(right); trial++) {
+        BinaryOp op = ops[trial % COUNT(ops)];
+        double y = right[trial / COUNT(ops)];
+        f->kernels->binary(&f->state, op, tile_of_vector(out, LENGTH), (Operand){x, 1, 0}, operand_of_scalar(&y));
+        for (int i = 0; i < LENGTH; i++) check_binary(op, x[i], y, out[i]);
+        for (int i = 0; op == BINARY_POWER && i < LENGTH; i++) assert_true(within_ulps(out[i], pow(x[i], y), 1));
+    }
 }
 
 static void integers_overflow_to_na(void **fixture) {
@@ -268,6 +288,7 @@ int main(void) {
             cmocka_unit_test_prestate(unary_matches_the_c_library, &fixture),
             cmocka_unit_test_prestate(familiar_values_are_exact, &fixture),
             cmocka_unit_test_prestate(binary_matches_scalar_code, &fixture),
+            cmocka_unit_test_prestate(powers_and_remainders_have_the_scalar_bits, &fixture),
             cmocka_unit_test_prestate(integers_overflow_to_na, &fixture),
             cmocka_unit_test_prestate(reductions_match_scalar_code, &fixture),
             cmocka_unit_test_prestate(moves_and_groups_match_scalar_code, &fixture),

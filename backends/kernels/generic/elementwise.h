@@ -1,6 +1,7 @@
 // The element-wise kernels: loops over a tile for each operator.
 #pragma once
 
+#include "backends/kernels/generic/costly_operators.h"
 #include "backends/kernels/generic/moves.h"
 #include "backends/kernels/generic/operators.h"
 #include "backends/kernels/generic/transcendental.h"
@@ -105,13 +106,6 @@ INLINE void binary_tile(KernelState *state, BinaryOp op, Tile out, Operand x, Op
     }
 }
 
-static void binary_by_cell(BinaryOp op, Tile out, Operand x, Operand y) {
-    for (int64_t j = 0; j < out.cols; j++)
-        for (int64_t i = 0; i < out.rows; i++)
-            out.data[j * out.stride + i] =
-                real_binary(op, x.data[i * x.row_step + j * x.col_step], y.data[i * y.row_step + j * y.col_step]);
-}
-
 static void binary(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
 
 // The short cuts give the same bits as real_pow.
@@ -129,7 +123,7 @@ static void power(KernelState *state, Tile out, Operand x, Operand y) {
             binary(state, BINARY_DIVIDE, out, operand_of_scalar(&(double){1}), operand_of_tile(out));
         state->warnings = warnings;
     } else {
-        binary_by_cell(BINARY_POWER, out, x, y);
+        costly_binary(BINARY_POWER, out, x, y);
     }
 }
 
@@ -157,7 +151,7 @@ static void binary(KernelState *state, BinaryOp op, Tile out, Operand x, Operand
     case BINARY_GREATER: binary(state, BINARY_LESS, out, y, x); break;
     case BINARY_GREATER_EQUAL: binary(state, BINARY_LESS_EQUAL, out, y, x); break;
     case BINARY_POWER: power(state, out, x, y); break;
-    default: binary_by_cell(op, out, x, y);
+    default: costly_binary(op, out, x, y);
     }
 }
 

@@ -4,7 +4,7 @@
 #include "backends/kernels/generic/types.h"
 
 INLINE Vec vec_fma(Vec x, Vec y, Vec z) {
-#if defined(FUSED_MULTIPLY_ADD) || defined(__FP_FAST_FMA)
+#ifdef FUSED_MULTIPLY_ADD
     UNROLLED for (int lane = 0; lane < LANES; lane++) z[lane] = fma(x[lane], y[lane], z[lane]);
     return z;
 #else

@@ -1,6 +1,7 @@
 // The commonest transcendental functions, by range reduction and a polynomial. They rely on a fused multiply-add.
 // Each is good only on the domain that it states; transcendental.h mends the other lanes. The coefficients interpolate
-// at Chebyshev points. exp and log are within 1 unit in the last place, tanh within 3, and the others within 2.
+// at Chebyshev points. exp and log are within 1 unit in the last place, tanh and sinh within 3, erfc within 5, and the
+// others within 2.
 #pragma once
 
 #include "backends/kernels/generic/vector.h"
@@ -54,6 +55,35 @@ INLINE Vec vec_expm1(Vec x) {
 INLINE Vec vec_tanh(Vec x) {
     Vec size = vec_lesser(vec_abs(x), vec_of(20)), grown = vec_expm1(size + size);
     return vec_flip(grown / (grown + 2), (Mask)x);
+}
+
+// |x| <= 708
+INLINE Vec vec_sinh(Vec x) {
+    Vec grown = vec_expm1(vec_abs(x));
+    return vec_flip(0.5 * (grown + grown / (grown + 1)), (Mask)x);
+}
+
+// |x| <= 708
+INLINE Vec vec_cosh(Vec x) {
+    Vec e = vec_exp(vec_abs(x));
+    return vec_fma(e, vec_of(0.5), 0.5 / e);
+}
+
+// x <= 26. For x >= 0, erfc(x) = exp(-x^2) (1 + x h) / (1 + x)^2, where h is nearly flat in (x - 4) / (x + 4).
+INLINE Vec vec_erfc(Vec x) {
+    static const double terms[] = {
+        0x1.3665f4a7de014p-1,   -0x1.7784ca2e0599cp-4,  0x1.6a6d2b1c601d8p-4,   -0x1.f20af75cbcbf3p-5,
+        0x1.e66ab6ab33b98p-6,   -0x1.f0860da0de2f0p-8,  -0x1.736fc60304c37p-9,  0x1.41150ed4cad27p-8,
+        -0x1.b8e9fc025323dp-9,  0x1.7e2cd524d27c5p-10,  -0x1.7727b40b6c1aap-12, -0x1.462c22096dc49p-17,
+        0x1.76a27309891dcp-15,  -0x1.b6b53747e1d06p-17, -0x1.07b0ef816731bp-19, 0x1.23b9a37632a53p-19,
+        -0x1.77beff7b4103ep-23, -0x1.27ac3ea9cac92p-22, 0x1.f92d54e66f1bfp-25,  0x1.2517833ead3e7p-25,
+        -0x1.092f5c850c0ddp-27, -0x1.016667c85723bp-28};
+    Vec size = vec_lesser(vec_abs(x), vec_of(26)), square = size * size;
+    Vec scaled =
+        vec_fma(size, POLYNOMIAL((size - 4) / (size + 4), terms), vec_of(1)) / vec_fma(size, size + 2, vec_of(1));
+    Vec bell = vec_exp(-square);
+    Vec upper = scaled * vec_fma(bell, vec_fma(-size, size, square), bell);
+    return vec_by_sign((Mask)x, 2 - upper, upper);
 }
 
 // log(x) + correction, for a positive normal x. With x = 2^k * (1 + f), log(1 + f) is 2 atanh(f / (2 + f)).

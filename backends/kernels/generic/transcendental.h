@@ -65,9 +65,7 @@ static VectorFunction sleef_function(UnaryOp op) {
     case UNARY_LOG2: return (VectorFunction){op, SLEEF(log2, u10), DBL_MIN, DBL_MAX};
     case UNARY_LOG10: return (VectorFunction){op, SLEEF(log10, u10), DBL_MIN, DBL_MAX};
     case UNARY_TAN: return (VectorFunction){op, SLEEF(tan, u10), -14, 14};
-    case UNARY_ATAN: return (VectorFunction){op, SLEEF(atan, u10), -1e150, 1e150};
-    case UNARY_SINH: return (VectorFunction){op, SLEEF(sinh, u10), -700, 700};
-    case UNARY_COSH: return (VectorFunction){op, SLEEF(cosh, u10), -700, 700};
+    case UNARY_ATAN: return (VectorFunction){op, SLEEF(atan, u35), -1e150, 1e150};
     case UNARY_ASINH: return (VectorFunction){op, SLEEF(asinh, u10), -1e150, 1e150};
     case UNARY_ACOSH: return (VectorFunction){op, SLEEF(acosh, u10), 1, 1e150};
     case UNARY_ATANH: return (VectorFunction){op, SLEEF(atanh, u10), -1, 1};
@@ -81,10 +79,13 @@ static VectorFunction sleef_function(UnaryOp op) { return (VectorFunction){op, N
 static void map_transcendental(KernelState *state, UnaryOp op, double *out, const double *x, int64_t count) {
     switch (op) {
         MAP_CASE(UNARY_SQRT, vec_sqrt, 0, INFINITY, 1);
-#if defined(FUSED_MULTIPLY_ADD) || defined(__FP_FAST_FMA)
+#ifdef FUSED_MULTIPLY_ADD
         MAP_CASE(UNARY_EXP, vec_exp, -708, 708, 1);
         MAP_CASE(UNARY_EXPM1, vec_expm1, -708, 708, 1);
         MAP_CASE(UNARY_TANH, vec_tanh, -INFINITY, INFINITY, 1);
+        MAP_CASE(UNARY_SINH, vec_sinh, -708, 708, 1);
+        MAP_CASE(UNARY_COSH, vec_cosh, -708, 708, 1);
+        MAP_CASE(UNARY_ERFC, vec_erfc, -INFINITY, 26, 3);
         MAP_CASE(UNARY_LOG, vec_log, DBL_MIN, DBL_MAX, 1);
         MAP_CASE(UNARY_LOG1P, vec_log1p, -1 + DBL_EPSILON, 1e300, 2);
         MAP_CASE(UNARY_SIN, vec_sin, -1e9, 1e9, 1);

@@ -3,13 +3,17 @@
 
 #include "backends/kernels/variants.h"
 
+#if defined(__FP_FAST_FMA) || defined(__FMA__)
+#define FUSED_MULTIPLY_ADD
+#endif
+
 // Loops take their operator and block shape as arguments, and inlining makes those constants.
 #ifdef __OPTIMIZE__
 #define INLINE static inline __attribute__((always_inline))
 #else
 #define INLINE static inline
 #endif
-#define UNROLLED _Pragma("GCC unroll 16")
+#define UNROLLED _Pragma("GCC unroll 32")
 #define UNLIKELY(condition) __builtin_expect(condition, 0)
 
 typedef double Vec __attribute__((vector_size(8 * LANES)));
