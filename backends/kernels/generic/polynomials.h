@@ -1,7 +1,7 @@
 // The commonest transcendental functions, by range reduction and a polynomial. They rely on a fused multiply-add.
 // Each is good only on the domain that it states; transcendental.h mends the other lanes. The coefficients interpolate
-// at Chebyshev points. exp and log are within 1 unit in the last place, tanh and sinh within 3, erfc within 5, and the
-// others within 2.
+// at Chebyshev points. exp and log are within 1 unit in the last place, tanh, sinh and asin within 3, erfc within 5,
+// and the others within 2.
 #pragma once
 
 #include "backends/kernels/generic/vector.h"
