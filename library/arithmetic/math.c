@@ -133,6 +133,7 @@ BUILTINS(math) = {
     MATH("lgamma", UNARY_LGAMMA, "The logarithm of the gamma function's absolute value.", "100"),
     MATH("digamma", UNARY_DIGAMMA, "The first derivative of lgamma().", "1"),
     MATH("trigamma", UNARY_TRIGAMMA, "The second derivative of lgamma().", "1"),
+    {".erfc", "x", math_function, .variant = UNARY_ERFC},
     TEST("is.na", UNARY_IS_NA, "Which elements are NA or NaN."),
     TEST("is.nan", UNARY_IS_NAN, "Which elements are NaN and not NA."),
     TEST("is.finite", UNARY_IS_FINITE, "Which elements are neither missing nor infinite."),
