@@ -65,8 +65,18 @@ def measure_peers(folder: Path, task: str) -> dict[str, Measure]:
     return {"fread": data_table, "Polars": measure_reader(polars.read_csv, path)}
 
 
-TASKS = ["read 15-digits.csv", "read 17-digits.csv", "read pixels.csv", "read.csv 15-digits.csv", "write 17-digits.csv",
-         "write.csv 17-digits.csv", "read sorted.mtx", "read shuffled.mtx", "read c-order.npy", "read fortran-order.npy"]
+TASKS = [
+    "read 15-digits.csv",
+    "read 17-digits.csv",
+    "read pixels.csv",
+    "read.csv 15-digits.csv",
+    "write 17-digits.csv",
+    "write.csv 17-digits.csv",
+    "read sorted.mtx",
+    "read shuffled.mtx",
+    "read c-order.npy",
+    "read fortran-order.npy",
+]
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/python3
 """Files from outside the process: other programs' files, standard input, and writes that are killed or redirected."""
 
 import gzip
@@ -69,8 +69,12 @@ class OtherPrograms(FilesTest):
 
     def market_by_scipy(self, path):
         plain = self.folder / "plain.mtx"
-        plain.write_text("\n".join(line.strip() for line in path.read_text().splitlines() if line.strip()).lower()
-                         .replace("matrixmarket", "MatrixMarket") + "\n")
+        plain.write_text(
+            "\n".join(line.strip() for line in path.read_text().splitlines() if line.strip())
+            .lower()
+            .replace("matrixmarket", "MatrixMarket")
+            + "\n"
+        )
         matrix = scipy.io.mmread(plain)
         return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
 
@@ -110,7 +114,9 @@ class Streams(FilesTest):
     def test_another_encoding_is_named_or_refused(self):
         for encoding in ["latin1", "UTF-16"]:
             Path(self.folder, "x.csv").write_text("größe,b\n1,2\n", encoding=encoding)
-            self.assertEqual(self.output_of(f"cat(colnames(readMatrix('x.csv', fileEncoding = '{encoding}')))"), "größe b")
+            self.assertEqual(
+                self.output_of(f"cat(colnames(readMatrix('x.csv', fileEncoding = '{encoding}')))"), "größe b"
+            )
             self.assertIn("not UTF-8", self.output_of("cat(tryCatch(readMatrix('x.csv'), error = conditionMessage))"))
 
     def test_a_connection_left_open_is_written_out(self):
@@ -132,7 +138,10 @@ class Streams(FilesTest):
 class Replacing(FilesTest):
     def is_writing(self, process):
         try:
-            return any(self.folder in fd.readlink().parents and fd.stat().st_size for fd in Path(f"/proc/{process.pid}/fd").iterdir())
+            return any(
+                self.folder in fd.readlink().parents and fd.stat().st_size
+                for fd in Path(f"/proc/{process.pid}/fd").iterdir()
+            )
         except FileNotFoundError:
             return False
 
