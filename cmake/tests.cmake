@@ -30,7 +30,8 @@ set_target_properties(batch PROPERTIES RUNTIME_OUTPUT_DIRECTORY tests)
 target_link_libraries(batch PRIVATE samsara_core)
 add_dependencies(tests batch)
 
-# These two are linked elsewhere, by scripts/fuzz and by .ci/consumers. Here they get the compiler's and linter's checks.
-add_library(checked_only OBJECT EXCLUDE_FROM_ALL tests/fuzz/parser.c samples/embed.c)
+# These are linked elsewhere, by the fuzzing scripts and .ci/consumers. Here the compiler and the linter check them.
+file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/fuzz/*.c)
+add_library(checked_only OBJECT EXCLUDE_FROM_ALL ${fuzz_targets} samples/embed.c)
 target_include_directories(checked_only PRIVATE ${PROJECT_SOURCE_DIR} api)
 add_dependencies(tests checked_only)
