@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "library/arithmetic/compute.h"
+#include "library/arithmetic/tiny.h"
 #include "library/vectors/collate.h"
 
 static bool is_comparison(BinaryOp op) { return op >= BINARY_EQUAL && op <= BINARY_GREATER_EQUAL; }
@@ -120,7 +121,8 @@ static Value unary_operator(Runtime *rt, BinaryOp op, Value x) {
 static Value operator(Call *call) {
     Runtime *rt = call->rt;
     BinaryOp op = (BinaryOp)call->row->variant;
-    Value x = call->args[0], y = call->args[1];
+    Value x = call->args[0], y = call->args[1], quick = tiny_arithmetic(rt, op, x, y);
+    if (!is_unbound(quick)) return quick;
     if (plainly_fits(x, y)) return with_shape_of(rt, compute_binary(rt, op, x, y), x);
     if (plainly_fits(y, x)) return with_shape_of(rt, compute_binary(rt, op, x, y), y);
     if (is_missing(y) && !is_comparison(op)) return unary_operator(rt, op, x);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "library/arithmetic/compute.h"
+#include "library/arithmetic/tiny.h"
 
 // Which operand of a product is transposed.
 typedef enum Form { FORM_PLAIN, FORM_CROSS, FORM_TRANSPOSED_CROSS } Form;
@@ -115,6 +116,11 @@ static Value product(Call *call) {
     return result;
 }
 
+static Value matrix_product(Call *call) {
+    Value quick = tiny_product(call->rt, call->args[0], call->args[1]);
+    return is_unbound(quick) ? product(call) : quick;
+}
+
 static Value transposed_cells(Runtime *rt, Value x) {
     int64_t rows = cols_of(x), cols = rows_of(x);
     if (should_defer(rt, x)) return deferred_transpose(rt, x);
@@ -131,7 +137,8 @@ static Value transposed_cells(Runtime *rt, Value x) {
 
 static Value transpose(Call *call) {
     Runtime *rt = call->rt;
-    Value x = call->args[0];
+    Value x = call->args[0], quick = tiny_transpose(rt, x);
+    if (!is_unbound(quick)) return quick;
     if (!is_vector(x) || (!is_bare(x) && rank_of(rt, x) > 2)) raise_error(rt, "argument is not a matrix");
     if (rows_of(x) > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
     Value result = transposed_cells(rt, x);
@@ -143,7 +150,7 @@ static Value transpose(Call *call) {
 }
 
 BUILTINS(products) = {
-    {"%*%", "x, y", product, BINDS, "The matrix product. A vector is a row or a column, as fits.",
+    {"%*%", "x, y", matrix_product, BINDS, "The matrix product. A vector is a row or a column, as fits.",
      "matrix(1:4, 2) %*% c(1, 1)", FORM_PLAIN},
     {"crossprod", "x, y = NULL", product, BINDS, "t(x) %*% y, or t(x) %*% x.", "crossprod(matrix(1:6, 3))", FORM_CROSS},
     {"tcrossprod", "x, y = NULL", product, BINDS, "x %*% t(y), or x %*% t(x).", "tcrossprod(1:2)",
