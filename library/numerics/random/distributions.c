@@ -137,7 +137,7 @@ static Value draw(Call *call) {
 // Names with a dot stand behind functions in distributions.sam.
 BUILTINS(distributions) = {
     DENSITY(".", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
-    PROBABILITY("", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
+    PROBABILITY(".", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
     QUANTILE(norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
     DENSITY("", logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
     PROBABILITY(".", logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
