@@ -60,3 +60,35 @@ bool node_is_finite(Graph *graph, Node *node) {
     if (finite || node_is_stored(node)) node->finiteness = finite ? FINITE_ALL : FINITE_NOT_ALL;
     return finite;
 }
+
+static bool applies(const Node *node, NodeOp op, int variant) { return node_is(node, op) && node->form.variant == variant; }
+
+static bool is_modest(double x) { return fabs(x) > 1e-50 && fabs(x) < 1e50; }
+static bool is_modest_constant(const Node *node) { return node_is(node, NODE_CONSTANT) && is_modest(node->form.value); }
+
+// A constant, or pmax(1, count - 1) and the like.
+static bool is_number_of_terms(const Node *node) {
+    if (!applies(node, NODE_BINARY, BINARY_MAX)) return is_modest_constant(node);
+    const Node *least = node_input(node, 0), *count = node_input(node, 1);
+    if (applies(count, NODE_BINARY, BINARY_SUBTRACT) && is_modest_constant(node_input(count, 1)))
+        count = node_input(count, 0);
+    return is_modest_constant(least) && least->form.value > 0 && applies(count, NODE_COL_REDUCE, REDUCE_COUNT);
+}
+
+static bool is_root_mean_square(const Node *column, const Node *x) {
+    if (!applies(column, NODE_UNARY, UNARY_SQRT)) return false;
+    const Node *mean = node_input(column, 0);
+    if (!applies(mean, NODE_BINARY, BINARY_DIVIDE) || !is_number_of_terms(node_input(mean, 1))) return false;
+    const Node *sums = node_input(mean, 0);
+    if (!applies(sums, NODE_COL_REDUCE, REDUCE_SUM)) return false;
+    const Node *squares = node_input(sums, 0);
+    return applies(squares, NODE_BINARY, BINARY_MULTIPLY) && node_input(squares, 0) == x && node_input(squares, 1) == x;
+}
+
+bool is_safe_divisor(const Node *row, const Node *x) {
+    Block block;
+    if (!node_view(row, &block)) return node_is(row, NODE_AT) && is_root_mean_square(node_input(row, 0), x);
+    for (int64_t j = 0; j < block.cols; j++)
+        if (block.cell != CELL_REAL || !is_modest(*(const double *)block_cell(&block, 0, j))) return false;
+    return true;
+}

@@ -5,3 +5,6 @@
 
 // Whether every cell is known to be finite. Stored cells are scanned once, and the answer is kept.
 bool node_is_finite(Graph *graph, Node *node);
+// Whether dividing the columns of x by a row makes NaN and Inf only where dividing their products later would: the
+// row is stored and far from 0 and Inf, or it is the columns' own root mean squares.
+bool is_safe_divisor(const Node *row, const Node *x);

@@ -5,11 +5,27 @@
 // not: 0 * X is not 0, X - X is not 0, and diag(V) %*% X is not V * X.
 #include "optimizer/rules.h"
 
+#include <stdlib.h>
+
 #include "optimizer/properties.h"
 
 static bool x_is_larger(const Match *match) { return node_cells(matched(match, 'X')) > node_cells(matched(match, 'Y')); }
 static bool x_is_finite(const Match *match) { return node_is_finite(match->graph, matched(match, 'X')); }
 static bool x_is_real(const Match *match) { return node_type(matched(match, 'X')) == T_REAL; }
+
+static bool c_is_power_of_two(const Match *match) {
+    const Node *c = matched(match, 'C');
+    int exponent = 0;
+    return node_is(c, NODE_CONSTANT) && fabs(frexp(c->form.value, &exponent)) == 0.5 && abs(exponent) < 1000 &&
+           node_cells(matched(match, 'X')) > 1;
+}
+
+static bool r_scales_columns(const Match *match) {
+    Node *x = matched(match, 'X'), *r = matched(match, 'R');
+    return node_rows(r) == 1 && node_cols(r) == node_cols(x) && node_rows(x) > node_cols(x) && is_safe_divisor(r, x);
+}
+
+static bool r_scales_columns_of_larger(const Match *match) { return r_scales_columns(match) && x_is_larger(match); }
 
 const Rule RULES[] = {
     // The rules of the Samsara paper
@@ -24,6 +40,12 @@ const Rule RULES[] = {
     {"negate-right", "(-X) %*% Y", "X %*% (-Y)", EXACT, x_is_larger, "the smaller operand is negated"},
     {"negate-right-cross", "OpAtB(-X, Y)", "OpAtB(X, -Y)", EXACT, x_is_larger, "the smaller operand is negated"},
     {"square", "X^2", "X * X", EXACT, x_is_real, "a square is one multiplication"},
+    {"halve", "X / C", "X * (1 / C)", EXACT, c_is_power_of_two, "a power of two has an exact inverse"},
+
+    // So the pass that finds the spreads for scale(X) also serves its products, and the cells need no division
+    {"gram-of-scaled", "OpAtA(X / R)", "OpAtA(X) / R / t(R)", ROUNDING, r_scales_columns, "the small result is divided"},
+    {"product-of-scaled", "(X / R) %*% Y", "X %*% (Y / t(R))", ROUNDING, r_scales_columns_of_larger,
+     "the smaller operand is divided"},
 
     // A diagonal operand is a scaling. In the product, its zeros would also carry each cell that is not finite into
     // the rest of that cell's column or row, so the general forms do that too.

@@ -29,11 +29,14 @@ static void copy_cells(Tile out, Operand x) {
 static void transpose(Tile out, const double *x, int64_t step) {
     enum { BAND = 32 };
     int64_t rows = out.rows & ~3, cols = out.cols & ~3;
+    // What is read next: the same rows further on, or where they end, later rows.
+    int64_t ahead = step > out.cols ? out.cols : 4 * BAND * step;
     for (int64_t band = 0; band < rows; band += BAND)
         for (int64_t j = 0; j < cols; j += 4)
             for (int64_t i = band; i < at_most(band + BAND, rows); i += 4) {
                 Quad columns[4];
                 load_transposed(columns, x + i * step + j, step);
+                UNROLLED for (int k = 0; k < 4; k++) __builtin_prefetch(x + (i + k) * step + j + ahead, 0, 2);
                 UNROLLED for (int k = 0; k < 4; k++) * (Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
             }
     if (rows < out.rows)
