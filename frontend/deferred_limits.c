@@ -144,7 +144,9 @@ static bool reads_buffer(Runtime *rt, Node *node, void *context) {
 
 void release_readers(Runtime *rt, Vector *vector) {
     Graph *graph = &rt->engine->graph;
-    if (vector->length < LARGE_CELLS) return;
+    node_let_go(graph, vector->node);
+    vector->node = NULL;
+    if (vector->length < LARGE_CELLS || buffer_is_writable(vector->buffer)) return;
     Readers readers = {vector->buffer, graph_new_walk(graph)};
     for (Node *live = graph_next_live(graph, NULL); live; live = graph_next_live(graph, live))
         if (reads_buffer(rt, node_resolve(live), &readers)) readers.bytes += node_bytes(live);
