@@ -70,6 +70,7 @@ struct Call {
     Value expression; // the call as written, or NULL
     Env *env;         // the caller's
     const BuiltinFunction *function;
+    const struct Invocation *invocation;
     bool owns_first; // see own_argument()
 };
 

@@ -62,5 +62,7 @@ typedef struct Topic {
 
 // The names that the library defines, sorted.
 Value library_names(Runtime *rt);
+// A line for each name that is defined twice, which a test forbids.
+Value library_duplicates(Runtime *rt);
 // Its name is NULL where the library lacks it.
 Topic library_topic(Runtime *rt, const char *name);

@@ -4,9 +4,9 @@
 #include "runtime/heap.h"
 #include "runtime/scope.h"
 
-Code *code_new(Runtime *rt, Value formals, Value body, Value enclosing) {
+Code *code_new(Runtime *rt, Value formals, Value body) {
     Code *code = heap_allocate(rt, T_CODE, sizeof *code);
-    *code = (Code){code->header, retain(formals), retain(body), retain(enclosing), NIL, NULL};
+    *code = (Code){code->header, retain(formals), retain(body), NIL, NULL};
     scope_adopt(rt, object_value(code));
     return code;
 }

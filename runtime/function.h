@@ -3,12 +3,12 @@
 
 #include "runtime/env.h"
 
-// An expression with what the compiler has made of it. Only the frontend reads `program`.
+// An expression with what the compiler has made of it for the environments where it runs, which must all have the
+// same functions around them. Only the frontend reads `program`.
 typedef struct Code {
     Object header;
     Value formals; // a function's named list of defaults, MISSING where there is none; UNBOUND for other code
     Value body;
-    Value enclosing; // the names that the functions around it bind, as a list of symbols and then of the next such list
     Value constants; // every heap value that `program` refers to
     struct Program *program; // NULL until first run; one allocation
 } Code;
@@ -43,7 +43,7 @@ static inline BuiltinFunction *as_builtin(Value v) { return (BuiltinFunction *)a
 static inline Promise *as_promise(Value v) { return (Promise *)as_object(v); }
 static inline bool is_promise(Value v) { return is_object_of(v, T_PROMISE); }
 
-Code *code_new(Runtime *rt, Value formals, Value body, Value enclosing);
+Code *code_new(Runtime *rt, Value formals, Value body);
 Value closure_new(Runtime *rt, Code *code, Env *env);
 // The names of a list of formals, as a list of symbols.
 Value formal_symbols(Runtime *rt, Value formals);

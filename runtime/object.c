@@ -50,7 +50,6 @@ static inline __attribute__((always_inline)) void visit_fields(Runtime *rt, cons
     case T_CODE:
         visit(rt, as_code(v)->formals);
         visit(rt, as_code(v)->body);
-        visit(rt, as_code(v)->enclosing);
         visit(rt, as_code(v)->constants);
         break;
     default: break;

@@ -172,12 +172,12 @@ static Value get_closure(Loader *loader) {
     Value formals = get_value(loader), names = names_of(rt, formals);
     expect(loader, (is_list(formals) || is_null(formals)) && length_of(names) == length_of(formals));
     for (int64_t i = 0; i < length_of(names); i++) expect(loader, string_at(names, i) != NULL);
-    Code *code = code_new(rt, formals, get_value(loader), NIL);
+    Code *code = code_new(rt, formals, get_value(loader));
     return get_attributes(loader, closure_new(rt, code, get_env(loader)));
 }
 
 static Value get_promise(Loader *loader) {
-    Code *code = code_new(loader->rt, UNBOUND, get_value(loader), NIL);
+    Code *code = code_new(loader->rt, UNBOUND, get_value(loader));
     return promise_new(loader->rt, code, get_env(loader));
 }
 

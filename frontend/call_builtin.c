@@ -1,0 +1,213 @@
+// Calling builtins, and the checks that their handlers share.
+#include <string.h>
+
+#include "frontend/interpreter.h"
+
+enum { FEW = 16 };
+#define DISPATCHING (GENERIC | GROUP_OPS | GROUP_MATH | GROUP_SUMMARY | BINDS)
+
+static const Value *force_arguments(Runtime *rt, Arguments arguments, Value *few) {
+    int first = 0;
+    while (first < arguments.count && !is_promise(arguments.values[first])) first++;
+    if (first == arguments.count) return arguments.values;
+    Value *values = arguments.count <= FEW ? few : SCRATCH(rt, Value, arguments.count);
+    // Each value is held twice, by its promise and here, so no handler takes it for its own.
+    for (int i = 0; i < arguments.count; i++) {
+        Value argument = arguments.values[i];
+        values[i] = is_left_out(rt, argument) ? MISSING : scope_hold(rt, force(rt, argument));
+    }
+    return values;
+}
+
+static _Noreturn void raise_left_out(Runtime *rt, const Invocation *invocation, int index, Value formal) {
+    Value written = index >= 0 ? argument_expression(invocation, index) : MISSING;
+    if (!is_symbol(written) && is_missing(formal)) raise_error(rt, "argument %d is empty", index + 1);
+    raise_error(rt, "argument \"%s\" is missing, with no default", symbol_name(is_symbol(written) ? written : formal));
+}
+
+static void fill_defaults(const Call *call, const int32_t *places) {
+    const BuiltinFunction *function = call->function;
+    for (int f = 0, count = (int)length_of(function->formals); f < count; f++) {
+        if (!is_missing(call->args[f]) || f == function->dots_index) continue;
+        Value fallback = list_at(function->formals, f);
+        if (is_missing(fallback)) {
+            int index = call->invocation->arguments.count - 1;
+            while (index >= 0 && places[index] != f) index--;
+            raise_left_out(call->rt, call->invocation, index, list_at(function->formal_symbols, f));
+        }
+        if (!is_call(fallback) && !is_symbol(fallback)) call->args[f] = fallback;
+    }
+}
+
+static void place_arguments(Call *call, const Value *values, const int32_t *places, Symbol **dot_names) {
+    Arguments arguments = call->invocation->arguments;
+    for (int i = 0; i < arguments.count; i++) {
+        if (places[i] != PLACE_IN_DOTS) {
+            call->args[places[i]] = values[i];
+            continue;
+        }
+        if (is_missing(values[i]) && !(call->row->flags & (EMPTY_ARGUMENTS | LAZY)))
+            raise_left_out(call->rt, call->invocation, i, MISSING);
+        dot_names[call->dot_count] = arguments.names ? arguments.names[i] : NULL;
+        if (dot_names[call->dot_count]) call->dot_names = dot_names;
+        call->dots[call->dot_count++] = values[i];
+    }
+    fill_defaults(call, places);
+}
+
+static Value run_handler(Runtime *rt, const Invocation *given, const Value *values) {
+    const BuiltinFunction *function = as_builtin(given->function);
+    int count = given->arguments.count, formal_count = (int)length_of(function->formals);
+    Invocation matched;
+    const Invocation *invocation = given;
+    int32_t few_places[FEW];
+    if (!given->places) {
+        int32_t *places = count <= FEW ? few_places : SCRATCH(rt, int32_t, count);
+        Match match = match_arguments(function->formal_symbols, function->dots_index, given->arguments, places);
+        if (match.problem != MATCH_OK) raise_mismatch(rt, given, match);
+        matched = *given;
+        matched.places = places;
+        invocation = &matched;
+    }
+    Value few_args[2 * FEW];
+    Symbol *few_names[FEW];
+    Value *args = formal_count + count <= 2 * FEW ? few_args : SCRATCH(rt, Value, formal_count + count);
+    for (int f = 0; f < formal_count; f++) args[f] = MISSING;
+    Call call = {rt,  function->row,          args,            args + formal_count, NULL,
+                 0,   invocation->expression, invocation->env, function,            invocation, invocation->owns_first};
+    place_arguments(&call, values, invocation->places, count <= FEW ? few_names : SCRATCH(rt, Symbol *, count));
+    Value result = function->row->handler(&call);
+    if (!(function->row->flags & SETS_VISIBLE)) rt->vm->visible = !(function->row->flags & INVISIBLE);
+    return retain(unbox_if_scalar(result));
+}
+
+static bool any_has_class(const Value *values, int count) {
+    for (int i = 0; i < count; i++)
+        if (has_class(values[i])) return true;
+    return false;
+}
+
+Value invoke_builtin(Runtime *rt, const Invocation *invocation) {
+    const BuiltinFunction *function = as_builtin(invocation->function);
+    unsigned flags = function->row->flags;
+    if ((const char *)__builtin_frame_address(0) < rt->stack_limit) check_stack(rt);
+    Scope scope = scope_open(rt);
+    Value few[FEW], result = UNBOUND;
+    const Value *values = flags & LAZY ? invocation->arguments.values : force_arguments(rt, invocation->arguments, few);
+    if ((flags & DISPATCHING) && any_has_class(values, invocation->arguments.count) && function->dispatches &&
+        !invocation->skips_dispatch)
+        result = dispatch_builtin(rt, invocation, values);
+    if (is_unbound(result)) result = run_handler(rt, invocation, values);
+    scope_close(rt, scope);
+    return result;
+}
+
+// Only call_site() knows who else holds an argument, and it marks the calls where it holds each one itself.
+Value own_argument(Call *call, int index) {
+    Value v = call->args[index];
+    const Invocation *invocation = call->invocation;
+    if (!is_boxed_vector(v) || !invocation) return shallow_copy(call->rt, v);
+    bool is_target = call->owns_first && same_value(v, invocation->arguments.values[0]);
+    bool is_temporary = invocation->gives_up_arguments && as_object(v)->refs == 1;
+    for (int i = 0; is_temporary && i < invocation->arguments.count; i++)
+        if (same_value(v, invocation->arguments.values[i])) return v;
+    return is_target ? v : shallow_copy(call->rt, v);
+}
+
+void raise_invalid_argument(const Call *call, int index) {
+    raise_error(call->rt, "invalid '%s' argument", symbol_name(list_at(call->function->formal_symbols, index)));
+}
+
+static Value single_argument(const Call *call, int index) {
+    Value v = call->args[index];
+    if (!is_atomic(v) || length_of(v) != 1) raise_invalid_argument(call, index);
+    return v;
+}
+
+double real_argument(const Call *call, int index) {
+    double x = as_real(call->rt, single_argument(call, index));
+    if (isnan(x)) raise_invalid_argument(call, index);
+    return x;
+}
+
+int32_t integer_argument(const Call *call, int index) {
+    int32_t x = real_to_int(real_argument(call, index));
+    if (x == NA_INT) raise_invalid_argument(call, index);
+    return x;
+}
+
+int64_t count_argument(const Call *call, int index) {
+    double x = real_argument(call, index);
+    if (x <= -1 || x > 0x1p52) raise_invalid_argument(call, index);
+    return (int64_t)x;
+}
+
+bool flag_argument(const Call *call, int index) {
+    int32_t flag = as_logical(call->rt, single_argument(call, index));
+    if (flag == NA_INT) raise_invalid_argument(call, index);
+    return flag;
+}
+
+const char *string_argument(const Call *call, int index) {
+    Value v = single_argument(call, index);
+    if (!is_string(v) || !string_at(v, 0)) raise_invalid_argument(call, index);
+    return string_at(v, 0);
+}
+
+int choice_argument(const Call *call, int index, const char *const *choices) {
+    Value v = call->args[index];
+    int count = 0, found = -1, partial_count = 0;
+    while (choices[count]) count++;
+    if (is_missing(v) || is_null(v) || (is_string(v) && count > 1 && length_of(v) == count)) return 0;
+    const char *given = string_argument(call, index);
+    for (int i = 0; i < count; i++) {
+        if (!strcmp(choices[i], given)) return i;
+        if (strncmp(choices[i], given, strlen(given)) != 0) continue;
+        found = i;
+        partial_count++;
+    }
+    if (partial_count == 1) return found;
+    Text list = text_new(call->rt);
+    for (int i = 0; i < count; i++) text_printf(&list, "%s‘%s’", i ? ", " : "", choices[i]);
+    raise_error(call->rt, "'arg' should be one of %s", list.chars);
+}
+
+Value function_argument(const Call *call, int index) {
+    Runtime *rt = call->rt;
+    Value v = force(rt, call->args[index]);
+    if (is_function(v)) return v;
+    // A variable that hides a function, as in t <- 1; sapply(x, t), stands for that function.
+    for (int i = 0; !is_string(v) && !is_symbol(v) && i < call->invocation->arguments.count; i++)
+        if (call->invocation->places[i] == index) v = argument_expression(call->invocation, i);
+    if (!is_symbol(v) && !(is_string(v) && length_of(v) == 1 && string_at(v, 0)))
+        raise_error(rt, "'%s' is not a function, character or symbol",
+                    symbol_name(list_at(call->function->formal_symbols, index)));
+    Symbol *name = intern(rt, as_string(rt, v));
+    Value function = find_function(rt, call->env, name);
+    if (is_unbound(function)) function = find_function(rt, rt->global, name);
+    if (is_unbound(function)) raise_error(rt, "object '%s' of mode 'function' was not found", name->name);
+    return function;
+}
+
+Value dots_names(const Call *call) {
+    if (!call->dot_names) return NIL;
+    Value names = vector_new(call->rt, T_STRING, call->dot_count);
+    for (int i = 0; i < call->dot_count; i++)
+        if (call->dot_names[i]) string_set(call->rt, names, i, call->dot_names[i]->name);
+    return names;
+}
+
+Value dots_list(const Call *call) {
+    Value list = vector_new(call->rt, T_LIST, call->dot_count);
+    for (int i = 0; i < call->dot_count; i++) list_set(call->rt, list, i, call->dots[i]);
+    if (call->dot_names) attr_set(call->rt, list, SYM(call->rt, names), dots_names(call));
+    return list;
+}
+
+Value dot_expression(const Call *call, int index) {
+    const Invocation *invocation = call->invocation;
+    // Where every argument is in `...`, as for a long do.call(cbind, ...), there is nothing to skip.
+    int i = invocation->arguments.count == call->dot_count ? index : 0;
+    for (int seen = i; invocation->places[i] != PLACE_IN_DOTS || seen++ < index;) i++;
+    return invocation->operands || is_promise(invocation->arguments.values[i]) ? argument_expression(invocation, i) : NIL;
+}

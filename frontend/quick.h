@@ -1,0 +1,112 @@
+// The quick cases of the builtins that have instructions. Each gives UNBOUND, NULL or false where it does not apply.
+#pragma once
+
+#include <string.h>
+
+#include "frontend/bytecode.h"
+#include "runtime/attributes.h"
+#include "runtime/heap.h"
+#include "runtime/scalar.h"
+
+#define QUICK static inline __attribute__((always_inline))
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+
+// Arithmetic on doubles that came from values cannot make a tag.
+QUICK Value raw_real(double x) { return (Value){real_bits(x)}; }
+
+// A double, or an integer or logical that is not NA.
+QUICK bool quick_number(Value v, double *x) {
+    if (LIKELY(is_unboxed_real(v))) {
+        *x = unboxed_real(v);
+        return true;
+    }
+    *x = unboxed_int(v);
+    return LIKELY(is_unboxed(v) && unboxed_int(v) != NA_INT);
+}
+
+// Where no operand is a double, neither is the result, and an overflow is the builtin's to report.
+QUICK Value typed_result(double result, Value x, Value y) {
+    if (LIKELY(is_unboxed_real(x) || is_unboxed_real(y))) return raw_real(result);
+    return fabs(result) <= INT32_MAX ? integer_value((int32_t)result) : UNBOUND;
+}
+
+QUICK Value quick_extreme(const Value *registers, const Operand *operands, int32_t count, bool is_max) {
+    double best = is_max ? -INFINITY : INFINITY, x;
+    bool any_real = false;
+    for (int32_t i = 0; i < count; i++) {
+        Value v = registers[operands[i].reg];
+        if (!quick_number(v, &x) || isnan(x)) return UNBOUND;
+        any_real |= is_unboxed_real(v);
+        best = is_max ? (x > best ? x : best) : (x < best ? x : best);
+    }
+    return any_real ? raw_real(best) : integer_value((int32_t)best);
+}
+
+// The place, from 0, that a positive number picks among `extent`; or -1.
+QUICK int64_t quick_place(Value index, int64_t extent) {
+    int64_t place = -1;
+    if (is_unboxed_integer(index)) {
+        place = (int64_t)unboxed_int(index) - 1;
+    } else if (unboxed_real(index) >= 1 && unboxed_real(index) < 0x1p62) { // every other value is a NaN
+        place = (int64_t)unboxed_real(index) - 1;
+    }
+    return (uint64_t)place < (uint64_t)extent ? place : -1;
+}
+
+// A stored vector of numbers whose element is a plain number.
+QUICK Vector *quick_numbers(Value v) {
+    if (!is_object(v) || as_object(v)->type > T_REAL || !is_bare(v)) return NULL;
+    return as_vector(v)->data ? as_vector(v) : NULL;
+}
+
+QUICK int64_t quick_matrix_place(const Vector *matrix, Value row, Value col) {
+    if (!(matrix->header.flags & OBJECT_IS_MATRIX)) return -1;
+    int64_t i = quick_place(row, matrix->rows), j = quick_place(col, matrix->cols);
+    return (i | j) < 0 ? -1 : j * matrix->rows + i;
+}
+
+QUICK Value quick_cell(const Vector *vector, int64_t place) {
+    if (LIKELY(vector->header.type == T_REAL)) return real_value(((const double *)vector->data)[place]);
+    int32_t cell = ((const int32_t *)vector->data)[place];
+    return vector->header.type == T_INTEGER ? integer_value(cell) : logical_value(cell);
+}
+
+// Numbers that can be written where they lie, by whoever owns the object.
+QUICK Vector *quick_writable(Value v) {
+    if (as_object(v)->type > T_REAL || has_class(v) || as_vector(v)->node) return NULL;
+    return !as_vector(v)->buffer || buffer_is_writable(as_vector(v)->buffer) ? as_vector(v) : NULL;
+}
+
+QUICK bool quick_store(Vector *vector, int64_t place, Value value) {
+    if (place < 0) return false;
+    if (LIKELY(vector->header.type == T_REAL)) {
+        double x;
+        if (!quick_number(value, &x)) return false;
+        ((double *)vector->data)[place] = x;
+        return true;
+    }
+    if (!is_unboxed_logical(value) && !(is_unboxed_integer(value) && vector->header.type == T_INTEGER)) return false;
+    ((int32_t *)vector->data)[place] = unboxed_int(value);
+    return true;
+}
+
+// Where a list keeps the item that a number or an exact name picks, or an environment the variable. Classes are ignored.
+static inline Value *quick_item(Runtime *rt, Value holder, Value index) {
+    const char *name = is_string(index) && length_of(index) == 1 ? string_at(index, 0) : NULL;
+    if (is_env(holder)) {
+        Value *place = name && *name && as_env(holder)->kind == ENV_PLAIN ? env_place(rt, as_env(holder), intern(rt, name)) : NULL;
+        return place && !is_unbound(*place) && !is_missing(*place) && !is_promise(*place) ? place : NULL;
+    }
+    if (!is_list(holder)) return NULL;
+    Value *items = as_vector(holder)->data;
+    if (!name) {
+        int64_t place = quick_place(index, length_of(holder));
+        return place < 0 ? NULL : items + place;
+    }
+    Value names = attr_get(rt, holder, SYM(rt, names));
+    for (int64_t i = 0, count = *name ? length_of(names) : 0; i < count; i++) {
+        const char *candidate = string_at(names, i);
+        if (candidate && *candidate == *name && !strcmp(candidate, name)) return items + i;
+    }
+    return NULL;
+}

@@ -1,0 +1,137 @@
+// Making the call that an instruction stands for, and the tests of branches: the general cases of execute().
+#include <string.h>
+
+#include "frontend/interpreter.h"
+#include "runtime/heap.h"
+
+enum { FEW = 16 };
+
+static Value callee_of(Runtime *rt, Activation *activation, const Site *site) {
+    if (site->builtin) return object_value(site->builtin);
+    if (!site->callee) return scope_adopt(rt, take_register(rt, activation, activation->pc->b, 0));
+    Value function = find_function(rt, activation->env, site->callee);
+    if (is_unbound(function)) raise_not_found(rt, activation->env, site->callee, true);
+    return function;
+}
+
+static inline Value operand_value(Runtime *rt, Activation *activation, const Operand *operand, bool for_closure) {
+    if (operand->kind == OPERAND_THUNK) return promise_new(rt, as_code(operand->value), activation->env);
+    if (operand->kind == OPERAND_CONSTANT) return scope_hold(rt, operand->value);
+    Value value = activation->frame->registers[operand->reg];
+    if (!is_unboxed(value)) {
+        unsigned flags = MOVE_ALLOWS_MISSING | (operand->last_use ? MOVE_LAST_USE : MOVE_KEEPS);
+        value = scope_adopt(rt, take_register(rt, activation, operand->reg, flags));
+    }
+    if (!for_closure || is_missing(value)) return value;
+    return promise_forced(rt, code_new(rt, UNBOUND, operand->expression), value);
+}
+
+static Arguments arguments_with_dots(Runtime *rt, Activation *activation, const Site *site, bool for_closure) {
+    const Program *program = activation->code->program;
+    const Operand *operands = program->operands + site->first;
+    Value dots = scope_hold(rt, find_dots(rt, activation->env)), tags = names_of(rt, dots);
+    int64_t dot_count = is_missing(dots) ? 0 : length_of(dots), room = site->count;
+    for (int32_t i = 0; i < site->count; i++) room += operands[i].kind == OPERAND_DOTS ? dot_count : 0;
+    Value *values = SCRATCH(rt, Value, room);
+    Symbol **names = site->has_names || !is_null(tags) ? scratch_zeros(rt, room, sizeof(Symbol *)) : NULL;
+    int count = 0;
+    for (int32_t i = 0; i < site->count; i++) {
+        if (operands[i].kind != OPERAND_DOTS) {
+            if (names) names[count] = program->names[site->first + i];
+            values[count++] = operand_value(rt, activation, &operands[i], for_closure);
+            continue;
+        }
+        for (int64_t k = 0; k < dot_count; k++) {
+            if (names && !is_null(tags) && *string_at(tags, k)) names[count] = intern(rt, string_at(tags, k));
+            values[count++] = scope_hold(rt, list_at(dots, k));
+        }
+    }
+    return (Arguments){values, names, count};
+}
+
+// The target is held by its variable or container, and by this call.
+static bool may_change_target(const Activation *activation, const Site *site, Value target) {
+    const Value *registers = activation->frame->registers;
+    if (!is_object(target) || as_object(target)->refs != 2) return false;
+    if (site->may_change != NO_REGISTER) return same_value(registers[site->may_change], logical_value(true));
+    return same_value(registers[activation->code->program->operands[site->first].reg], target);
+}
+
+static void release_dying(Runtime *rt, Activation *activation, uint64_t dying) {
+    for (; dying; dying &= dying - 1) {
+        int reg = __builtin_ctzll(dying);
+        if (!may_release(rt, activation, reg)) continue;
+        Value value = activation->frame->registers[reg];
+        activation->frame->registers[reg] = UNBOUND;
+        release(rt, value);
+    }
+}
+
+Value call_site(Runtime *rt, Activation *activation) {
+    const Program *program = activation->code->program;
+    const Site *site = &program->sites[activation->pc->site];
+    Scope scope = scope_open(rt);
+    Invocation invocation = {callee_of(rt, activation, site), .expression = site->call, .env = activation->env,
+                             .gives_up_arguments = true, .scope = scope_open(rt)};
+    bool is_closure = is_object_of(invocation.function, T_CLOSURE);
+    if (!is_closure && !is_function(invocation.function)) raise_error(rt, "attempt to apply non-function");
+    Value few[FEW];
+    if (site->has_dots) {
+        invocation.arguments = arguments_with_dots(rt, activation, site, is_closure);
+    } else {
+        Value *values = site->count <= FEW ? few : SCRATCH(rt, Value, site->count);
+        invocation.operands = program->operands + site->first;
+        for (int32_t i = 0; i < site->count; i++) values[i] = operand_value(rt, activation, &invocation.operands[i], is_closure);
+        invocation.arguments = (Arguments){values, site->has_names ? program->names + site->first : NULL, site->count};
+        if (site->builtin && site->is_matched) invocation.places = program->places + site->first;
+    }
+    invocation.owns_first = site->replaces && may_change_target(activation, site, invocation.arguments.values[0]);
+    Value result = is_closure ? invoke_closure(rt, &invocation) : invoke_builtin(rt, &invocation);
+    scope_close(rt, scope);
+    if (site->fetches) activation->frame->registers[activation->pc->a + 1] = logical_value(false);
+    if (site->dying) release_dying(rt, activation, site->dying);
+    return result;
+}
+
+int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
+    const Program *program = activation->code->program;
+    const Site *site = &program->sites[activation->pc->site];
+    const Operand *cases = program->operands + site->first;
+    if (!is_vector(selector) || length_of(selector) != 1) raise_error(rt, "EXPR must be a length 1 vector");
+    if (!is_string(selector)) {
+        int32_t number = as_integer(rt, selector);
+        if (number < 1 || number > site->count) return activation->pc->d;
+        if (is_missing(cases[number - 1].expression)) raise_error(rt, "empty alternative in numeric switch");
+        return cases[number - 1].reg;
+    }
+    const char *choice = string_at(selector, 0) ? string_at(selector, 0) : "NA";
+    int32_t otherwise = activation->pc->d;
+    for (int32_t i = 0; i < site->count; i++) {
+        const Symbol *name = program->names[site->first + i];
+        if (name && !strcmp(name->name, choice)) return cases[i].reg;
+        if (!name && otherwise == activation->pc->d) otherwise = cases[i].reg;
+    }
+    return otherwise;
+}
+
+bool condition_holds(Runtime *rt, Value condition) {
+    if (length_of(condition) == 0) raise_error(rt, "argument is of length zero");
+    if (length_of(condition) > 1) raise_error(rt, "the condition has length > 1");
+    int32_t truth = as_logical(rt, condition);
+    if (truth != NA_INT) return truth;
+    raise_error(rt, type_of(condition) == T_LOGICAL ? "missing value where TRUE/FALSE needed"
+                                                    : "argument is not interpretable as logical");
+}
+
+int32_t logic_operand(Runtime *rt, Value operand, const char *place, bool is_or) {
+    if (!is_type_in(operand, T_LOGICAL, T_COMPLEX) && !(is_string(operand) && as_logical(rt, operand) != NA_INT))
+        raise_error(rt, "invalid '%s' type in 'x %s y'", place, is_or ? "||" : "&&");
+    if (length_of(operand) > 1)
+        raise_warning(rt, "'length(x) = %lld > 1' in coercion to 'logical(1)'", (long long)length_of(operand));
+    return as_logical(rt, operand);
+}
+
+void attend(Runtime *rt) {
+    check_interrupt(rt);
+    if (rt->attention & ATTENTION_COLLECT) heap_step(rt);
+}
