@@ -57,15 +57,15 @@ typedef struct Instruction {
     int32_t site; // the call that it belongs to, for its operands and for errors; -1 where there is none
 } Instruction;
 
-typedef enum OperandKind { OPERAND_REGISTER, OPERAND_CONSTANT, OPERAND_THUNK, OPERAND_DOTS } OperandKind;
+typedef enum InputKind { INPUT_REGISTER, INPUT_CONSTANT, INPUT_THUNK, INPUT_DOTS } InputKind;
 
-typedef struct Operand {
+typedef struct Input {
     uint8_t kind;
     bool last_use; // the call empties the register
     int32_t reg;   // for a case of SWITCH, the jump to it
     Value value;   // the constant, or the thunk's Code
     Value expression;
-} Operand;
+} Input;
 
 // Sets of variables are masks of the first 64 registers. The others are never released early.
 typedef uint64_t VariableSet;
@@ -91,7 +91,7 @@ typedef struct Loop {
 typedef struct Program {
     Instruction *instructions;
     Site *sites;
-    Operand *operands;
+    Input *operands;
     Symbol **names;
     int32_t *places; // see match_arguments()
     Loop *loops;     // inner ones first

@@ -44,7 +44,7 @@ static Value setter_name(Compiler *c, Value part) {
     return symbol_value(c->rt, scratch_printf(c->rt, "%s<-", symbol_name(function)));
 }
 
-static void emit_setter(Compiler *c, Level *level, Operand holder, Operand value) {
+static void emit_setter(Compiler *c, Level *level, Input holder, Input value) {
     Draft *setter = &level->setter;
     setter->operands[0] = holder;
     setter->operands[setter->count] = value;
@@ -83,7 +83,7 @@ static void assign_part(Compiler *c, const Assignment *assignment, Value call, i
         levels[i].setter.call = call;
     }
     fetch_parts(c, assignment, levels, depth);
-    Operand replacement = register_operand(c, value, assignment->value_expression);
+    Input replacement = register_operand(c, value, assignment->value_expression);
     replacement.last_use &= target == DISCARD;
     for (int i = 0; i < depth; i++) {
         emit_setter(c, &levels[i], register_operand(c, levels[i].reg, holder), replacement);

@@ -22,22 +22,22 @@ static const QuickCase quick_cases[] = {
     {"$<-", 3, OP_STORE_FIELD}, {":", 2, OP_RANGE},          {"seq_len", 1, OP_RANGE},
 };
 
-Operand register_operand(const Compiler *c, int32_t reg, Value expression) {
-    return (Operand){OPERAND_REGISTER, reg >= c->program.first_temporary, reg, NIL, expression};
+Input register_operand(const Compiler *c, int32_t reg, Value expression) {
+    return (Input){INPUT_REGISTER, reg >= c->program.first_temporary, reg, NIL, expression};
 }
 
-static Operand constant_operand(Value value) { return (Operand){OPERAND_CONSTANT, false, NO_REGISTER, value, value}; }
+static Input constant_operand(Value value) { return (Input){INPUT_CONSTANT, false, NO_REGISTER, value, value}; }
 
-static Operand lazy_operand(Compiler *c, Value argument) {
+static Input lazy_operand(Compiler *c, Value argument) {
     if (same_value(argument, object_value(SYM(c->rt, dots))))
-        return (Operand){OPERAND_DOTS, false, NO_REGISTER, NIL, argument};
+        return (Input){INPUT_DOTS, false, NO_REGISTER, NIL, argument};
     if (!is_call(argument) && !is_symbol(argument)) return constant_operand(argument);
-    if (has_call_of(c->rt, argument, "return") ||
+    if (has_call_of(c->rt, argument, "return") || has_call_of(c->rt, argument, "UseMethod") ||
         (c->loop && (has_call_of(c->rt, argument, "break") || has_call_of(c->rt, argument, "next"))))
         c->program.catches_jumps = true;
     Value thunk = object_value(code_new(c->rt, UNBOUND, argument));
     add_constant(c, thunk);
-    return (Operand){OPERAND_THUNK, false, NO_REGISTER, thunk, argument};
+    return (Input){INPUT_THUNK, false, NO_REGISTER, thunk, argument};
 }
 
 // A variable is read when the call runs, which is after the later arguments. That must not show.
@@ -56,7 +56,7 @@ static int32_t variable_operand(Compiler *c, Value call, int64_t index, int32_t 
     return reg;
 }
 
-static Operand eager_operand(Compiler *c, Value call, int64_t index) {
+static Input eager_operand(Compiler *c, Value call, int64_t index) {
     Value argument = list_at(call, index);
     bool is_code = is_call(argument) || is_symbol(argument) || is_promise(argument);
     // The quick cases read registers, and have at most four operands.
@@ -86,7 +86,7 @@ Draft draft_call(Compiler *c, Value call, Value callee, int64_t first) {
     int64_t length = length_of(call);
     Draft draft = {call, is_symbol(callee) ? as_symbol(callee) : NULL, known_builtin(c, callee)};
     draft.is_inlined = draft.builtin && !(draft.builtin->row->flags & LAZY) && !passes_dots(c, call);
-    draft.operands = SCRATCH(rt, Operand, length);
+    draft.operands = SCRATCH(rt, Input, length);
     draft.names = scratch_zeros(rt, length, sizeof(Symbol *));
     draft.count = (int32_t)length - 1;
     draft.may_change = NO_REGISTER;
@@ -107,16 +107,16 @@ Draft draft_call(Compiler *c, Value call, Value callee, int64_t first) {
 }
 
 int32_t add_site(Compiler *c, const Draft *draft) {
-    Site site = {draft->call, draft->callee, draft->builtin, ITEM_COUNT(c->operands, Operand), draft->count,
+    Site site = {draft->call, draft->callee, draft->builtin, ITEM_COUNT(c->operands, Input), draft->count,
                  .fetches = draft->fetches, .replaces = draft->replaces, .may_change = draft->may_change};
     for (int32_t i = 0; i < draft->count; i++) {
-        const Operand *operand = &draft->operands[i];
-        APPEND(c->operands, Operand, *operand);
+        const Input *operand = &draft->operands[i];
+        APPEND(c->operands, Input, *operand);
         APPEND(c->names, Symbol *, draft->names[i]);
         APPEND(c->places, int32_t, 0);
         site.has_names |= draft->names[i] != NULL;
-        site.has_dots |= operand->kind == OPERAND_DOTS;
-        if (operand->kind == OPERAND_THUNK) site.mentions |= variables_in(c, operand->expression);
+        site.has_dots |= operand->kind == INPUT_DOTS;
+        if (operand->kind == INPUT_THUNK) site.mentions |= variables_in(c, operand->expression);
     }
     if (draft->builtin && !site.has_dots) {
         Arguments arguments = {NULL, draft->names, draft->count};
@@ -134,7 +134,7 @@ static bool has_plain_operands(const Draft *draft, Opcode op) {
     if (is_store != draft->replaces || (op == OP_RANGE && !draft->starts_loop)) return false;
     for (int32_t i = 0; i < draft->count; i++) {
         bool is_field = i == 1 && (op == OP_FIELD || op == OP_STORE_FIELD);
-        if (draft->operands[i].kind != (is_field ? OPERAND_CONSTANT : OPERAND_REGISTER)) return false;
+        if (draft->operands[i].kind != (is_field ? INPUT_CONSTANT : INPUT_REGISTER)) return false;
         if (is_field && !is_string(draft->operands[i].value)) return false;
         if (draft->names[i] && !(is_store && i == draft->count - 1)) return false;
     }
@@ -163,6 +163,7 @@ void emit_call(Compiler *c, const Draft *draft, int32_t result) {
 }
 
 void compile_call(Compiler *c, Value call, int32_t target) {
+    if (target != TAIL && is_call_of(call, "UseMethod")) c->program.catches_jumps = true; // it returns from here
     int32_t result = result_register(c, target);
     Draft draft = draft_call(c, call, list_at(call, 0), 1);
     emit_call(c, &draft, result);

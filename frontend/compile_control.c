@@ -162,14 +162,14 @@ static void compile_quote(Compiler *c, Value call, int32_t target) {
 static void compile_switch(Compiler *c, Value call, int32_t target) {
     Runtime *rt = c->rt;
     int32_t count = (int32_t)length_of(call) - 2, ends = -1;
-    Draft cases = {call, .operands = SCRATCH(rt, Operand, count), .names = SCRATCH(rt, Symbol *, count), .count = count};
+    Draft cases = {call, .operands = SCRATCH(rt, Input, count), .names = SCRATCH(rt, Symbol *, count), .count = count};
     int32_t choice = emit(c, OP_SWITCH, NO_REGISTER, compile_operand(c, list_at(call, 1)), 0, 0);
     Value tags = names_of(rt, call);
     for (int32_t i = 0; i < count; i++) {
         Value body = list_at(call, i + 2);
         const char *tag = is_null(tags) ? NULL : string_at(tags, i + 2);
         cases.names[i] = tag && *tag ? intern(rt, tag) : NULL;
-        cases.operands[i] = (Operand){OPERAND_CONSTANT, false, here(c) - choice, NIL, body};
+        cases.operands[i] = (Input){INPUT_CONSTANT, false, here(c) - choice, NIL, body};
         if (is_missing(body)) continue;
         compile_branch(c, body, target);
         if (target != TAIL) ends = emit(c, OP_JUMP, NO_REGISTER, NO_REGISTER, 0, ends);

@@ -79,7 +79,7 @@ typedef struct Draft {
     Symbol *callee;
     BuiltinFunction *builtin;
     bool is_inlined; // its arguments are evaluated here, and not in promises
-    Operand *operands;
+    Input *operands;
     Symbol **names;
     int32_t count;
     bool fetches, replaces, starts_loop;
@@ -89,7 +89,7 @@ typedef struct Draft {
 // Compiles the arguments from the call's item `first` on. The operands before them are the caller's to fill in, and
 // there is room for one more after them.
 Draft draft_call(Compiler *c, Value call, Value callee, int64_t first);
-Operand register_operand(const Compiler *c, int32_t reg, Value expression);
+Input register_operand(const Compiler *c, int32_t reg, Value expression);
 void emit_call(Compiler *c, const Draft *draft, int32_t result);
 void compile_call(Compiler *c, Value call, int32_t target);
 int32_t add_site(Compiler *c, const Draft *draft);

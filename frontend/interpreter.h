@@ -18,7 +18,7 @@ typedef struct Invocation {
     Arguments arguments;
     Value expression;         // the call as written, or NULL
     Env *env;                 // the caller's
-    const Operand *operands;  // where given, one for each argument, with its expression
+    const Input *operands;  // where given, one for each argument, with its expression
     const int32_t *places;    // where given, what match_arguments() would find for a builtin
     const Dispatch *dispatch;
     bool owns_first;          // see own_argument()

@@ -14,7 +14,7 @@ static VariableSet uses(const Flow *flow, const Instruction *instruction) {
     VariableSet set = reads_b(instruction->op) ? variable_bit(instruction->b) : 0;
     if (instruction->op < OP_CALL && instruction->op != OP_CLOSURE) return set & flow->variables;
     const Site *site = &flow->program->sites[instruction->site];
-    const Operand *operands = flow->program->operands + site->first;
+    const Input *operands = flow->program->operands + site->first;
     for (int32_t i = 0; i < site->count; i++) set |= variable_bit(operands[i].reg);
     return (set | site->mentions) & flow->variables;
 }
@@ -61,7 +61,7 @@ static void mark_site(Program *program, Site *site, VariableSet dead) {
     site->dying = dead & site->mentions;
     dead &= ~site->mentions;
     for (int32_t i = site->count - 1; i >= 0; i--) {
-        Operand *operand = &program->operands[site->first + i];
+        Input *operand = &program->operands[site->first + i];
         operand->last_use |= (dead & variable_bit(operand->reg)) != 0;
         dead &= ~variable_bit(operand->reg);
     }

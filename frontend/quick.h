@@ -30,7 +30,7 @@ QUICK Value typed_result(double result, Value x, Value y) {
     return fabs(result) <= INT32_MAX ? integer_value((int32_t)result) : UNBOUND;
 }
 
-QUICK Value quick_extreme(const Value *registers, const Operand *operands, int32_t count, bool is_max) {
+QUICK Value quick_extreme(const Value *registers, const Input *operands, int32_t count, bool is_max) {
     double best = is_max ? -INFINITY : INFINITY, x;
     bool any_real = false;
     for (int32_t i = 0; i < count; i++) {

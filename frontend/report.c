@@ -45,7 +45,7 @@ Value calling_function(const Runtime *rt, const Env *env) {
 }
 
 static const char *call_text(Runtime *rt, Value call) {
-    const char *line = string_at(deparse_with(rt, call, 60, DEPARSE_CODE, 1), 0);
+    const char *line = string_at(deparse_with(rt, call, 60, DEPARSE_KEEP_INTEGER | DEPARSE_BACKTICK, 1), 0);
     size_t length = strlen(line);
     if (length <= (size_t)2 * CALL_TEXT_BYTES) return line;
     for (length = CALL_TEXT_BYTES; (line[length] & 0xC0) == 0x80;) length++;

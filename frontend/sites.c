@@ -14,9 +14,9 @@ static Value callee_of(Runtime *rt, Activation *activation, const Site *site) {
     return function;
 }
 
-static inline Value operand_value(Runtime *rt, Activation *activation, const Operand *operand, bool for_closure) {
-    if (operand->kind == OPERAND_THUNK) return promise_new(rt, as_code(operand->value), activation->env);
-    if (operand->kind == OPERAND_CONSTANT) return scope_hold(rt, operand->value);
+static inline Value operand_value(Runtime *rt, Activation *activation, const Input *operand, bool for_closure) {
+    if (operand->kind == INPUT_THUNK) return promise_new(rt, as_code(operand->value), activation->env);
+    if (operand->kind == INPUT_CONSTANT) return scope_hold(rt, operand->value);
     Value value = activation->frame->registers[operand->reg];
     if (!is_unboxed(value)) {
         unsigned flags = MOVE_ALLOWS_MISSING | (operand->last_use ? MOVE_LAST_USE : MOVE_KEEPS);
@@ -28,15 +28,15 @@ static inline Value operand_value(Runtime *rt, Activation *activation, const Ope
 
 static Arguments arguments_with_dots(Runtime *rt, Activation *activation, const Site *site, bool for_closure) {
     const Program *program = activation->code->program;
-    const Operand *operands = program->operands + site->first;
+    const Input *operands = program->operands + site->first;
     Value dots = scope_hold(rt, find_dots(rt, activation->env)), tags = names_of(rt, dots);
     int64_t dot_count = is_missing(dots) ? 0 : length_of(dots), room = site->count;
-    for (int32_t i = 0; i < site->count; i++) room += operands[i].kind == OPERAND_DOTS ? dot_count : 0;
+    for (int32_t i = 0; i < site->count; i++) room += operands[i].kind == INPUT_DOTS ? dot_count : 0;
     Value *values = SCRATCH(rt, Value, room);
     Symbol **names = site->has_names || !is_null(tags) ? scratch_zeros(rt, room, sizeof(Symbol *)) : NULL;
     int count = 0;
     for (int32_t i = 0; i < site->count; i++) {
-        if (operands[i].kind != OPERAND_DOTS) {
+        if (operands[i].kind != INPUT_DOTS) {
             if (names) names[count] = program->names[site->first + i];
             values[count++] = operand_value(rt, activation, &operands[i], for_closure);
             continue;
@@ -96,7 +96,7 @@ Value call_site(Runtime *rt, Activation *activation) {
 int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
     const Program *program = activation->code->program;
     const Site *site = &program->sites[activation->pc->site];
-    const Operand *cases = program->operands + site->first;
+    const Input *cases = program->operands + site->first;
     if (!is_vector(selector) || length_of(selector) != 1) raise_error(rt, "EXPR must be a length 1 vector");
     if (!is_string(selector)) {
         int32_t number = as_integer(rt, selector);

@@ -1,0 +1,164 @@
+// options(), and what a script can learn of its process: arguments, clocks and the way out.
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "frontend/deferred.h"
+#include "frontend/interpreter.h"
+
+typedef struct Settings {
+    Env *options;
+    double opened_at;
+} Settings;
+
+static double seconds_on(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static void open_settings(Runtime *rt, void *state) {
+    Settings *settings = state;
+    settings->opened_at = seconds_on(CLOCK_MONOTONIC);
+    Env *options = as_env(scope_pin(rt, object_value(env_new(rt, rt->empty)))->value);
+    const Field defaults[] = {{"digits", integer_value(7)},         {"scipen", real_value(0)},
+                              {"width", integer_value(80)},         {"warn", integer_value(0)},
+                              {"expressions", integer_value(5000)}, {"max.print", integer_value(99999)},
+                              {"OutDec", string_value(rt, ".")},    {"useFancyQuotes", logical_value(true)},
+                              {"show.signif.stars", logical_value(true)}};
+    for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
+        env_set(rt, options, intern(rt, defaults[i].name), defaults[i].value);
+    settings->options = options;
+}
+
+static const Module settings_module = {sizeof(Settings), open_settings};
+
+static Settings *settings_of(Runtime *rt) {
+    Settings *settings = module_state(rt, &settings_module);
+    if (!settings->options) open_settings(rt, settings); // the first attempt ran out of memory
+    return settings;
+}
+
+static Value option_value(Runtime *rt, const char *name) {
+    Value value = env_get_here(rt, settings_of(rt)->options, intern(rt, name));
+    return is_unbound(value) ? NIL : scope_hold(rt, value);
+}
+
+static void set_option(Runtime *rt, const char *name, Value value) {
+    const struct {
+        const char *name;
+        int *mirror, least, most;
+    } numbers[] = {{"digits", &rt->digits, 0, 22},
+                   {"scipen", &rt->scipen, -9999, INT32_MAX},
+                   {"width", &rt->width, 10, 10000},
+                   {"warn", &rt->vm->warn, -9999, INT32_MAX},
+                   {"expressions", &rt->vm->depth_limit, 25, 500000}};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        if (strcmp(name, numbers[i].name) != 0) continue;
+        int32_t number = is_number(value) && length_of(value) == 1 ? as_integer(rt, value) : NA_INT;
+        if (number < numbers[i].least || number > numbers[i].most)
+            raise_error(rt, "invalid '%s' parameter, allowed %d...%d", name, numbers[i].least, numbers[i].most);
+        *numbers[i].mirror = number;
+        if (numbers[i].mirror != &rt->scipen) value = integer_value(number);
+    }
+    if (!strcmp(name, "OutDec") && !values_identical(rt, value, string_value(rt, "."))) raise_unsupported(rt, "options(OutDec)");
+    if (is_null(value)) {
+        env_remove(rt, settings_of(rt)->options, intern(rt, name));
+    } else {
+        env_set(rt, settings_of(rt)->options, intern(rt, name), value);
+    }
+}
+
+static Value options(Call *call) {
+    Runtime *rt = call->rt;
+    bool is_one_list = call->dot_count == 1 && !call->dot_names && (is_list(call->dots[0]) || is_null(call->dots[0]));
+    Value given = is_one_list ? call->dots[0] : dots_list(call), tags = names_of(rt, given);
+    if (call->dot_count == 0) given = coerce(rt, env_names(rt, settings_of(rt)->options, true), T_LIST);
+    Field *earlier = SCRATCH(rt, Field, length_of(given));
+    set_visible(rt, false);
+    for (int64_t i = 0; i < length_of(given); i++) {
+        bool sets = !is_null(tags) && string_at(tags, i) && *string_at(tags, i);
+        const char *name = sets ? string_at(tags, i) : is_string(list_at(given, i)) ? as_string(rt, list_at(given, i)) : NULL;
+        if (!name) raise_error(rt, "invalid argument");
+        earlier[i] = (Field){name, option_value(rt, name)};
+        if (sets) set_option(rt, name, list_at(given, i));
+        if (!sets) set_visible(rt, true);
+    }
+    return named_list(rt, earlier, (int)length_of(given));
+}
+
+static Value get_option(Call *call) {
+    Value value = option_value(call->rt, string_argument(call, 0));
+    return is_null(value) ? call->args[1] : value;
+}
+
+static Value command_args(Call *call) {
+    const Options *given = &call->rt->options;
+    int lead = flag_argument(call, 0) ? 0 : given->arg_count > 0 ? 2 : 1;
+    Value args = vector_new(call->rt, T_STRING, lead + given->arg_count);
+    for (int i = 0; i < lead + given->arg_count; i++)
+        string_set(call->rt, args, i, i >= lead ? given->args[i - lead] : i == 0 ? "samsara" : "--args");
+    return args;
+}
+
+static Value interactive(Call *call) { return logical_value(call->rt->options.interactive); }
+
+static Value quit(Call *call) {
+    call->rt->exit_status = integer_argument(call, 1);
+    unwind(call->rt, OUTCOME_QUIT);
+}
+
+static Value environment_variable(Call *call) {
+    const char *value = call->rt->options.no_files ? NULL : getenv(string_argument(call, 0));
+    return string_value(call->rt, value);
+}
+
+static Value wall_clock(Call *call) {
+    deferred_complete_all(call->rt);
+    return real_value(seconds_on(CLOCK_REALTIME));
+}
+
+static double timeval_seconds(struct timeval time) { return (double)time.tv_sec + (double)time.tv_usec / 1e6; }
+
+static Value process_times(Call *call) {
+    deferred_complete(call->rt, call->args[0]);
+    deferred_complete_all(call->rt);
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    double opened_at = settings_of(call->rt)->opened_at;
+    double times[] = {timeval_seconds(usage.ru_utime), timeval_seconds(usage.ru_stime), seconds_on(CLOCK_MONOTONIC) - opened_at, 0, 0};
+    return reals_value(call->rt, times, 5);
+}
+
+static Value local_time_text(Call *call) {
+    time_t seconds = (time_t)real_argument(call, 0);
+    struct tm parts;
+    char text[256];
+    if (!localtime_r(&seconds, &parts)) return string_value(call->rt, NULL);
+    text[strftime(text, sizeof text, string_argument(call, 1), &parts)] = '\0';
+    return string_value(call->rt, text);
+}
+
+static Value sleep_for(Call *call) {
+    double end = seconds_on(CLOCK_MONOTONIC) + real_argument(call, 0);
+    for (double left; (left = end - seconds_on(CLOCK_MONOTONIC)) > 0; check_interrupt(call->rt))
+        nanosleep(&(struct timespec){.tv_nsec = (long)(fmin(left, 0.05) * 1e9)}, NULL);
+    return NIL;
+}
+
+BUILTINS(process) = {
+    {"options", "...", options, SETS_VISIBLE, "Sets or reads options, such as digits, scipen, width and warn.",
+     "old <- options(digits = 3); pi; options(old)"},
+    {"getOption", "x, default = NULL", get_option, 0, "Reads one option.", "getOption(\"digits\")"},
+    {"commandArgs", "trailingOnly = FALSE", command_args, 0, "Gives the script's arguments.", "is.character(commandArgs(TRUE))"},
+    {"interactive", "", interactive, 0, "Tells whether this is a REPL.", "interactive()"},
+    {"quit", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "Ends the script with an exit status.", "if (FALSE) quit(status = 1)"},
+    {"q", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "The same as quit.", "if (FALSE) q()"},
+    {"Sys.sleep", "time", sleep_for, INVISIBLE, "Waits for a number of seconds.", "Sys.sleep(0.001)"},
+    {".getenv", "name", environment_variable},
+    {".wallClock", "", wall_clock},
+    {".processTimes", "result = NULL", process_times},
+    {".localTimeText", "seconds, format", local_time_text},
+    {0},
+};
