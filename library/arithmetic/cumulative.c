@@ -19,7 +19,7 @@ static void accumulate_reals(ReduceOp op, double *out, const double *x, int64_t 
     default:
         for (; i < count && !isnan(x[i]); i++) out[i] = extreme = x[i] > extreme ? x[i] : extreme;
     }
-    for (int64_t rest = i; rest < count; rest++) out[rest] = x[i];
+    for (int64_t rest = i; rest < count; rest++) out[rest] = isnan(total) ? NAN : x[i];
 }
 
 // Returns false where a sum overflowed.
