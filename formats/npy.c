@@ -172,7 +172,7 @@ static void copy_with_c_order(const MatrixInfo *info, Block ours, Block theirs, 
     int64_t step = info->rank > 2 ? 1 : ours.cols;
     for (int64_t col = 0; col < ours.cols; col += step) {
         Block here = block_slice(ours, 0, ours.rows, col, step);
-        Block there = block_slice(theirs, 0, ours.rows, column_in_c_order(info, col), step);
+        Block there = block_slice(theirs, 0, ours.rows, info->rank > 2 ? column_in_c_order(info, col) : 0, step);
         copy_block(reading ? here : there, reading ? there : here);
     }
 }
