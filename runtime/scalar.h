@@ -171,6 +171,7 @@ static inline double real_mod(double x, double y) {
             return (double)(rest != 0 && (rest < 0) != (whole_y < 0) ? rest + whole_y : rest);
         }
     }
+    if (y == 0) return NAN;
     if (isnan(x) || isnan(y)) return x + y;
     double rest = fmod(x, y);
     if (rest == 0) return 0;
