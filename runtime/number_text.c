@@ -88,7 +88,7 @@ static void needs_add(Needs *needs, double x, const NumberStyle *style) {
     needs->decimals = larger(needs->decimals, style->digits == 0 ? 0 : digits.count - digits.exponent - 1);
     needs->digits = larger(needs->digits, digits.count);
     needs->negative |= x < 0;
-    needs->long_exponent |= digits.exponent >= 100 || digits.exponent <= -99;
+    needs->long_exponent |= digits.exponent >= 100 || digits.exponent <= -100;
 }
 
 static RealFormat fixed_layout(const Needs *needs, int min_decimals) {

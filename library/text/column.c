@@ -45,7 +45,7 @@ static const char *na_text(const Column *column) {
     return column->type == T_STRING && !style->quote ? "<NA>" : "NA";
 }
 
-static bool is_na_cell(const Column *column, int64_t i) {
+bool is_na_cell(const Column *column, int64_t i) {
     switch (column->type) {
     case T_REAL: return real_is_na(((const double *)column->cells)[i]);
     case T_STRING: return !((const char *const *)column->cells)[i];

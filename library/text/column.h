@@ -31,6 +31,7 @@ int digits_argument(const Call *call, int index);
 Justify justify_argument(const Call *call, int index);
 
 Column column_of(Runtime *rt, Value v, int64_t start, int64_t count, CellStyle style);
+bool is_na_cell(const Column *column, int64_t i);
 // Adds cell i of the vector, padded to `width`.
 void add_cell(Text *text, const Column *column, int64_t i, int64_t width, Justify justify);
 

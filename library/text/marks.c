@@ -49,8 +49,9 @@ static const char *add_whole_part(Text *text, const char *chars, const Marks *ma
 // `chars` follows the point.
 static const char *add_fraction(Text *text, const char *chars, const Marks *marks) {
     size_t count = strspn(chars, DIGITS), kept = count;
-    while (marks->drop_zeros && kept > 0 && chars[kept - 1] == '0') kept--;
-    if (kept > 0 || !marks->drop_zeros) text_add(text, marks->decimal);
+    bool drops = marks->drop_zeros && !chars[count];
+    while (drops && kept > 0 && chars[kept - 1] == '0') kept--;
+    if (kept > 0 || !drops) text_add(text, marks->decimal);
     for (size_t i = 0; i < kept; i++) {
         if (i > 0 && i % (size_t)marks->small_interval == 0) text_add(text, marks->small);
         text_add_char(text, chars[i]);

@@ -66,9 +66,10 @@ static void print_indexed(Printer *printer, const Column *column, int64_t count)
 }
 
 static void print_line_of(Printer *printer, const Column *column, int64_t first, int64_t end, int64_t width) {
-    // R puts the gap between complex numbers, and after anything else.
+    // R widens no complex number to fit its name, and puts no gap after the last.
     for (int64_t i = first; i < end; i++) {
-        add_cell(&printer->out, column, i, width, JUSTIFY_RIGHT);
+        bool own_width = column->type == T_COMPLEX && !is_na_cell(column, i);
+        add_cell(&printer->out, column, i, own_width ? column->width : width, JUSTIFY_RIGHT);
         if (column->type != T_COMPLEX || i + 1 < end) text_repeat(&printer->out, ' ', printer->gap);
     }
     end_line(printer);

@@ -58,7 +58,7 @@ static Value nchar(Call *call) {
     Measure how = (Measure)choice_argument(call, 1, (const char *const[]){"chars", "bytes", "width", NULL});
     bool allow_invalid = flag_argument(call, 2);
     int32_t keep_na = is_missing(call->args[3]) ? NA_INT : as_logical(rt, call->args[3]);
-    if (keep_na == NA_INT) keep_na = how == MEASURE_CHARS;
+    if (keep_na == NA_INT) keep_na = how != MEASURE_WIDTH && type_of(call->args[0]) != T_LOGICAL;
     int32_t *sizes = ints_mut(rt, result);
     for (int64_t i = 0; i < length_of(x); i++) {
         const char *chars = string_at(x, i);
@@ -80,7 +80,6 @@ static Value nzchar(Call *call) {
     Value x = as_strings(rt, call->args[0]), result = vector_new(rt, T_LOGICAL, length_of(x));
     int32_t for_na = as_logical(rt, call->args[1]) == 1 ? NA_INT : 1, *cells = ints_mut(rt, result);
     for (int64_t i = 0; i < length_of(x); i++) cells[i] = string_at(x, i) ? *string_at(x, i) != '\0' : for_na;
-    copy_shape_attributes(rt, result, call->args[0]);
     return result;
 }
 
