@@ -7,6 +7,11 @@
 Value writable_as(Call *call, Value x, Type type) {
     Runtime *rt = call->rt;
     if (is_null(x)) return vector_new(rt, type, 0);
+    if (is_atomic(x) && type >= T_LIST) {
+        Value list = coerce(rt, bare_copy(rt, x), type);
+        set_names(rt, list, names_if_any(rt, x));
+        return list;
+    }
     if (type_of(x) != type) return boxed(rt, coerce(rt, x, type));
     return same_value(x, call->args[0]) ? own_argument(call, 0) : shallow_copy(rt, x);
 }
@@ -133,7 +138,7 @@ static Value assign(Call *call) {
     Value x = call->args[0], value = call->args[2], index = call->dot_count ? call->dots[0] : MISSING;
     if (!is_vector(x) && !is_null(x) && !is_call(x)) raise_not_subsettable(rt, x);
     if (length_of(x) == 0 && length_of(value) == 0 &&
-        (is_null(x) || is_null(value) || type_of(x) == type_of(value) || is_list_like(value)))
+        (is_null(x) || type_of(x) == type_of(value) || is_list_like(value)))
         return x;
     if (call->dot_count > 1) return assign_block(call, x, value);
     if (is_call(x)) return restored_call(rt, assign_cells(call, relisted(rt, x, T_LIST), index, value), x);

@@ -4,6 +4,7 @@
 #include "library/vectors/shape.h"
 
 // x in this type, as an object to change and return. It is x itself where x is the call's own first argument.
+// An atomic vector that becomes a list keeps only its names.
 Value writable_as(Call *call, Value x, Type type);
 // The value in the type of its target. Take it before writable_as().
 Value replacement_cells(Runtime *rt, Value value, Type type);

@@ -67,9 +67,10 @@ static inline bool is_blank(const char *name) { return name && !*name; }
 
 static int64_t untagged_count(const Joiner *joiner, Value v) {
     if (!joiner->recursive || !is_nested(v)) return flat_length(v);
-    if (!is_null(names_if_any(joiner->rt, v))) return 0;
+    Value names = names_if_any(joiner->rt, v);
     int64_t count = 0;
-    for (int64_t i = 0; i < length_of(v); i++) count += untagged_count(joiner, list_at(v, i));
+    for (int64_t i = 0; i < length_of(v); i++)
+        if (is_null(names) || is_blank(string_at(names, i))) count += untagged_count(joiner, list_at(v, i));
     return count;
 }
 
@@ -116,7 +117,10 @@ static Value combine(Call *call) {
     Runtime *rt = call->rt;
     if (call->dot_count == 1 && !call->dot_names && is_number(call->dots[0]) && is_bare(call->dots[0]))
         return is_matrix(call->dots[0]) ? unbox_if_scalar(bare_copy(rt, call->dots[0])) : call->dots[0];
-    Value tags = call->dot_names ? dots_names(call) : NIL;
+    bool tagged = false;
+    for (int i = 0; call->dot_names && i < call->dot_count; i++)
+        tagged |= call->dot_names[i] && !is_null(call->dots[i]);
+    Value tags = tagged ? dots_names(call) : NIL;
     return join(rt, call->dots, call->dot_count, tags, as_logical(rt, call->args[1]) == 1,
                 as_logical(rt, call->args[2]) != 0);
 }

@@ -165,9 +165,7 @@ static Value diag(Call *call) {
     if (is_missing(x)) x = real_value(1);
     int64_t rows = matrix_extent(rt, is_missing(nrow) ? count_value(length_of(x)) : nrow, "nrow");
     int64_t cols = is_missing(ncol) ? rows : matrix_extent(rt, ncol, "ncol");
-    Value result = diagonal_matrix(rt, x, rows, cols), names = with_names ? names_if_any(rt, x) : NIL;
-    if (rows == cols && length_of(names) == rows && rows > 0) set_dimnames(rt, result, names, names);
-    return result;
+    return diagonal_matrix(rt, x, rows, cols);
 }
 
 static Value replace_diag(Call *call) {

@@ -220,8 +220,8 @@ static Value assign_field(Call *call) {
     if (is_call(x)) return restored_call(rt, store_named(call, relisted(rt, x, T_LIST), name, value), x);
     if (!is_vector(x) && !is_null(x)) raise_not_subsettable(rt, x);
     if (is_atomic(x)) {
-        if (length_of(x) > 0) raise_warning(rt, "Coercing LHS to a list");
-        x = coerce(rt, x, T_LIST);
+        raise_warning(rt, "Coercing LHS to a list");
+        x = writable_as(call, x, T_LIST);
     }
     return store_named(call, x, name, value);
 }

@@ -236,7 +236,8 @@ static Value replace_length(Call *call) {
     if (length_of(value) != 1) raise_error(rt, "wrong length for 'value' argument");
     if (!is_type_in(value, T_INTEGER, T_STRING) || !(as_real(rt, value) >= 0)) raise_error(rt, "invalid value");
     int64_t length = count_argument(call, 1);
-    if (is_null(x)) return length ? vector_new(rt, T_LIST, length) : NIL;
+    if (length == length_of(x)) return x;
+    if (is_null(x)) return vector_new(rt, T_LIST, length);
     Value result = gather_places(rt, x, run_of(0, length)), names = names_if_any(rt, x);
     if (is_null(names)) return result;
     Value kept = vector_new(rt, T_STRING, length);

@@ -40,9 +40,11 @@ CELLS = {
     "logical": ["TRUE", "FALSE", "TRUE", "FALSE", "NA"],
     "integer": ["1L", "2L", "3L", "0L", "-4L", "17L", "2L", "NA_integer_", "100000L"],
     "double": ["1", "2", "3", "0", "-1.5", "0.25", "1e5", "123.456", "1e-8", "NA_real_", "NaN", "Inf", "-Inf", "2"],
+    # R leaves it to the processor whether NA or NaN comes of the two together, so arithmetic meets only NA.
+    "numeric": ["1", "2", "3", "0", "-1.5", "0.25", "1e5", "123.456", "1e-3", "NA_real_", "Inf", "-Inf", "2"],
     "character": ['"a"', '"b"', '"B"', '"ab"', '""', '"1"', '"2.5"', '"TRUE"', "NA_character_", '"x y"', '"é"'],
 }
-NUMBERS = ["logical", "integer", "double", "double"]
+NUMBERS = ["logical", "integer", "numeric", "numeric"]
 NAMES = ['"a"', '"b"', '"c"', '"ab"', '"d"', '"a"', '"b"']
 
 # In a form, a capital word in angle brackets stands for a random operand of that kind: see Generator.operand().
@@ -117,7 +119,7 @@ CHOICES = {
     "SUMMARY": ["sum", "max", "min", "range", "prod", "mean"], "MATH": ["abs", "sqrt", "floor", "round", "cumsum"],
     "ANY": ["<VECTOR>", "<VECTOR>", "<LIST>", "<MATRIX>", "<MATRIX>", "<ARRAY>", "<SCALAR>", "NULL"],
     "ATOMIC": ["<VECTOR>", "<VECTOR>", "<MATRIX>", "NULL"], "FLAT": ["<VECTOR>", "<VECTOR>", "<MATRIX>"],
-    "VALUE": ["<SCALAR>", "<SCALAR>", "<SCALAR>", "<VECTOR>", "<VECTOR>", "list(<SCALAR>)"],
+    "VALUE": ["<SCALAR>", "<SCALAR>", "<SCALAR>", "<VECTOR>", "<VECTOR>", "list(<SCALAR>)", "<ANY>"],
     "AXIS": ["", "", "", "1", "1L", "2", "-1", "<INDEX>", "<INDEX>"],
     "COORDINATES": ["cbind(<COUNT>, 1)", "cbind(1:2, c(<COUNT>, 1))", "cbind(c(1, NA), 1)", "cbind(<NAME>, <NAME>)"],
 }
