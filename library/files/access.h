@@ -20,15 +20,3 @@ void require_success(Runtime *rt, bool ok, const Status *status);
 void *owned_new(Runtime *rt, size_t size, void (*finalize)(void *), Value *owner);
 // Bytes that the scope releases.
 Bytes *scoped_bytes(Runtime *rt);
-
-// ---- Arguments. NULL stands for one that was not given.
-
-const char *optional_string(const Call *call, int index);
-// One byte, or 0 for "" and NULL.
-char character_argument(const Call *call, int index);
-// The quote characters of a Syntax.
-const char *quotes_argument(const Call *call, int index);
-// NULL for UTF-8.
-const char *encoding_argument(const Call *call, int index);
-// It borrows the vector's strings. NULL has no items.
-Strings strings_of(Runtime *rt, Value v);

@@ -1,5 +1,6 @@
 // The builtins that make, open and close connections, and that read and write lines.
 #include "frontend/vm.h"
+#include "library/files/arguments.h"
 #include "library/files/sink.h"
 
 // The mode's first letter. Text and binary are the same here.

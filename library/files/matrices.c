@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "formats/matrix_file.h"
+#include "library/files/arguments.h"
 #include "library/files/connection.h"
 
 // ---- Reading

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "formats/fields.h"
+#include "library/files/arguments.h"
 #include "library/files/connection.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include "formats/delimited_read.h"
 #include "formats/delimited_write.h"
 #include "frontend/vm.h"
+#include "library/files/arguments.h"
 #include "library/files/connection.h"
 
 // ---- Reading
