@@ -7,6 +7,11 @@ function(samsara_split_dependencies)
     list(POP_FRONT waiting dependency)
     if(TARGET ${dependency})
       get_target_property(inner ${dependency} INTERFACE_LINK_LIBRARIES)
+      get_target_property(type ${dependency} TYPE)
+      if(NOT type STREQUAL "INTERFACE_LIBRARY")
+        get_target_property(location ${dependency} LOCATION)
+        list(PREPEND waiting ${location})
+      endif()
       if(inner)
         list(PREPEND waiting ${inner})
       endif()
@@ -40,7 +45,7 @@ set_target_properties(samsara_shared PROPERTIES OUTPUT_NAME samsara EXPORT_NAME 
                                                 SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_libraries(samsara_shared PRIVATE ${private_archives} ${system_libraries})
 target_link_options(samsara_shared PRIVATE ${core_link_options}
-                    LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/exports.map)
+                    LINKER:--no-undefined LINKER:--version-script=${PROJECT_SOURCE_DIR}/api/exports.map)
 target_include_directories(samsara_shared INTERFACE ${public_includes})
 
 # An archive hides nothing, so it holds one object, linked from all the others, in which every other name is local.
