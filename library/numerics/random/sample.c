@@ -136,9 +136,8 @@ static void build_aliases(Runtime *rt, Weighted *cells, int32_t count) {
 static void sample_by_aliases(const Sample *sample, Weighted *cells, int32_t count) {
     build_aliases(sample->rt, cells, count);
     for (int64_t i = 0; i < sample->size; i++) {
-        double spot = twister_uniform(sample->twister) * count;
-        int32_t cell = (int32_t)spot;
-        pick(sample, i, spot < cells[cell].weight + cell ? cell : cells[cell].index);
+        int64_t cell = twister_index(sample->twister, count);
+        pick(sample, i, twister_uniform(sample->twister) < cells[cell].weight ? cell : cells[cell].index);
     }
 }
 
