@@ -15,6 +15,8 @@ set(CMAKE_CXX_FLAGS_RELEASE -O2)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # A multiply and an add are fused only where the code asks for it, so results do not depend on the compiler.
 add_compile_options(-ffp-contract=off -fno-math-errno)
+# A unique symbol cannot be made local to the static library.
+add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 add_link_options(LINKER:--as-needed -rdynamic)
 
 if(SAMSARA_WARNINGS_AS_ERRORS)

@@ -52,7 +52,7 @@ target_include_directories(samsara_shared INTERFACE ${public_includes})
 set(merged ${PROJECT_BINARY_DIR}/samsara.o)
 add_custom_command(
   OUTPUT ${merged}
-  COMMAND ${CMAKE_LINKER} --relocatable --force-group-allocation -o ${merged} $<TARGET_OBJECTS:samsara_core>
+  COMMAND ${CMAKE_LINKER} --relocatable -d --force-group-allocation -o ${merged} $<TARGET_OBJECTS:samsara_core>
           --start-group ${private_archives} --end-group
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=sam_* ${merged}
   DEPENDS samsara_core $<TARGET_OBJECTS:samsara_core>
