@@ -62,7 +62,7 @@ static int64_t own_width(const Column *column, int64_t i) {
     if (is_na_cell(column, i)) return column->style.numbers.na_width;
     if (column->type == T_STRING) {
         const char *chars = ((const char *const *)column->cells)[i];
-        return column->style.verbatim ? utf8_width(chars) : escaped_width(chars, column->style.quote);
+        return escaped_width(chars, column->style.quote);
     }
     int32_t x = ((const int32_t *)column->cells)[i];
     if (column->type == T_INTEGER) return decimal_width(x);
@@ -72,6 +72,7 @@ static int64_t own_width(const Column *column, int64_t i) {
 Column column_of(Runtime *rt, Value v, int64_t start, int64_t count, CellStyle style) {
     Column column = {type_of(v), vector_cells(rt, v), style};
     column.style.numbers.na_width = (int)utf8_width(na_text(&column));
+    column.width = column.type <= T_INTEGER;
     if (count == 0) return column;
     if (column.type == T_REAL) {
         column.real = real_format((const double *)column.cells + start, count, column.style.numbers);
@@ -90,14 +91,13 @@ Column column_of(Runtime *rt, Value v, int64_t start, int64_t count, CellStyle s
 
 static void add_string_cell(Text *text, const Column *column, int64_t i, int64_t width, Justify justify) {
     const char *chars = ((const char *const *)column->cells)[i];
-    if (column->style.verbatim) {
-        add_justified(text, chars, width, justify);
-        return;
-    }
     int64_t excess = justify == JUSTIFY_NONE ? 0 : width - own_width(column, i);
     int64_t before = padding_before(excess, justify);
     text_repeat(text, ' ', before);
-    text_add_escaped(text, chars, column->style.quote);
+    if (column->style.verbatim)
+        text_add(text, chars);
+    else
+        text_add_escaped(text, chars, column->style.quote);
     text_repeat(text, ' ', excess - before);
 }
 

@@ -11,7 +11,7 @@ typedef struct CellStyle {
     NumberStyle numbers; // its na_width is worked out from `na`
     char quote;          // around strings, or 0
     const char *na;      // NULL for R's own forms
-    bool verbatim;       // strings get no escapes
+    bool verbatim;       // strings are written without the escapes that they are measured with
 } CellStyle;
 
 typedef struct Column {

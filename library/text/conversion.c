@@ -5,7 +5,6 @@
 
 #include "runtime/decimal.h"
 #include "runtime/number_text.h"
-#include "runtime/utf8.h"
 
 bool conversion_flag(Conversion *conversion, char c) {
     switch (c) {
@@ -73,9 +72,8 @@ void add_converted_integer(Text *text, const Conversion *conversion, int32_t x) 
 }
 
 void add_converted_string(Text *text, const Conversion *conversion, const char *chars) {
-    size_t bytes =
-        conversion->precision < 0 ? strlen(chars) : (size_t)(utf8_skip(chars, conversion->precision) - chars);
-    int64_t excess = conversion->width > 0 ? conversion->width - utf8_width(chars) + utf8_width(chars + bytes) : 0;
+    size_t bytes = conversion->precision < 0 ? strlen(chars) : strnlen(chars, (size_t)conversion->precision);
+    int64_t excess = conversion->width - (int64_t)bytes;
     if (!conversion->left) text_repeat(text, ' ', excess);
     text_add_span(text, chars, bytes);
     if (conversion->left) text_repeat(text, ' ', excess);

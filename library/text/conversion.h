@@ -18,5 +18,5 @@ bool conversion_flag(Conversion *conversion, char c);
 // Each writes R's names for NA, NaN and the infinities.
 void add_converted_real(Text *text, const Conversion *conversion, double x);
 void add_converted_integer(Text *text, const Conversion *conversion, int32_t x);
-// The width counts columns, and the precision characters.
+// The width and the precision count bytes, as R's do.
 void add_converted_string(Text *text, const Conversion *conversion, const char *chars);

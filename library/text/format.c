@@ -58,7 +58,8 @@ static Value format_atomic(Runtime *rt, Value x, Format format) {
     }
     Value result = cells_as_strings(rt, x, &format);
     apply_marks(rt, result, &format.marks, false);
-    if (*format.marks.big && !format.trim && !format.marks.drop_zeros) pad_to_common_width(rt, result);
+    bool shortened = format.marks.drop_zeros && type_of(x) != T_INTEGER;
+    if (*format.marks.big && !format.trim && !shortened) pad_to_common_width(rt, result);
     copy_shape_attributes(rt, result, x);
     return result;
 }

@@ -56,7 +56,7 @@ static const char *add_fraction(Text *text, const char *chars, const Marks *mark
         if (i > 0 && i % (size_t)marks->small_interval == 0) text_add(text, marks->small);
         text_add_char(text, chars[i]);
     }
-    return chars + count;
+    return marks->drop_zeros && strcmp(chars + count, "e+00") == 0 ? "" : chars + count;
 }
 
 static void add_marked(Text *text, const char *chars, const Marks *marks) {
@@ -66,7 +66,7 @@ static void add_marked(Text *text, const char *chars, const Marks *marks) {
     }
     chars = add_whole_part(text, chars, marks);
     if (*chars == '.') chars = add_fraction(text, chars + 1, marks);
-    if (!marks->drop_zeros || strcmp(chars, "e+00") != 0) text_add(text, chars);
+    text_add(text, chars);
 }
 
 void apply_marks(Runtime *rt, Value strings, const Marks *marks, bool keep_width) {

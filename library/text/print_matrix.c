@@ -52,6 +52,7 @@ static void add_row_label(Text *out, const Sheet *sheet, int64_t row) {
 static void add_column_label(Printer *printer, const Sheet *sheet, int64_t col, int64_t width, Justify justify) {
     text_repeat(&printer->out, ' ', printer->gap);
     if (is_null(sheet->col_names)) {
+        if (is_string(sheet->cells)) justify = JUSTIFY_LEFT;
         add_justified(&printer->out, scratch_printf(printer->rt, "[,%" PRId64 "]", col + 1), width, justify);
     } else {
         Column label = label_column(printer->rt, sheet->col_names, col, 1);

@@ -1,6 +1,6 @@
 // Printing vectors, with or without names, and the output that all printing goes through.
+#include <float.h>
 #include <inttypes.h>
-#include <stdint.h>
 
 #include "frontend/vm.h"
 #include "library/text/printer.h"
@@ -101,6 +101,7 @@ void print_vector(Printer *printer, Value v) {
     } else {
         Value title = names_of(rt, attr_get(rt, v, SYM(rt, dimnames)));
         if (!is_null(title)) text_printf(&printer->out, "%s\n", as_string(rt, title) ?: "NA");
+        column.imaginary.digits = DBL_DECIMAL_DIG; // under names, R rounds neither part to suit the other
         print_named(printer, &column, names, count);
     }
     note_omitted_entries(printer, length);

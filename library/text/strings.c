@@ -58,7 +58,7 @@ static Value nchar(Call *call) {
     Measure how = (Measure)choice_argument(call, 1, (const char *const[]){"chars", "bytes", "width", NULL});
     bool allow_invalid = flag_argument(call, 2);
     int32_t keep_na = is_missing(call->args[3]) ? NA_INT : as_logical(rt, call->args[3]);
-    if (keep_na == NA_INT) keep_na = how != MEASURE_WIDTH && type_of(call->args[0]) != T_LOGICAL;
+    if (keep_na == NA_INT) keep_na = how != MEASURE_WIDTH;
     int32_t *sizes = ints_mut(rt, result);
     for (int64_t i = 0; i < length_of(x); i++) {
         const char *chars = string_at(x, i);
@@ -342,6 +342,6 @@ BUILTINS(strings) = {
     {"utf8ToInt", "x", utf8_to_int, 0, "The code points of a string.", "utf8ToInt(\"día\")"},
     {"intToUtf8", "x, multiple = FALSE", int_to_utf8, 0, "A string from code points, or one for each.",
      "intToUtf8(c(72, 105))"},
-    {"strtoi", "x, base = 10L", strtoi, 0, "Reads integers in any base.", "strtoi(c(\"ff\", \"z\"), 16)"},
+    {"strtoi", "x, base = 0L", strtoi, 0, "Reads integers in any base.", "strtoi(c(\"ff\", \"z\"), 16)"},
     {0},
 };
