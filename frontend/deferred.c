@@ -279,6 +279,8 @@ Value deferred_elements(Runtime *rt, Value x, Selection cells) {
 Value deferred_reduce(Runtime *rt, ReduceOp op, Margin margin, bool na_rm, Value x) {
     static const NodeOp ops[] = {
         [MARGIN_ALL] = NODE_REDUCE, [MARGIN_ROWS] = NODE_ROW_REDUCE, [MARGIN_COLUMNS] = NODE_COL_REDUCE};
+    Value dots = op == REDUCE_SUM && margin == MARGIN_ROWS && !na_rm ? sums_of_picked_rows(rt, x) : NIL;
+    if (!is_null(dots)) return dots;
     Graph *graph = deferred_graph(rt);
     Node *input = margin == MARGIN_ALL && held_node(x) ? held_node(x) : node_of(rt, x);
     return deferred_wrap(rt, node_reduce(graph, ops[margin], op, na_rm ? SKIP_MISSING : 0, input), false);

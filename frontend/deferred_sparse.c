@@ -2,15 +2,25 @@
 // algebra.
 #include "frontend/deferred_sparse.h"
 
+#include "backends/sparse/sampled.h"
+#include "frontend/engine.h"
 #include "frontend/vm.h"
 #include "optimizer/sparse_node.h"
 #include "runtime/attributes.h"
 #include "runtime/scope.h"
 
+Operand dense_operand(Runtime *rt, Value x) {
+    if (type_of(x) != T_REAL || !is_matrix(x) || !is_deferred(x)) return (Operand){reals(rt, x), 1, rows_of(x)};
+    Block block = deferred_block(rt, x);
+    return block.row_major ? (Operand){block.data, block.stride, 1} : (Operand){block.data, 1, block.stride};
+}
+
 Value deferred_of_sparse(Runtime *rt, Value x) {
     SparseBlock block = sparse_block(rt, x);
     return deferred_wrap(rt, node_sparse(deferred_graph(rt), &block), true);
 }
+
+// ---- Centring
 
 // (block - center) / scale, or its transpose. The center and the scale are rows, or NULL.
 typedef struct Centred {
@@ -62,4 +72,35 @@ Value centred_product(Runtime *rt, Value x, Value y, int64_t rows, int64_t inner
     product = bare_copy(rt, product);
     set_matrix_shape(rt, product, rows, cols);
     return product;
+}
+
+// ---- Chosen cells of a product
+
+Value row_dots(Runtime *rt, Value u, const int32_t *i, Value v, const int32_t *j, int64_t count) {
+    PickedRows left = {dense_operand(rt, u), rows_of(u), i}, right = {dense_operand(rt, v), rows_of(v), j};
+    Value dots = vector_new(rt, T_REAL, count);
+    Workspace work = {rt->pool, rt->options.threads, &(Status){0}};
+    dots_of_rows(&work, left, right, cols_of(u), count, reals_mut(rt, dots));
+    workspace_close(&work);
+    raise_if_failed(rt, work.status);
+    return dots;
+}
+
+static bool picks_many_rows(const Node *gather, const Node *product) {
+    return node_is(gather, NODE_GATHER) && same_shape(gather, product) && node_type(gather) == T_REAL &&
+           node_rows(gather) >= node_rows(node_input(gather, 0));
+}
+
+Value sums_of_picked_rows(Runtime *rt, Value x) {
+    if (!is_deferred(x) || rt->options.no_optimize) return NIL;
+    Node *product = node_resolve(as_vector(x)->node);
+    if (!node_is(product, NODE_BINARY) || product->form.variant != BINARY_MULTIPLY) return NIL;
+    if (node_rows(product) != rows_of(x) || node_is_distributed(product)) return NIL;
+    Node *left = node_input(product, 0), *right = node_input(product, 1);
+    if (!picks_many_rows(left, product) || !picks_many_rows(right, product)) return NIL;
+    Node *operands[] = {node_input(left, 0), node_input(left, 1), node_input(right, 0), node_input(right, 1)};
+    hold_for_scope(rt, (NodeList){.items = operands, .count = 4});
+    const int32_t *i = integers(rt, deferred_wrap(rt, operands[1], false));
+    const int32_t *j = integers(rt, deferred_wrap(rt, operands[3], false));
+    return row_dots(rt, deferred_wrap(rt, operands[0], true), i, deferred_wrap(rt, operands[2], true), j, rows_of(x));
 }

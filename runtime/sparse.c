@@ -131,3 +131,13 @@ void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t
         }
     }
 }
+
+static bool same_cells(const void *a, const void *b, int64_t count, size_t size) {
+    return a == b || memcmp(a, b, (size_t)count * size) == 0;
+}
+
+bool sparse_same_pattern(const SparseBlock *a, const SparseBlock *b) {
+    return a->by_row == b->by_row && a->rows == b->rows && a->cols == b->cols &&
+           same_cells(a->starts, b->starts, sparse_lines(a) + 1, sizeof(int64_t)) &&
+           same_cells(a->indices, b->indices, sparse_count(a), sizeof(int32_t));
+}

@@ -37,6 +37,9 @@ SparseBlock sparse_retain(const SparseBlock *block);
 // Also accepts a zeroed block, and leaves one.
 void sparse_release(SparseBlock *block);
 
+// Whether the blocks have entries at the same places, in the same orientation.
+bool sparse_same_pattern(const SparseBlock *a, const SparseBlock *b);
+
 // What becomes of triplets that name the same cell. They are combined in the order given.
 typedef enum Repeats { REPEATS_ADD, REPEATS_OR, REPEATS_LAST } Repeats;
 
@@ -63,6 +66,10 @@ typedef enum SparseKind { SPARSE_REAL, SPARSE_LOGICAL, SPARSE_PATTERN } SparseKi
 Value sparse_value(Runtime *rt, SparseBlock block, SparseKind kind);
 bool is_sparse(Value v);
 SparseKind sparse_kind(Value v);
+// Whether two sparse values have the same shape and entries. Attributes are the caller's to compare.
+bool sparse_identical(Runtime *rt, Value a, Value b);
+// A new value with the same entries, and no attribute but its class.
+Value sparse_copy(Runtime *rt, Value v);
 int64_t sparse_rows(Value v);
 int64_t sparse_cols(Value v);
 // These borrow the value's references. The first has whichever orientation is at hand. The second makes the one asked

@@ -189,3 +189,15 @@ SparseBlock sparse_block_preferring(Runtime *rt, Value v, bool by_row) {
         make_twin(rt, store, &(Status){0});
     return store->twin.starts ? as_seen(v, store->twin) : block;
 }
+
+Value sparse_copy(Runtime *rt, Value v) { return sparse_view(rt, v, false, sparse_kind(v)); }
+
+bool sparse_identical(Runtime *rt, Value a, Value b) {
+    SparseBlock first = sparse_block(rt, a), second = sparse_block_by(rt, b, first.by_row);
+    bool same = sparse_same_pattern(&first, &second);
+    for (int64_t k = 0; same && k < sparse_count(&first); k++) {
+        double x = first.values[k], y = second.values[k];
+        same = x == y || (isnan(x) && isnan(y) && real_is_na(x) == real_is_na(y));
+    }
+    return same;
+}

@@ -1,16 +1,12 @@
 // Chosen cells of a product of dense matrices.
 #include "backends/sparse/sampled.h"
 
-bool panel_pair_pack(Workspace *work, Operand u, int64_t u_rows, Operand v, int64_t v_rows, int64_t rank,
-                     PanelPair *pair) {
-    int64_t groups = lane_groups(rank);
-    Lanes *panels = workspace_take(work, (u_rows + v_rows) * groups, sizeof(Lanes));
-    if (!panels) return false;
-    panel_pack(work, u, u_rows, rank, panels);
-    panel_pack(work, v, v_rows, rank, panels + u_rows * groups);
-    *pair = (PanelPair){panels, panels + u_rows * groups, groups};
-    return true;
-}
+#include "backends/sparse/panel.h"
+
+typedef struct PanelPair {
+    const Lanes *u, *v;
+    int64_t groups; // in each row
+} PanelPair;
 
 SPECIALIZED void sample(PanelPair pair, int64_t groups, const int32_t *i, const int32_t *j, int64_t count,
                         double *out) {
@@ -46,6 +42,19 @@ FOR_EACH_INSTRUCTION_SET static void sample_on_this_cpu(PanelPair pair, const in
     }
 }
 
-void panel_pair_sample(const PanelPair *pair, const int32_t *i, const int32_t *j, int64_t count, double *out) {
-    sample_on_this_cpu(*pair, i, j, count, out);
+bool dots_of_rows(Workspace *work, PickedRows u, PickedRows v, int64_t rank, int64_t count, double *out) {
+    int64_t groups = lane_groups(rank);
+    Lanes *panels = workspace_take(work, (u.height + v.height) * groups, sizeof(Lanes));
+    if (!panels) return false;
+    panel_pack(work, u.matrix, u.height, rank, panels);
+    panel_pack(work, v.matrix, v.height, rank, panels + u.height * groups);
+    PanelPair pair = {panels, panels + u.height * groups, groups};
+    int chunks = chunk_count(count * groups);
+    PARALLEL_CHUNKS(work, chunks)
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        Range part = even_chunk(count, chunk, chunks);
+        sample_on_this_cpu(pair, u.numbers + part.first, v.numbers + part.first, part.end - part.first,
+                           out + part.first);
+    }
+    return true;
 }

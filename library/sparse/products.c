@@ -1,7 +1,7 @@
 // Products and sums with a sparse operand. A product of two sparse matrices is sparse, and any other is dense.
 #include "backends/sparse/chain.h"
 #include "backends/sparse/structure.h"
-#include "frontend/deferred.h"
+#include "frontend/deferred_sparse.h"
 #include "frontend/vm.h"
 #include "library/sparse/sparse.h"
 #include "runtime/text.h"
@@ -60,6 +60,8 @@ static SparseChain chain_of(Runtime *rt, Value x, Value y) {
 static Value sparse_product(Runtime *rt, Value x, Value y) {
     SparseChain chain = chain_of(rt, x, y);
     Value product = sparse_pending(rt, &chain, chain_form);
+    if (sparse_kind(x) == SPARSE_PATTERN && sparse_kind(y) == SPARSE_PATTERN)
+        return CALL_BASE(rt, ".asKind", product, string_value(rt, "n"));
     bool worth_deferring = should_defer_size(rt, (int64_t)fmin(chain_estimate(&chain).terms, LARGE_CELLS));
     if (rt->options.no_optimize || !worth_deferring) sparse_block(rt, product);
     return product;

@@ -1,10 +1,7 @@
 // Reading a dense matrix at the entries of a sparse one. A pending matrix is computed at those cells only, which is
 // what makes W * f(U %*% t(V)) cost the entries of W times the rank.
-#include <string.h>
-
-#include "backends/sparse/sampled.h"
 #include "backends/sparse/structure.h"
-#include "frontend/deferred.h"
+#include "frontend/deferred_sparse.h"
 #include "library/sparse/recipe.h"
 
 // The cells to read: the entries of a block, with their rows and columns from 1.
@@ -53,40 +50,11 @@ static Value sample_repeat(Runtime *rt, const Places *places, const RecipeStep *
     return gather(rt, places, (Source){cells, step->form.each, length_of(step->value)});
 }
 
-static bool same_cells(const void *a, const void *b, int64_t count, size_t size) {
-    return a == b || memcmp(a, b, (size_t)count * size) == 0;
-}
-
-static bool same_pattern(const SparseBlock *a, const SparseBlock *b) {
-    return a->by_row == b->by_row && a->rows == b->rows && a->cols == b->cols &&
-           same_cells(a->starts, b->starts, sparse_lines(a) + 1, sizeof(int64_t)) &&
-           same_cells(a->indices, b->indices, sparse_count(a), sizeof(int32_t));
-}
-
 static Value sample_sparse(Runtime *rt, const Places *places, Value x) {
     SparseBlock block = sparse_block(rt, x);
-    if (same_pattern(&block, &places->block)) return stored_reals(rt, x);
+    if (sparse_same_pattern(&block, &places->block)) return stored_reals(rt, x);
     Value result = vector_new(rt, T_REAL, places->count);
     sparse_look_up(&WORK_OF(rt), &block, places->i, places->j, places->count, reals_mut(rt, result));
-    return result;
-}
-
-static Value sample_product(Runtime *rt, const Places *places, Value u, Value v) {
-    Operand left = dense_operand(rt, u), right = dense_operand(rt, v);
-    Value result = vector_new(rt, T_REAL, places->count);
-    double *out = reals_mut(rt, result);
-    Workspace work = WORK_OF(rt);
-    PanelPair pair;
-    int chunks = panel_pair_pack(&work, left, rows_of(u), right, rows_of(v), cols_of(u), &pair)
-                     ? chunk_count(places->count * pair.groups)
-                     : 0;
-    PARALLEL_CHUNKS(&work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
-        Range part = even_chunk(places->count, chunk, chunks);
-        panel_pair_sample(&pair, places->i + part.first, places->j + part.first, part.end - part.first,
-                          out + part.first);
-    }
-    work_finish(rt, &work);
     return result;
 }
 
@@ -107,7 +75,7 @@ static Value sample_untyped(Sampler *sampler, const RecipeStep *step, bool trans
     case RECIPE_CELLS: return sample_cells(sampler->rt, places, step->value);
     case RECIPE_REPEAT: return sample_repeat(sampler->rt, places, step);
     case RECIPE_SPARSE: return sample_sparse(sampler->rt, places, step->value);
-    case RECIPE_PRODUCT: return sample_product(sampler->rt, places, step->value, step->v);
+    case RECIPE_PRODUCT: return row_dots(sampler->rt, step->value, places->i, step->v, places->j, places->count);
     case RECIPE_TRANSPOSE: return sample_step(sampler, step->inputs[0], !transposed);
     default: return sample_elementwise(sampler, step, transposed);
     }

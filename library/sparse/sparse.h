@@ -26,8 +26,6 @@ Value stored_reals(Runtime *rt, Value x);
 // The row or the column of each entry, from 1.
 Value entry_numbers(Runtime *rt, const SparseBlock *block, bool of_rows);
 
-// The cells of a numeric matrix or vector as doubles, where they lie.
-Operand dense_operand(Runtime *rt, Value x);
 // Whether a dense matrix of doubles would fit in the memory that is free.
 bool dense_fits(Runtime *rt, int64_t rows, int64_t cols);
 // Raises an error that gives the size where it would not.

@@ -30,12 +30,6 @@ Value transposed_sparse(Runtime *rt, Value x) {
     return partitioned(rt, result, -sparse_partitions(rt, x));
 }
 
-Operand dense_operand(Runtime *rt, Value x) {
-    if (type_of(x) != T_REAL || !is_matrix(x) || !is_deferred(x)) return (Operand){reals(rt, x), 1, rows_of(x)};
-    Block block = deferred_block(rt, x);
-    return block.row_major ? (Operand){block.data, block.stride, 1} : (Operand){block.data, 1, block.stride};
-}
-
 static double free_bytes(Runtime *rt) {
     PoolUsage usage = pool_usage(rt->pool);
     return (double)usage.budget - (double)usage.live;
