@@ -22,6 +22,7 @@ typedef struct Handle {
     Store *store;
     bool transposed;
     SparseKind kind;
+    int32_t partitions;
 } Handle;
 
 static void unlink_pending(Store *store) {
@@ -190,7 +191,14 @@ SparseBlock sparse_block_preferring(Runtime *rt, Value v, bool by_row) {
     return store->twin.starts ? as_seen(v, store->twin) : block;
 }
 
-Value sparse_copy(Runtime *rt, Value v) { return sparse_view(rt, v, false, sparse_kind(v)); }
+int32_t sparse_partitions(Value v) { return is_sparse(v) ? handle_of(v)->partitions : 0; }
+void sparse_set_partitions(Value fresh, int32_t partitions) { handle_of(fresh)->partitions = partitions; }
+
+Value sparse_copy(Runtime *rt, Value v) {
+    Value copy = sparse_view(rt, v, false, sparse_kind(v));
+    sparse_set_partitions(copy, sparse_partitions(v));
+    return copy;
+}
 
 bool sparse_identical(Runtime *rt, Value a, Value b) {
     SparseBlock first = sparse_block(rt, a), second = sparse_block_by(rt, b, first.by_row);

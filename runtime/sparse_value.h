@@ -24,7 +24,11 @@ void sparse_add_factors(Value v, SparseChain *chain);
 // Forms the live pending products that fit in memory, so that a reading of the clock includes them.
 void sparse_complete_pending(Runtime *rt);
 
-// A new value on the same store, or on its transpose, without dimnames.
+// The number of a sparse DRM's partitions, negated for its transpose, and 0 for any other value.
+int32_t sparse_partitions(Value v);
+void sparse_set_partitions(Value fresh, int32_t partitions);
+
+// A new value on the same store, or on its transpose, in-core and without dimnames.
 Value sparse_view(Runtime *rt, Value v, bool transposed, SparseKind kind);
 // For work that either orientation can do, but this one does faster. It is made once it has been wished for a few
 // times, so that a single use never pays for it.

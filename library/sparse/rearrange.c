@@ -18,7 +18,7 @@ static Value merge(Call *call) {
     sparse_merge(&work, op, &a, &b, &block);
     SparseKind kind = op == MERGE_LEFT ? sparse_kind(x) : op == MERGE_RIGHT ? sparse_kind(y) : SPARSE_REAL;
     Value result = work_result(rt, &work, &block, kind == SPARSE_PATTERN ? SPARSE_LOGICAL : kind);
-    return partitioned(rt, result, sparse_partitions(rt, sparse_partitions(rt, x) ? x : y));
+    return partitioned(rt, result, sparse_partitions(sparse_partitions(x) ? x : y));
 }
 
 // NA counts as TRUE.
@@ -73,7 +73,7 @@ static Value select_along(Call *call) {
         sparse_select_lines(&work, &from, numbers, count, &block);
     }
     Value result = work_result(rt, &work, &block, sparse_kind(x));
-    int32_t partitions = sparse_partitions(rt, x);
+    int32_t partitions = sparse_partitions(x);
     return partitioned(rt, result, of_rows == (partitions < 0) ? partitions : 0);
 }
 
@@ -99,7 +99,7 @@ static Value bind(Call *call) {
     Workspace work = WORK_OF(rt);
     sparse_bind(&work, blocks, count, stacked, &block);
     Value result = work_result(rt, &work, &block, kind);
-    return partitioned(rt, result, sparse_partitions(rt, list_at(parts, largest)));
+    return partitioned(rt, result, sparse_partitions(list_at(parts, largest)));
 }
 
 BUILTINS(sparse_rearrange) = {

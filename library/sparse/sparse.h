@@ -14,9 +14,7 @@ void work_finish(Runtime *rt, Workspace *work);
 Value work_result(Runtime *rt, Workspace *work, const SparseBlock *block, SparseKind kind);
 
 Value sparse_argument(const Call *call, int index);
-// The number of a sparse DRM's partitions, negated for its transpose, and 0 for any other value.
-int32_t sparse_partitions(Runtime *rt, Value x);
-// A result that was just made, sparse or dense, with that placement.
+// A result that was just made, sparse or dense, placed as sparse_partitions() tells it.
 Value partitioned(Runtime *rt, Value fresh, int32_t partitions);
 // Gives a result that was just made the dimnames and the placement of `from`.
 Value named_like(Runtime *rt, Value to, Value from);

@@ -21,13 +21,13 @@ Value sparse_argument(const Call *call, int index) {
 
 Value named_like(Runtime *rt, Value to, Value from) {
     set_dimnames(rt, to, axis_names(rt, from, 0), axis_names(rt, from, 1));
-    return partitioned(rt, to, sparse_partitions(rt, from));
+    return partitioned(rt, to, sparse_partitions(from));
 }
 
 Value transposed_sparse(Runtime *rt, Value x) {
     Value result = sparse_view(rt, x, true, sparse_kind(x));
     set_dimnames(rt, result, axis_names(rt, x, 1), axis_names(rt, x, 0));
-    return partitioned(rt, result, -sparse_partitions(rt, x));
+    return partitioned(rt, result, -sparse_partitions(x));
 }
 
 static double free_bytes(Runtime *rt) {
@@ -127,7 +127,7 @@ static Value with_dimnames(Call *call) {
             raise_error(call->rt, "length of 'dimnames' [%d] not equal to array extent", axis + 1);
     }
     set_dimnames(call->rt, result, call->args[1], call->args[2]);
-    return partitioned(call->rt, result, sparse_partitions(call->rt, x));
+    return partitioned(call->rt, result, sparse_partitions(x));
 }
 
 static Value by_column(Call *call) {
