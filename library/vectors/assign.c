@@ -39,7 +39,6 @@ void name_new_cell(Runtime *rt, Value x, int64_t place, const char *name) {
 }
 
 Value without_items(Runtime *rt, Value list, Subscript subscript) {
-    if (subscript.places.count == 0) return list;
     if (subscript.reach > length_of(list)) {
         list = shallow_copy(rt, list);
         stretch(rt, list, subscript.reach);

@@ -42,7 +42,7 @@ static void measure(Binder *binder) {
     for (int i = 0; i < call->dot_count; i++) {
         int64_t length = length_of(call->dots[i]);
         binder->lines += lines_in(binder, call->dots[i]);
-        if (!is_matrix(call->dots[i]) && length > 0 && (length > binder->line_length || binder->line_length % length))
+        if (!is_matrix(call->dots[i]) && length > 0 && binder->line_length % length)
             raise_warning(binder->rt, "number of %s of result is not a multiple of vector length (arg %d)",
                           across_word(binder), i + 1);
     }

@@ -42,10 +42,9 @@ static int64_t matrix_extent(Runtime *rt, Value extent, const char *name) {
     return count;
 }
 
-static int64_t other_extent(Runtime *rt, int64_t length, int64_t known, const char *name) {
-    if (known == 0 && length > 0) raise_error(rt, "%s = 0 for non-null data", name);
+static int64_t other_extent(Runtime *rt, int64_t length, int64_t known) {
     int64_t extent = known ? (length + known - 1) / known : 0;
-    if (extent > INT32_MAX) raise_error(rt, "data is too long");
+    if (extent > INT32_MAX || (known == 0 && length > 0)) raise_error(rt, "data is too long");
     return extent;
 }
 
@@ -85,9 +84,9 @@ static Value make_matrix(Call *call) {
     int64_t rows = is_missing(args[1]) ? 1 : matrix_extent(rt, args[1], "nrow");
     int64_t cols = is_missing(args[2]) ? 1 : matrix_extent(rt, args[2], "ncol");
     if (is_missing(args[1]))
-        rows = other_extent(rt, length, cols, "nc");
+        rows = other_extent(rt, length, cols);
     else if (is_missing(args[2]))
-        cols = other_extent(rt, length, rows, "nr");
+        cols = other_extent(rt, length, rows);
     check_data_length(rt, length, rows, cols);
     Value result = by_row && length > 1 ? cells_by_row(rt, data, rows, cols) : repeated(rt, data, 1, rows * cols);
     set_matrix_shape(rt, result, rows, cols);
@@ -118,7 +117,7 @@ static Value as_matrix(Call *call) {
     Value x = call->args[0];
     if (is_matrix(x)) return x;
     Value data = plain_data(rt, x), result = bare_copy(rt, data), names = names_if_any(rt, x);
-    set_matrix_shape(rt, result, other_extent(rt, length_of(data), 1, "nc"), 1);
+    set_matrix_shape(rt, result, other_extent(rt, length_of(data), 1), 1);
     if (length_of(names)) set_dimnames(rt, result, names, NIL);
     return result;
 }

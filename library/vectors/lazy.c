@@ -83,6 +83,27 @@ static int64_t most_places(Runtime *rt, Value index, int64_t extent) {
     return as_real(rt, index) > 0 ? length_of(index) : extent;
 }
 
+enum { TALLY_COUNT = 16, CELLS_PER_SMALL_READ = 2048 };
+
+typedef struct Tally {
+    uint64_t node_id;
+    int64_t reads;
+} Tally;
+
+static const Module tallies = {.size = TALLY_COUNT * sizeof(Tally)};
+
+// Whether a small part of x is for the engine to compute. A loop that reads x piece by piece gets it stored, as soon as
+// the pieces have cost about what the whole would.
+static bool reads_lazily(Runtime *rt, Value x) {
+    if (is_distributed(x)) return true;
+    if (!is_deferred(x)) return false;
+    uint64_t id = as_vector(x)->node->id;
+    Tally *tally = (Tally *)module_state(rt, &tallies) + id % TALLY_COUNT;
+    *tally = (Tally){id, tally->node_id == id ? tally->reads + 1 : 0};
+    return tally->reads * CELLS_PER_SMALL_READ < length_of(x) ||
+           (size_t)length_of(x) > pool_usage(rt->pool).budget / 4 / sizeof(double);
+}
+
 // A small part is computed at once, so that what is done with it next is quick.
 static Value settled(Runtime *rt, Value part) {
     if (should_defer_size(rt, length_of(part)) || is_distributed(part)) return part;
@@ -92,7 +113,7 @@ static Value settled(Runtime *rt, Value part) {
 Value lazy_cells(Runtime *rt, Value x, Value index) {
     int64_t length = length_of(x);
     if (!is_bare(x) || (is_matrix(index) && type_of(index) != T_LOGICAL)) return UNBOUND;
-    if (!is_pending(x) && !should_defer_size(rt, most_places(rt, index, length))) return UNBOUND;
+    if (!should_defer_size(rt, most_places(rt, index, length)) && !reads_lazily(rt, x)) return UNBOUND;
     Selection cells;
     if (select_directly(rt, index, length, &cells)) return settled(rt, deferred_elements(rt, x, cells));
     Subscript subscript = vector_subscript(rt, x, index, false);
@@ -103,7 +124,7 @@ Value lazy_cells(Runtime *rt, Value x, Value index) {
 Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes) {
     const int64_t extents[2] = {rows_of(x), cols_of(x)};
     int64_t bound = most_places(rt, indices[0], extents[0]) * most_places(rt, indices[1], extents[1]);
-    if (!is_pending(x) && !should_defer_size(rt, bound)) return UNBOUND;
+    if (!should_defer_size(rt, bound) && !reads_lazily(rt, x)) return UNBOUND;
     Selection selections[2];
     for (int axis = 0; axis < 2; axis++) {
         if (is_null(axis_names(rt, x, axis)) && select_directly(rt, indices[axis], extents[axis], &selections[axis])) {
@@ -119,6 +140,7 @@ Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes) {
 }
 
 Value lazy_element(Runtime *rt, Value x, int64_t place) {
+    if (!reads_lazily(rt, x)) return element_at(rt, x, place);
     return element_at(rt, deferred_elements(rt, x, selection_run(place, 1)), 0);
 }
 

@@ -81,7 +81,7 @@ static Value seq_by(Runtime *rt, Term from, Term to, Term by) {
     double span = to.value - from.value, steps = span / by.value;
     if (span == 0 && to.value == 0) return term_value(to);
     if (span == 0 && by.value == 0) return term_value(from);
-    if (!isfinite(steps)) raise_error(rt, "invalid '(to - from)/by' in seq(.)");
+    if (!isfinite(steps)) raise_error(rt, "invalid '(to - from)/by'");
     if (steps < 0) raise_error(rt, "wrong sign in 'by' argument");
     if (steps > INT32_MAX) raise_error(rt, "'by' argument is much too small");
     if (fabs(span) / fmax(fabs(to.value), fabs(from.value)) < 100 * DBL_EPSILON) return term_value(from);

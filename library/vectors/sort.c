@@ -95,7 +95,10 @@ static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
 
 // What x is sorted by: a class may say, through xtfrm().
 static Value sort_proxy(Runtime *rt, Value x) {
-    return has_class(x) && !is_unbound(find_method(rt, "xtfrm", x)) ? CALL_BASE(rt, "xtfrm", x) : x;
+    if (!has_class(x) || is_unbound(find_method(rt, "xtfrm", x))) return x;
+    Value proxy = CALL_BASE(rt, "xtfrm", x);
+    if (length_of(proxy) != length_of(x)) raise_error(rt, "xtfrm() must give one number for each element");
+    return proxy;
 }
 
 // ---- Ordering
@@ -106,10 +109,36 @@ static int32_t *all_places(Runtime *rt, int64_t count) {
     return order;
 }
 
+// A counting sort, for integers without NA that take few values, as group numbers do. Returns false for any others.
+static bool order_by_counting(Runtime *rt, Value x, bool decreasing, int32_t *order, int64_t count) {
+    enum { MOST_VALUES = 1 << 16 };
+    if (!is_type_in(x, T_LOGICAL, T_INTEGER) || count == 0 || length_of(x) >= INT32_MAX) return false;
+    const int32_t *cells = integers(rt, x);
+    int32_t low = INT32_MAX, high = NA_INT, length = (int32_t)length_of(x);
+#pragma omp simd reduction(min : low) reduction(max : high)
+    for (int32_t i = 0; i < length; i++) {
+        low = cells[i] < low ? cells[i] : low;
+        high = cells[i] > high ? cells[i] : high;
+    }
+    int64_t values = (int64_t)high - low + 1;
+    if (low == NA_INT || values > MOST_VALUES || values > count) return false;
+    int32_t *next = scratch_zeros(rt, values, sizeof(int32_t)), *before = SCRATCH(rt, int32_t, count), total = 0;
+    for (int64_t i = 0; i < count; i++) next[cells[before[i] = order[i]] - low]++;
+    for (int64_t i = 0; i < values; i++) {
+        int32_t *start = &next[decreasing ? values - 1 - i : i];
+        total += *start;
+        *start = total - *start;
+    }
+    for (int64_t i = 0; i < count; i++) order[next[cells[before[i]] - low]++] = before[i];
+    return true;
+}
+
 // Refines `order`, of `count` places, by x. Returns how many places are left.
 static int64_t order_by(Runtime *rt, Value x, Ordering how, int32_t *order, int64_t count) {
+    x = sort_proxy(rt, x);
+    if (order_by_counting(rt, x, how.decreasing, order, count)) return count;
     Scope scope = scope_open(rt);
-    const uint64_t *keys = keys_of(rt, sort_proxy(rt, x), how.by_bytes);
+    const uint64_t *keys = keys_of(rt, x, how.by_bytes);
     uint64_t *sorted = SCRATCH(rt, uint64_t, count), flip = how.decreasing ? UINT64_MAX : 0;
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {

@@ -153,6 +153,10 @@ static Subscript logical_subscript(Runtime *rt, Value index, int64_t extent) {
 
 static inline bool is_usable_name(const char *name) { return name && *name; }
 
+static void require_dimnames(Runtime *rt, Value x) {
+    if (is_null(attr_get(rt, x, SYM(rt, dimnames)))) raise_error(rt, "no 'dimnames' attribute for array");
+}
+
 static int64_t *name_places(Runtime *rt, Value index, Value names) {
     int64_t count = length_of(index), *at = SCRATCH(rt, int64_t, count);
     if (count <= FEW_NAMES) {
@@ -177,6 +181,7 @@ static void append_unknown_names(Runtime *rt, Value index, int64_t *at, int64_t 
 // ---- A matrix with one row of coordinates for each cell
 
 static Value coordinates_of_names(Runtime *rt, Value x, Value index) {
+    require_dimnames(rt, x);
     int64_t rows = rows_of(index);
     Value coordinates = matrix_new(rt, T_INTEGER, rows, cols_of(index));
     int32_t *cells = ints_mut(rt, coordinates);
@@ -240,7 +245,7 @@ Subscript vector_subscript(Runtime *rt, Value x, Value index, bool grows) {
 
 Subscript axis_subscript(Runtime *rt, Value x, int axis, int64_t extent, Value index) {
     if (is_string(index)) {
-        if (is_null(attr_get(rt, x, SYM(rt, dimnames)))) raise_error(rt, "no 'dimnames' attribute for array");
+        require_dimnames(rt, x);
         Subscript named = listed_subscript(name_places(rt, index, axis_names(rt, x, axis)), length_of(index));
         if (named.has_na) raise_out_of_bounds(rt);
         return named;

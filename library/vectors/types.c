@@ -128,6 +128,14 @@ static Value convert_vector(Call *call) {
     return type < T_LIST ? as_atomic(rt, x, type) : as_items(rt, x, type);
 }
 
+static Value convert_call(Call *call) {
+    Value x = call->args[0];
+    if (is_call(x)) return x;
+    if (!is_list_like(x)) raise_error(call->rt, "invalid argument list");
+    if (length_of(x) == 0) raise_error(call->rt, "invalid length 0 argument");
+    return relisted(call->rt, x, T_CALL);
+}
+
 static Value convert_list(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0];
@@ -169,6 +177,7 @@ BUILTINS(types) = {
     TYPE_TEST("is.language", TYPES(T_EXPRESSION, T_CALL) | TYPE(T_SYMBOL), "a name, a call or an expression",
               "quote(x)"),
     TYPE_TEST("is.function", TYPES(T_CLOSURE, T_BUILTIN), "a function", "sum"),
+    TYPE_TEST("is.primitive", TYPE(T_BUILTIN), "a function that is written in C", "sum"),
     TYPE_TEST("is.environment", TYPE(T_ENV), "an environment", "globalenv()"),
     TYPE_TEST("is.atomic", TYPES(T_NULL, T_STRING), "NULL or a vector of numbers or strings", "1:2"),
     TYPE_TEST("is.recursive", TYPES(T_LIST, T_DOTS) | TYPES(T_CLOSURE, T_ENV), "made of other values", "list()"),
@@ -187,6 +196,8 @@ BUILTINS(types) = {
     CONVERSION("as.double", T_REAL, "doubles", "TRUE"),
     CONVERSION("as.complex", T_COMPLEX, "complex numbers", "2"),
     CONVERSION("as.character", T_STRING, "strings", "c(0.5, 1e6)"),
+    {"as.call", "x", convert_call, 0, "The call whose function and arguments are a list's items.",
+     "as.call(list(quote(f), 1, b = 2))"},
     {"as.symbol", "x", convert_symbol, 0, "The name that a string spells.", "as.symbol(\"x\")"},
     {"as.name", "x", convert_symbol, 0, "The name that a string spells.", "as.name(\"x\")"},
     {"as.vector", "x, mode = \"any\"", convert_vector, GENERIC,

@@ -67,7 +67,7 @@ EXPRESSIONS = {
         "rep(<VECTOR>, length.out = <COUNT>)", "rep_len(<VECTOR>, <COUNT>)", "<END>:<END>", "seq(<END>, <END>)",
         "seq(<END>, <END>, by = <END>)", "seq(<END>, <END>, length.out = <COUNT>)", "seq_along(<ANY>)",
         "seq(<END>, by = <END>, length.out = <COUNT>)", "seq(to = <END>, length.out = <COUNT>)",
-        "matrix(<FLAT>, <COUNT>, <COUNT>, byrow = <FLAG>)", "matrix(<VECTOR>, ncol = <COUNT>)", "diag(<NUMBERS>)",
+        "matrix(<FLAT>, <COUNT>, <COUNT>, byrow = <FLAG>)", "matrix(<VECTOR>, ncol = <COUNT>)", "diag(c(<NUMBERS>, 1))",
         "array(<VECTOR>, c(<COUNT>, <COUNT>, <COUNT>))", "diag(<MATRIX>)", "diag(<END>, <COUNT>, <COUNT>)",
     ],
     "shape": [
