@@ -302,15 +302,6 @@ static void publish_lines(Runtime *rt, Connection *connection, bool last) {
     if (env) env_set(rt, env, connection->variable, lines);
 }
 
-Value connection_lines(Runtime *rt, Connection *connection) {
-    const Bytes *text = output_memory(connection->output);
-    Value lines = shallow_copy(rt, attr_get(rt, connection->self, intern(rt, "lines")));
-    if (text->length == 0) return lines;
-    vector_resize(rt, lines, length_of(lines) + 1);
-    string_set_span(rt, lines, length_of(lines) - 1, text->data, text->length);
-    return lines;
-}
-
 Connection *connection_to_write(Runtime *rt, Value file, bool append) {
     const char *path = path_in(rt, file);
     Connection *given = !path ? connection_of(rt, file) : *path ? NULL : connection_numbered(rt, STDOUT_NUMBER);

@@ -72,5 +72,3 @@ Output *connection_output(Runtime *rt, Connection *connection);
 void connection_flush(Runtime *rt, Connection *connection);
 // Raises any failure, and commits a connection that was opened for one call.
 void connection_finish(Runtime *rt, Connection *connection);
-// What a text connection has been given, with any unfinished last line.
-Value connection_lines(Runtime *rt, Connection *connection);

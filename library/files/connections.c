@@ -70,7 +70,7 @@ static Value text_connection_value(Call *call) {
     Connection *connection = connection_of(call->rt, call->args[0]);
     if (connection->kind != CONNECTION_TEXT || !connection->writes)
         raise_error(call->rt, "'con' is not a textConnection open for writing");
-    return connection_lines(call->rt, connection);
+    return attr_get(call->rt, connection->self, intern(call->rt, "lines"));
 }
 
 static Value terminal(Call *call) {
@@ -174,7 +174,7 @@ BUILTINS(connections) = {
     {"textConnection", "object, open = \"r\", local = FALSE", text_connection, 0,
      "A connection that reads a character vector, or writes lines to the variable that `object` names.",
      "con <- textConnection(c(\"a\", \"b\"))\nreadLines(con)\nclose(con)"},
-    {"textConnectionValue", "con", text_connection_value, 0, "The lines written to a text connection so far.",
+    {"textConnectionValue", "con", text_connection_value, 0, "The whole lines written to a text connection so far.",
      "con <- textConnection(NULL, \"w\")\ncat(\"a\\nb\", file = con)\ntextConnectionValue(con)\nclose(con)"},
     {"stdin", "", terminal, 0, "The connection to standard input.", "class(stdin())", STDIN_NUMBER},
     {"stdout", "", terminal, 0, "The connection to the script's output.", "writeLines(\"out\", stdout())",

@@ -117,15 +117,12 @@ static void index_rows(TableFile *file, Value header) {
 static bool holds_numbers(const Column *column) { return column->use == COLUMN_GUESS || column->use == COLUMN_NUMBERS; }
 
 // Returns whether every guess held. Those that did not become text.
-static bool try_reading(TableFile *file, Value columns, int64_t rows) {
+static bool try_reading(TableFile *file, Value *numbers, int64_t rows) {
     Table *table = &file->table;
     for (int64_t i = 0; i < table->width; i++) {
         Column *column = &table->columns[i];
-        Value numbers = holds_numbers(column) ? list_at(columns, i) : NIL;
-        if (holds_numbers(column) && (is_null(numbers) || length_of(numbers) != rows))
-            numbers = vector_new(file->rt, T_REAL, rows);
-        list_set(file->rt, columns, i, numbers);
-        column->numbers = is_null(numbers) ? NULL : reals_mut(file->rt, numbers);
+        if (holds_numbers(column) && length_of(numbers[i]) != rows) numbers[i] = vector_new(file->rt, T_REAL, rows);
+        column->numbers = holds_numbers(column) && rows > 0 ? reals_mut(file->rt, numbers[i]) : NULL;
     }
     strings_release(&file->texts);
     check(file, table_read(table, &file->job, 0, rows, &file->texts, &file->status));
@@ -146,12 +143,14 @@ static Value narrowest(Runtime *rt, Value numbers, CellKind kind) {
     return coerce(rt, numbers, kind == CELL_IS_EMPTY ? T_LOGICAL : T_INTEGER);
 }
 
-static void finish_columns(TableFile *file, Value columns, int64_t rows) {
+static Value finish_columns(TableFile *file, const Value *numbers, int64_t rows) {
     Runtime *rt = file->rt;
+    Value columns = vector_new(rt, T_LIST, file->table.width);
     int64_t text_count = rows ? file->texts.count / rows : 0, text_index = 0;
     for (int64_t i = 0; i < file->table.width; i++) {
         const Column *column = &file->table.columns[i];
-        if (column->use == COLUMN_GUESS) list_set(rt, columns, i, narrowest(rt, list_at(columns, i), column->kind));
+        if (column->use == COLUMN_NUMBERS) list_set(rt, columns, i, numbers[i]);
+        if (column->use == COLUMN_GUESS) list_set(rt, columns, i, narrowest(rt, numbers[i], column->kind));
         if (column->use != COLUMN_TEXT) continue;
         Value text = vector_new(rt, T_STRING, rows);
         for (int64_t row = 0; row < rows; row++)
@@ -159,6 +158,7 @@ static void finish_columns(TableFile *file, Value columns, int64_t rows) {
         list_set(rt, columns, i, text);
         text_index++;
     }
+    return columns;
 }
 
 static void set_uses(TableFile *file, Value uses) {
@@ -185,11 +185,11 @@ static Value read_table(Call *call) {
     double limit = real_argument(call, NROWS);
     int64_t rows = file->table.records.count;
     if (limit > 0 && limit < (double)rows) rows = (int64_t)limit;
-    Value columns = vector_new(rt, T_LIST, file->table.width);
-    if (rows > ROWS_TO_GUESS_FROM) try_reading(file, columns, ROWS_TO_GUESS_FROM);
-    while (!try_reading(file, columns, rows)) continue;
-    finish_columns(file, columns, rows);
-    return columns;
+    Value *numbers = SCRATCH(rt, Value, file->table.width);
+    for (int64_t i = 0; i < file->table.width; i++) numbers[i] = vector_new(rt, T_REAL, 0);
+    if (rows > ROWS_TO_GUESS_FROM) try_reading(file, numbers, ROWS_TO_GUESS_FROM);
+    while (!try_reading(file, numbers, rows)) continue;
+    return finish_columns(file, numbers, rows);
 }
 
 // ---- Writing
