@@ -177,8 +177,28 @@ int integer_to_text(int64_t x, char *text) {
     return length;
 }
 
+// Fixed notation from one integer, where a long double's spare bits settle its rounding. Else returns 0.
+static int write_fixed_quickly(double x, int decimals, char *text) {
+    if (decimals >= EXACT_POWERS) return 0;
+    long double scaled = fabs(x) * power_of_ten(decimals);
+    if (scaled >= 1e16L) return 0;
+    int64_t whole = llrintl(scaled);
+    if (fabsl(scaled - whole) > 0.5L - 2 * LDBL_EPSILON * scaled - LDBL_EPSILON) return 0;
+    char digits[24];
+    int count = integer_to_text(whole, digits), length = 0;
+    if (x < 0) text[length++] = '-';
+    for (int place = larger(count, decimals + 1); place > 0; place--) {
+        if (place == decimals) text[length++] = '.';
+        text[length++] = (char)(place > count ? '0' : digits[count - place]);
+    }
+    text[length] = '\0';
+    return length;
+}
+
 int real_write(double x, RealFormat format, char text[NUMBER_TEXT_SIZE]) {
     if (!isfinite(x)) return copy_text(text, special_name(x));
+    int length = format.scientific ? 0 : write_fixed_quickly(x, format.decimals, text);
+    if (length > 0) return length;
     return decimal_write(x == 0 ? 0 : x, format.scientific ? 'e' : 'f', format.decimals, text, NUMBER_TEXT_SIZE);
 }
 

@@ -11,10 +11,17 @@ enum { ESCAPE_SIZE = 16, SOFT_HYPHEN = 0xAD, LONGEST_CHARACTER = 4 };
 
 static bool is_ascii_byte(char c) { return (unsigned char)c < 0x80; }
 
-bool is_ascii(const char *chars) {
-    while (*chars && is_ascii_byte(*chars)) chars++;
-    return !*chars;
+static bool is_ascii_span(const char *chars, size_t bytes) {
+    uint64_t seen = 0, word;
+    for (; bytes >= sizeof word; bytes -= sizeof word, chars += sizeof word) {
+        memcpy(&word, chars, sizeof word);
+        seen |= word;
+    }
+    while (bytes-- > 0) seen |= (unsigned char)*chars++;
+    return !(seen & UINT64_C(0x8080808080808080));
 }
+
+bool is_ascii(const char *chars) { return is_ascii_span(chars, strlen(chars)); }
 
 bool is_valid_utf8(const char *chars) { return is_ascii(chars) || !u8_check((const uint8_t *)chars, strlen(chars)); }
 
@@ -27,6 +34,7 @@ int utf8_next(const char *chars, int32_t *code) {
 }
 
 int64_t utf8_count(const char *chars, size_t bytes) {
+    if (is_ascii_span(chars, bytes)) return (int64_t)bytes;
     int64_t count = 0;
     int32_t code;
     for (const char *end = chars + bytes; chars < end; count++) chars += utf8_next(chars, &code);
@@ -35,7 +43,7 @@ int64_t utf8_count(const char *chars, size_t bytes) {
 
 const char *utf8_skip(const char *chars, int64_t count) {
     int32_t code;
-    for (; count > 0 && *chars; count--) chars += utf8_next(chars, &code);
+    for (; count > 0 && *chars; count--) chars += is_ascii_byte(*chars) ? 1 : utf8_next(chars, &code);
     return chars;
 }
 

@@ -42,15 +42,21 @@ static void write_c_format(const Conversion *conversion, char format[16]) {
     memcpy(format, (char[]){'*', '.', '*', conversion->letter, '\0'}, 5);
 }
 
+// Returns 0 where only printf can.
+static int write_magnitude(const Conversion *conversion, double x, char digits[NUMBER_TEXT_SIZE]) {
+    int precision = conversion->precision < 0 ? 6 : conversion->precision;
+    if (conversion->alternate || !strchr("feg", conversion->letter)) return 0;
+    if (conversion->letter == 'f') return real_write(x, (RealFormat){.decimals = precision}, digits);
+    return decimal_write(x, conversion->letter, precision, digits, NUMBER_TEXT_SIZE);
+}
+
 void add_converted_real(Text *text, const Conversion *conversion, double x) {
     char digits[NUMBER_TEXT_SIZE];
-    int precision = conversion->precision < 0 ? 6 : conversion->precision;
     if (isnan(x)) {
         add_field(text, conversion, conversion->space ? " " : "", real_is_na(x) ? "NA" : "NaN", false);
     } else if (isinf(x)) {
         add_field(text, conversion, sign_of(conversion, x < 0), "Inf", false);
-    } else if (strchr("feg", conversion->letter) && !conversion->alternate &&
-               decimal_write(fabs(x), conversion->letter, precision, digits, sizeof digits) > 0) {
+    } else if (write_magnitude(conversion, fabs(x), digits) > 0) {
         add_field(text, conversion, sign_of(conversion, signbit(x)), digits, conversion->zeros);
     } else {
         write_c_format(conversion, digits);

@@ -204,23 +204,33 @@ typedef struct Translation {
 
 typedef int32_t (*CharacterMap)(int32_t code, const Translation *translation);
 
+static void add_mapped(Text *text, const char *chars, CharacterMap map, const Translation *translation) {
+    for (int32_t code; *chars; text_add_code_point(text, (uint32_t)map(code, translation)))
+        chars += utf8_next(chars, &code);
+}
+
 static Value map_characters(Runtime *rt, Value x, CharacterMap map, const Translation *translation) {
     Value result = strings_like(rt, x);
     Text text = text_new(rt);
+    char ascii[0x80];
+    bool stays_ascii = true;
+    for (int32_t code = 1; code < 0x80; code++) {
+        int32_t mapped = map(code, translation);
+        ascii[code] = (char)mapped;
+        stays_ascii &= mapped < 0x80;
+    }
     for (int64_t i = 0; i < length_of(x); i++) {
         const char *chars = string_at(x, i);
         if (!chars) {
             string_set(rt, result, i, NULL);
             continue;
         }
-        require_valid_utf8(rt, chars, i);
-        for (int32_t code; *chars;) {
-            chars += utf8_next(chars, &code);
-            code = map(code, translation);
-            if (code < 0x80)
-                text_add_char(&text, (char)code);
-            else
-                text_add_code_point(&text, (uint32_t)code);
+        if (stays_ascii && is_ascii(chars)) {
+            text_add(&text, chars);
+            for (char *c = text.chars; *c; c++) *c = ascii[(int)*c];
+        } else {
+            require_valid_utf8(rt, chars, i);
+            add_mapped(&text, chars, map, translation);
         }
         take_text(result, i, &text);
     }
