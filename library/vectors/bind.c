@@ -39,12 +39,17 @@ static void measure(Binder *binder) {
         if (is_matrix(piece) || (!fixed && length > binder->line_length)) binder->line_length = length;
         fixed |= is_matrix(piece);
     }
-    for (int i = 0; i < call->dot_count; i++) {
-        int64_t length = length_of(call->dots[i]);
-        binder->lines += lines_in(binder, call->dots[i]);
-        if (!is_matrix(call->dots[i]) && length > 0 && binder->line_length % length)
-            raise_warning(binder->rt, "number of %s of result is not a multiple of vector length (arg %d)",
-                          across_word(binder), i + 1);
+    for (int i = 0; i < call->dot_count; i++) binder->lines += lines_in(binder, call->dots[i]);
+}
+
+static void warn_of_first_misfit(const Binder *binder) {
+    for (int i = 0; i < binder->call->dot_count; i++) {
+        Value piece = binder->call->dots[i];
+        if (is_matrix(piece) || length_of(piece) == 0) continue;
+        if (length_of(piece) <= binder->line_length && binder->line_length % length_of(piece) == 0) continue;
+        raise_warning(binder->rt, "number of %s of result is not a multiple of vector length (arg %d)",
+                      across_word(binder), i + 1);
+        return;
     }
 }
 
@@ -115,6 +120,7 @@ static Value bind(Call *call) {
     Runtime *rt = call->rt;
     Binder binder = {call, rt, call->row->variant};
     measure(&binder);
+    warn_of_first_misfit(&binder);
     if (binder.type == T_NULL) return NIL;
     Value result = bound_cells(&binder);
     Value along = line_names(&binder, as_integer(rt, call->args[1])), across = cross_names(&binder);

@@ -117,9 +117,10 @@ static Value combine(Call *call) {
     Runtime *rt = call->rt;
     if (call->dot_count == 1 && !call->dot_names && is_number(call->dots[0]) && is_bare(call->dots[0]))
         return is_matrix(call->dots[0]) ? unbox_if_scalar(bare_copy(rt, call->dots[0])) : call->dots[0];
+    // R overlooks the tag of a NULL, unless it stands first.
     bool tagged = false;
     for (int i = 0; call->dot_names && i < call->dot_count; i++)
-        tagged |= call->dot_names[i] && !is_null(call->dots[i]);
+        tagged |= call->dot_names[i] && (i == 0 || !is_null(call->dots[i]));
     Value tags = tagged ? dots_names(call) : NIL;
     return join(rt, call->dots, call->dot_count, tags, as_logical(rt, call->args[1]) == 1,
                 as_logical(rt, call->args[2]) != 0);

@@ -240,7 +240,7 @@ static int64_t find_in_dictionary(Runtime *rt, Dictionary *dictionary, Value nam
     table.keys = keys_of(rt, names);
     for (int64_t i = known ? dictionary->indexed : 0; i < table.keys.count; i++) add_key(&table, i);
     pin_set(rt, dictionary->store, table.store);
-    pin_set(rt, dictionary->names, names);
+    if (!known) pin_set(rt, dictionary->names, names);
     dictionary->table = table;
     dictionary->indexed = table.keys.count;
     dictionary->scans = 0;

@@ -206,6 +206,11 @@ def outputs(command, script, words, environment=None):
     return [re.sub(r"(warning:.*\n)+", "warning\n", part) for part in parts]
 
 
+def comparable(output, mode):
+    """A deferred value warns only once it is computed, which may be later or never."""
+    return re.sub(r"warning.*\n", "", output) if "defer-all" in mode else output
+
+
 def differences(programs, options):
     with tempfile.TemporaryDirectory() as folder:
         script = Path(folder) / "programs.sam"
@@ -218,7 +223,7 @@ def differences(programs, options):
             environment = os.environ | {"SAMSARA_TEST": "" if mode == "default" else mode}
             actual = outputs([options.build / "samsara"], script, options.words, environment)
             for program, theirs, ours in zip(programs, expected, actual, strict=False):
-                if theirs != ours:
+                if comparable(theirs, mode) != comparable(ours, mode):
                     lines = difflib.unified_diff(theirs.splitlines(), ours.splitlines(), n=0, lineterm="")
                     yield "\n".join([f"[{mode}] {program}", *[line for line in lines if line[:2] != "@@"][2:10]])
             if len(actual) != len(programs):
