@@ -89,6 +89,13 @@ static void unmap(void *owner) {
     free(mapping);
 }
 
+void spool_release_pages(const SparseBlock *block) {
+    if (block->index_buffer->give_back == unmap)
+        madvise(block->index_buffer->data, block->index_buffer->bytes, MADV_DONTNEED);
+    if (block->value_buffer->give_back == unmap)
+        madvise(block->value_buffer->data, block->value_buffer->bytes, MADV_DONTNEED);
+}
+
 static Buffer *map_file(Pool *pool, FILE *file, Status *status) {
     Mapping *mapping = malloc(sizeof *mapping);
     size_t bytes = (size_t)ftello(file);
