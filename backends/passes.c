@@ -14,6 +14,8 @@ enum {
     MAIN_MEMORY_CELLS = 1 << 19, // a pass that reads fewer probably finds them in cache
 };
 
+static const double CYCLES_PER_SECOND = 3e9, NOTICED_DELAY = 5e-4, CALM_DELAYS = 50;
+
 // A sweep, with the memory that it owns.
 typedef struct Run {
     Sweep sweep;
@@ -37,21 +39,25 @@ static void *take_memory(Run *run, int64_t count, size_t size) {
 // Replaces a block by a packed copy in doubles.
 static bool repack(Run *run, Block *block, bool row_major) {
     Block source = row_major ? block_transposed(*block) : *block;
-    Block copy = {NULL, take_memory(run, source.rows * source.cols, sizeof(double)), source.rows, source.cols, source.rows};
+    Block copy = {NULL, take_memory(run, source.rows * source.cols, sizeof(double)), source.rows, source.cols,
+                  source.rows};
     if (!copy.data) return false;
     load_block(run->sweep.machine->kernels, tile_of_block(&copy), &source);
     *block = row_major ? block_transposed(copy) : copy;
     return true;
 }
 
-static bool make_real(Run *run, Block *block) { return block->cell == CELL_REAL || repack(run, block, block->row_major); }
+static bool make_real(Run *run, Block *block) {
+    return block->cell == CELL_REAL || repack(run, block, block->row_major);
+}
 
 // ---- Before the tiles
 
 static bool make_result(Run *run, const Output *output, const Block *slots, Block *result) {
     const Block *dead = output->reuses == NONE ? NULL : &slots[output->reuses];
     if (!dead || !buffer_is_writable(dead->buffer) || dead->row_major || !block_is_packed(dead))
-        return block_new(run->sweep.machine->pool, output->rows, output->cols, (CellType)output->cell, result, run->status);
+        return block_new(run->sweep.machine->pool, output->rows, output->cols, (CellType)output->cell, result,
+                         run->status);
     *result = block_packed_as(*dead, output->rows, output->cols);
     buffer_retain(result->buffer);
     run->overwrites_input = true;
@@ -161,23 +167,44 @@ static void run_chunk(const Run *run, Worker *worker, int64_t chunk) {
     }
 }
 
-static bool run_chunks(Run *run) {
+static int threads_for(const Sweep *sweep) {
+    const Machine *machine = sweep->machine;
+    if (sweep->pass->cycles < machine->delay * CYCLES_PER_SECOND && omp_get_wtime() < machine->crowded_until) return 1;
+    return machine->threads;
+}
+
+static void note_delay(Machine *machine, double start, double own_end) {
+    double end = omp_get_wtime(), delay = end - own_end;
+    if (delay < NOTICED_DELAY || delay < own_end - start) return;
+    machine->delay = delay;
+    machine->crowded_until = end + CALM_DELAYS * delay;
+}
+
+static void share_chunks(const Run *run, double *memory, int threads) {
     const Sweep *sweep = &run->sweep;
-    int64_t chunks = sweep->pass->chunks;
-    int threads = chunks < sweep->machine->threads ? (int)chunks : sweep->machine->threads;
-    double *memory = take_memory(run, threads * worker_cells(sweep), sizeof(double));
-    if (!memory) return false;
-    if (sweep->pass->wide_product) {
-        Worker worker = worker_in(sweep, memory);
-        run_chunk(run, &worker, 0);
-        return !must_stop(run);
-    }
+    double start = omp_get_wtime(), own_end = start;
 #pragma omp parallel num_threads(threads)
     {
         omp_set_num_threads(1); // for OpenBLAS, until the region ends
         Worker worker = worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep));
 #pragma omp for schedule(dynamic) nowait
-        for (int64_t chunk = 0; chunk < chunks; chunk++) run_chunk(run, &worker, chunk);
+        for (int64_t chunk = 0; chunk < sweep->pass->chunks; chunk++) run_chunk(run, &worker, chunk);
+        if (omp_get_thread_num() == 0) own_end = omp_get_wtime();
+    }
+    note_delay(sweep->machine, start, own_end);
+}
+
+static bool run_chunks(Run *run) {
+    const Sweep *sweep = &run->sweep;
+    int threads = threads_for(sweep);
+    if (threads > sweep->pass->chunks) threads = (int)sweep->pass->chunks;
+    double *memory = take_memory(run, threads * worker_cells(sweep), sizeof(double));
+    if (!memory) return false;
+    if (threads > 1 || (sweep->pass->calls_blas && !sweep->pass->wide_product)) {
+        share_chunks(run, memory, threads);
+    } else {
+        Worker worker = worker_in(sweep, memory);
+        for (int64_t chunk = 0; chunk < sweep->pass->chunks; chunk++) run_chunk(run, &worker, chunk);
     }
     return !must_stop(run);
 }
@@ -230,7 +257,7 @@ static bool run_product(Run *run, const Block *slots) {
     if (!make_real(run, &product.left)) return false;
     if (product.upper_only) product.right = block_transposed(product.left);
     if (!make_real(run, &product.right)) return false;
-    multiply_large(&product, sweep->machine->threads);
+    multiply_large(&product, threads_for(sweep));
     return true;
 }
 
@@ -245,7 +272,8 @@ static bool run_reshape(Run *run, const Block *slots) {
         return true;
     }
     if (!make_result(run, output, slots, result) || !make_real(run, &source)) return false;
-    Tile cells = source.row_major ? (Tile){source.data, source.cols, source.rows, source.stride} : tile_of_block(&source);
+    Tile cells =
+        source.row_major ? (Tile){source.data, source.cols, source.rows, source.stride} : tile_of_block(&source);
     int64_t row_step = source.row_major ? source.rows : 1, col_step = source.row_major ? 1 : source.rows;
     if (result->cell == CELL_REAL)
         kernels->store(result->data, row_step, col_step, cells);
@@ -262,13 +290,14 @@ static bool run_by_kind(Run *run, const Block *slots) {
     return sweep->pass->kind == PASS_PRODUCT ? run_product(run, slots) : run_tiles(run, slots);
 }
 
-bool run_pass(const Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
-              Status *status) {
+bool run_pass(Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings, Status *status) {
     size_t places = (size_t)pass->step_count + (size_t)pass->output_count + 2;
     Block *blocks = calloc(places, sizeof(Block) + 2 * sizeof(void *));
     if (!blocks) return status_fail(status, "out of memory");
-    Run run = {{machine, pass, pass_steps(plan, pass), pass_outputs(plan, pass), blocks, blocks + pass->step_count, warnings},
-               status, (Buffer **)(blocks + places)};
+    Run run = {
+        {machine, pass, pass_steps(plan, pass), pass_outputs(plan, pass), blocks, blocks + pass->step_count, warnings},
+        status,
+        (Buffer **)(blocks + places)};
     run.partials = (double **)(run.owned + places);
     bool done = run_by_kind(&run, slots);
     for (int i = 0; i < pass->output_count; i++) {

@@ -10,10 +10,12 @@ typedef struct Machine {
     int threads;
     const atomic_int *stop; // a pass that overwrites no input gives up once one of the `stop_bits` is set here
     int stop_bits;
+    // Where other programs keep the cores busy, a thread can be late by a whole time slice. For a while after that,
+    // passes that are shorter than the delay run on one thread.
+    double delay, crowded_until;
 } Machine;
 
 // Reads the slots that the pass names, and puts a new block, with one count of its buffer, in each output's slot.
 // Sets KernelWarning bits in `warnings`, which has a place for each step. On failure, and where it was told to stop,
 // it returns false and leaves the slots as they were.
-bool run_pass(const Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
-              Status *status);
+bool run_pass(Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings, Status *status);

@@ -246,6 +246,7 @@ static void store(const Worker *worker, const Step *step, Panel panel) {
     Block part = source_part(worker, step, panel);
     Operand to = operand_of_block(&part);
     Tile x = input_tile(worker, step, 0, panel);
+    if (x.data == part.data) return;
     if (part.cell == CELL_REAL)
         worker->kernels->store(part.data, to.row_step, to.col_step, x);
     else
@@ -254,10 +255,23 @@ static void store(const Worker *worker, const Step *step, Panel panel) {
 
 // ---- Steps
 
+// Whether the next step stores this one's cells as they are, so that it can write them there itself.
+static bool writes_through(const Worker *worker, const Step *step) {
+    if (step->kind < STEP_LOAD || step->kind > STEP_SELECT) return false;
+    const Step *next = step + 1;
+    if (next->kind != STEP_STORE || next->inputs[0] != place_of(worker, step) || next->stage != step->stage)
+        return false;
+    const Block *result = source_of(worker, next);
+    return result->cell == CELL_REAL && (!result->row_major || result->stride == 1);
+}
+
 static void point(Worker *worker, const Step *step, Panel panel) {
     Operand *target = &worker->registers[place_of(worker, step)];
     if (step->kind == STEP_VIEW) {
         Block part = source_part(worker, step, panel);
+        *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
+    } else if (writes_through(worker, step)) {
+        Block part = source_part(worker, step + 1, step->holds_panel ? panel : (Panel){0, step->width});
         *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
     } else if (step->kind == STEP_COLUMNS) {
         *target = operand(worker, step, 0, step->col);

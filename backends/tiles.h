@@ -4,7 +4,7 @@
 #include "backends/passes.h"
 
 typedef struct Sweep {
-    const Machine *machine;
+    Machine *machine;
     const Pass *pass;
     const Step *steps;
     const Output *outputs;

@@ -8,7 +8,7 @@
 #include "optimizer/describe.h"
 
 // Only so many of the newest live results are considered for a ride on a pass.
-enum { COMPANION_SEARCH = 256, WARNING_KINDS = 3 };
+enum { COMPANION_SEARCH = 256, WARNING_KINDS = 3, REMEMBERED_BYTES = 1 << 18 };
 
 static const char *const WARNING_TEXTS[WARNING_KINDS] = {"NaNs produced", "NAs produced by integer overflow",
                                                          "NAs introduced by coercion to integer range"};
@@ -39,7 +39,8 @@ static void add_companions(Graph *graph, NodeList *roots) {
     NodeList wanted = nodes_in_order(graph, roots->items, roots->count);
     const Node *data = wanted.items[0];
     for (int i = 1; i < wanted.count; i++)
-        if (node_is_large(wanted.items[i]) && (!node_is_large(data) || node_long_side(wanted.items[i]) > node_long_side(data)))
+        if (node_is_large(wanted.items[i]) &&
+            (!node_is_large(data) || node_long_side(wanted.items[i]) > node_long_side(data)))
             data = wanted.items[i];
     Search search = {graph->last_walk};
     search.walk = graph_new_walk(graph);
@@ -134,7 +135,8 @@ static void note_steps(Execution *execution, const Pass *pass) {
         node->walk = walk;
         unsigned warnings = node->warned ? 0 : execution->step_warnings[pass->first_step + i];
         for (int kind = 0; kind < WARNING_KINDS; kind++)
-            if (warnings >> kind & 1 && execution->warning_lines[kind] == NONE) execution->warning_lines[kind] = node->line;
+            if (warnings >> kind & 1 && execution->warning_lines[kind] == NONE)
+                execution->warning_lines[kind] = node->line;
         node->warned |= warnings != 0;
     }
 }
@@ -155,6 +157,8 @@ static bool run_passes(Execution *execution, Status *status) {
         for (int i = pass->first_output; i < pass->first_output + pass->output_count; i++) {
             Node *node = slot_node(execution, outputs[i].slot);
             if (going) node_store(graph, node, execution->slots[outputs[i].slot]);
+            if (going && pass->is_scan && outputs[i].reason == REASON_SUMMARY && node_bytes(node) <= REMEMBERED_BYTES)
+                node_remember(graph, node);
             node_release(graph, node);
         }
     }
@@ -172,8 +176,12 @@ static void give_warnings(Runtime *rt, const int32_t *lines) {
 }
 
 static void execute(Runtime *rt, const Request *request, const Plan *plan) {
-    Execution execution = {rt->engine, request, plan, bind_slots(rt, request->nodes),
-                           scratch_zeros(rt, plan->step_count + 1, sizeof(unsigned)), {NONE, NONE, NONE}};
+    Execution execution = {rt->engine,
+                           request,
+                           plan,
+                           bind_slots(rt, request->nodes),
+                           scratch_zeros(rt, plan->step_count + 1, sizeof(unsigned)),
+                           {NONE, NONE, NONE}};
     Status status;
     status.failed = false;
     if (!run_passes(&execution, &status)) {

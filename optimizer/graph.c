@@ -12,12 +12,17 @@
 
 enum { FIRST_CAPACITY = 64 };
 
-static Node **bucket_of(const Graph *graph, const NodeKey *key) {
-    return &graph->buckets[XXH3_64bits(key, sizeof *key) & (graph->bucket_count - 1)];
+static Identity hash_of(const void *bytes, size_t size) {
+    XXH128_hash_t hash = XXH3_128bits(bytes, size);
+    return (Identity){hash.low64, hash.high64};
+}
+
+static Node **bucket_of(const Graph *graph, Identity identity) {
+    return &graph->buckets[identity.low & (graph->bucket_count - 1)];
 }
 
 static void add_to_table(Graph *graph, Node *node) {
-    Node **bucket = bucket_of(graph, &node->key);
+    Node **bucket = bucket_of(graph, node->identity);
     node->next_in_bucket = *bucket;
     *bucket = node;
 }
@@ -115,7 +120,7 @@ static void drop_recipe(Graph *graph, Node *node) {
 
 void node_release(Graph *graph, Node *node) {
     if (--node->refs > 0) return;
-    Node **link = bucket_of(graph, &node->key);
+    Node **link = bucket_of(graph, node->identity);
     while (*link != node) link = &(*link)->next_in_bucket;
     *link = node->next_in_bucket;
     graph->node_count--;
@@ -134,6 +139,14 @@ void node_store(Graph *graph, Node *node, Block block) {
 void node_forward(Graph *graph, Node *node, Node *equal) {
     node->forward = node_retain(equal);
     drop_recipe(graph, node);
+}
+
+void node_remember(Graph *graph, Node *node) {
+    Node **place = &graph->remembered[graph->next_remembered];
+    graph->next_remembered = (graph->next_remembered + 1) % REMEMBERED_LIMIT;
+    node_retain(node);
+    if (*place) node_release(graph, *place);
+    *place = node;
 }
 
 // ---- Interning
@@ -173,17 +186,17 @@ static void summarize_from_leaves(Node *node, uint64_t walk) {
 
 void node_refresh(Graph *graph, Node *node) { summarize_from_leaves(node, graph_new_walk(graph)); }
 
-static Node *find(const Graph *graph, const NodeKey *key) {
-    Node *node = *bucket_of(graph, key);
+static Node *find(const Graph *graph, const NodeKey *key, Identity identity) {
+    Node *node = *bucket_of(graph, identity);
     // NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): constants are one node only where their bits are equal
     while (node && memcmp(&node->key, key, sizeof *key) != 0) node = node->next_in_bucket;
     return node ? node_resolve(node) : NULL;
 }
 
-static Node *create(Graph *graph, const NodeKey *key, Node *const *inputs) {
+static Node *create(Graph *graph, const NodeKey *key, Identity identity, Node *const *inputs) {
     Node *node = malloc(sizeof *node);
     if (!node) raise_out_of_memory(graph->rt);
-    *node = (Node){.key = *key, .id = ++graph->last_id, .line = graph->line};
+    *node = (Node){.key = *key, .identity = identity, .id = ++graph->last_id, .line = graph->line};
     for (int i = 0; i < key->form.input_count; i++) node->inputs[i] = node_retain(node_resolve(inputs[i]));
     node->placement = infer_placement(graph, node);
     summarize_recipe(node);
@@ -195,9 +208,10 @@ static Node *create(Graph *graph, const NodeKey *key, Node *const *inputs) {
 Node *node_intern(Graph *graph, NodeForm form, Node *const *inputs) {
     make_room(graph);
     NodeKey key = {.form = form};
-    for (int i = 0; i < form.input_count; i++) key.input_ids[i] = node_resolve(inputs[i])->id;
-    Node *node = find(graph, &key);
-    if (!node) node = create(graph, &key, inputs);
+    for (int i = 0; i < form.input_count; i++) key.inputs[i] = node_resolve(inputs[i])->identity;
+    Identity identity = hash_of(&key, sizeof key);
+    Node *node = find(graph, &key, identity);
+    if (!node) node = create(graph, &key, identity, inputs);
     graph->fresh[graph->fresh_count++] = node_retain(node);
     return node;
 }
@@ -209,6 +223,8 @@ Node *node_leaf(Graph *graph, NodeOp op, Type type, Block block) {
     form.digest[1] = (uint64_t)block.stride;
     Node *node = node_intern(graph, form, NULL);
     if (node_is_stored(node)) return node;
+    // The stamp: a later leaf at this address may have other cells.
+    node->identity.high = node->id;
     buffer_retain(block.buffer);
     node_store(graph, node, block);
     return node;
@@ -217,8 +233,8 @@ Node *node_leaf(Graph *graph, NodeOp op, Type type, Block block) {
 Node *node_small_leaf(Graph *graph, Type type, int64_t rows, int64_t cols, const void *cells) {
     CellType cell = type == T_REAL ? CELL_REAL : CELL_INT;
     size_t bytes = (size_t)(rows * cols) * cell_size(cell);
-    XXH128_hash_t hash = XXH3_128bits(cells, bytes);
-    NodeForm form = {.op = NODE_LEAF, .type = type, .rows = rows, .cols = cols, .digest = {hash.low64, hash.high64}};
+    Identity hash = hash_of(cells, bytes);
+    NodeForm form = {.op = NODE_LEAF, .type = type, .rows = rows, .cols = cols, .digest = {hash.low, hash.high}};
     Node *node = node_intern(graph, form, NULL);
     if (node_is_stored(node)) return node;
     Status status = {0};

@@ -85,9 +85,15 @@ typedef struct NodeForm {
     };
 } NodeForm;
 
+// A hash of a whole recipe, down to the stamps of its leaves. It stays the same where the steps between have died
+// and been built again.
+typedef struct Identity {
+    uint64_t low, high;
+} Identity;
+
 typedef struct NodeKey {
     NodeForm form;
-    uint64_t input_ids[NODE_INPUT_LIMIT];
+    Identity inputs[NODE_INPUT_LIMIT];
 } NodeKey;
 
 typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_NOT_ALL } Finiteness;
@@ -102,6 +108,7 @@ typedef struct Node {
     Block block;                           // where stored; else its buffer is NULL
     Placement placement;
 
+    Identity identity;
     uint64_t id;     // never reused
     int32_t refs;    // from nodes, vectors and the graph
     int32_t handles; // those from vectors
@@ -126,6 +133,8 @@ typedef struct Node {
     struct Node *newer, *older; // among the live pending nodes
 } Node;
 
+enum { REMEMBERED_LIMIT = 32 };
+
 typedef struct Graph {
     Runtime *rt;
     int32_t line; // given to new nodes
@@ -138,6 +147,8 @@ typedef struct Graph {
     double bytes_left_behind; // stored bytes that vectors have left to recipes, since someone last cleared this
     uint64_t last_id, last_walk;
     uint32_t last_tag;
+    Node *remembered[REMEMBERED_LIMIT]; // counted
+    int next_remembered;
 } Graph;
 
 // Operations on this many cells are worth deferring.
@@ -168,6 +179,8 @@ Node *node_intern(Graph *graph, NodeForm form, Node *const *inputs);
 void node_store(Graph *graph, Node *node, Block block);
 void node_forward(Graph *graph, Node *node, Node *equal);
 
+// Keeps a small stored node for a while, so that a loop which builds it again finds it.
+void node_remember(Graph *graph, Node *node);
 // Brings `depth`, `scans` and `may_warn` up to date, which fall as inputs are stored.
 void node_refresh(Graph *graph, Node *node);
 

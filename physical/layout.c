@@ -10,6 +10,7 @@ enum {
     TILE_UNIT = 16,
     FEWEST_TILE_ROWS = 256,
     MOST_TILE_ROWS = 1024,
+    LONE_TILE_ROWS = 4096, // where one register has the first-level cache to itself
     BLAS_TILE_ROWS = 512,
     MOST_CHUNKS = 256,
     FEW_CHUNKS = 8,
@@ -209,10 +210,11 @@ static bool has_wide_product(const Draft *draft) {
 static int64_t choose_tile_rows(const Draft *draft) {
     const Pass *pass = &draft->pass;
     int64_t columns = pass->scratch_columns + 2 * columns_read(draft) + 1;
-    int64_t rows = clamp(CACHE_CELLS / columns, FEWEST_TILE_ROWS, MOST_TILE_ROWS);
+    int64_t rows =
+        clamp(CACHE_CELLS / columns, FEWEST_TILE_ROWS, pass->scratch_columns > 1 ? MOST_TILE_ROWS : LONE_TILE_ROWS);
     if (columns > CACHE_CELLS / FEWEST_TILE_ROWS * 4) rows = BLAS_TILE_ROWS;
     if (pass->scratch_columns * rows > SCRATCH_CELLS) rows = SCRATCH_CELLS / pass->scratch_columns;
-    if (has_wide_product(draft)) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
+    if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
     if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && !pass->wide_product)
         rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, (int64_t)TILE_UNIT * 4, rows);
     return clamp(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);
@@ -236,8 +238,10 @@ void lay_out(Draft *draft) {
     sort_into_runs(draft);
     assign_scratch(draft);
     pass->cycles += (double)pass->length * (double)columns_read(draft);
+    pass->calls_blas = has_wide_product(draft);
     int forced_rows = draft->request->graph->rt->options.tile_rows;
-    pass->tile_rows = clamp(forced_rows > 0 ? forced_rows : choose_tile_rows(draft), 1, clamp(pass->length, 1, INT64_MAX));
+    pass->tile_rows =
+        clamp(forced_rows > 0 ? forced_rows : choose_tile_rows(draft), 1, clamp(pass->length, 1, INT64_MAX));
     pass->chunks = choose_chunks(draft);
 }
 

@@ -105,6 +105,15 @@ static Method choose_method(Item *item) {
     }
 }
 
+static bool streams_large(Item *item) {
+    if (node_is_large(item->node)) return true;
+    Uses uses = item->method < METHOD_SINK && node_arity(item->node) > 0 ? stream_uses(item, item->flipped) : (Uses){0};
+    for (int i = 0; i < uses.count; i++)
+        if (uses.uses[i].access != ACCESS_WHOLE && uses.uses[i].item->streams_large)
+            return !node_is(item->node, NODE_SLICE);
+    return false;
+}
+
 Item *choose_operators(const Request *request) {
     Item *items = scratch_zeros(request->graph->rt, request->nodes.count, sizeof *items);
     for (int i = 0; i < request->nodes.count; i++) {
@@ -115,6 +124,7 @@ Item *choose_operators(const Request *request) {
         item->flipped = best_axis(item);
         if (item->method == METHOD_STREAM_ROWS || item->method == METHOD_STREAM_COLUMNS)
             item->flipped = item->method == METHOD_STREAM_COLUMNS;
+        item->streams_large = streams_large(item);
     }
     return items;
 }

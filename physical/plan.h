@@ -126,8 +126,9 @@ typedef enum PassKind {
 
 typedef struct Pass {
     uint8_t kind;
-    bool is_scan;      // of large data
-    bool is_flat;      // its views are packed and all alike, and each is taken as one column
+    bool is_scan; // of large data
+    bool is_flat; // its views are packed and all alike, and each is taken as one column
+    bool calls_blas;
     bool wide_product; // it has one chunk, and the threads share each tile's product
     int32_t first_step, step_count, first_output, output_count;
     int64_t length; // rows

@@ -42,7 +42,8 @@ static bool first_visit(const Planner *planner, Item *item, bool flipped) {
 // The item whose block a use reads, or NULL where it streams a recipe. A constant's slot always holds its number.
 static Item *block_read_by(Use use) {
     Item *base = window_base(use.item);
-    if (use.access == ACCESS_WHOLE) return node_is(base->node, NODE_CONSTANT) && node_cells(base->node) == 1 ? NULL : base;
+    if (use.access == ACCESS_WHOLE)
+        return node_is(base->node, NODE_CONSTANT) && node_cells(base->node) == 1 ? NULL : base;
     return base->is_stored ? base : can_stream(use.item, use.access == ACCESS_COLUMNS) ? NULL : use.item;
 }
 
@@ -91,11 +92,7 @@ static int64_t task_length(Item *task) {
 static bool is_scan(Item *task) {
     Uses uses = task_uses(task);
     for (int i = 0; i < uses.count; i++)
-        if (node_is_large(uses.uses[i].item->node)) return true;
-    const Node *node = task->node;
-    if (task->method >= METHOD_SINK || node_is_window(node) || node_is(node, NODE_GATHER)) return node_is_large(node);
-    for (int i = 0; i < node_arity(node); i++)
-        if (node_is_large(node_input(node, i))) return true;
+        if (uses.uses[i].item->streams_large) return true;
     return false;
 }
 
@@ -113,7 +110,8 @@ static int group_of(const Groups *groups, int task) {
 
 static void join(const Groups *groups, int a, int b) {
     Item *first = groups->tasks[a], *second = groups->tasks[b];
-    if (first->method > METHOD_SINK || second->method > METHOD_SINK || task_length(first) != task_length(second)) return;
+    if (first->method > METHOD_SINK || second->method > METHOD_SINK || task_length(first) != task_length(second))
+        return;
     a = group_of(groups, a);
     b = group_of(groups, b);
     groups->parents[a > b ? a : b] = a > b ? b : a;
@@ -186,7 +184,8 @@ static bool is_worth_storing(const Planner *planner, const Item *item, Need need
 // Goes from users to inputs, so that nothing is kept for the sake of a node that is kept itself.
 static void keep_what_pays(Planner *planner, Draft *draft) {
     estimate_costs(planner);
-    for (int i = 0; i < planner->count; i++) planner->needs[i] = planner->request->is_live[i] ? NEED_PERHAPS : NEED_NONE;
+    for (int i = 0; i < planner->count; i++)
+        planner->needs[i] = planner->request->is_live[i] ? NEED_PERHAPS : NEED_NONE;
     for (int i = planner->count - 1; i >= 0; i--) {
         Item *item = &planner->items[i];
         if (item->is_stored || planner->in_pass[i]) continue;
@@ -275,8 +274,15 @@ static const Plan *flat_plan(const Planner *planner) {
 const Plan *plan_new(const Request *request) {
     Runtime *rt = request->graph->rt;
     int count = request->nodes.count;
-    Planner planner = {request, rt, choose_operators(request), count, 1, request->spare_bytes,
-                       SCRATCH(rt, Need, count), SCRATCH(rt, Cost, count), scratch_zeros(rt, count, sizeof(bool))};
+    Planner planner = {request,
+                       rt,
+                       choose_operators(request),
+                       count,
+                       1,
+                       request->spare_bytes,
+                       SCRATCH(rt, Need, count),
+                       SCRATCH(rt, Cost, count),
+                       scratch_zeros(rt, count, sizeof(bool))};
     for (int i = count - 1; i >= 0; i--)
         if (request->is_root[i]) require(&planner, &planner.items[i], REASON_REQUESTED);
     for (Groups groups = ready_tasks(&planner); groups.count > 0; groups = ready_tasks(&planner))
