@@ -100,7 +100,7 @@ static Value assign_cells(Call *call, Value x, Value index, Value value) {
     x = writable_as(call, x, type);
     if (subscript.reach > old_length) {
         stretch(rt, x, subscript.reach);
-        for (int64_t i = 0; is_string(index) && !is_matrix(index) && i < count; i++) {
+        for (int64_t i = 0; is_string(index) && i < count; i++) {
             int64_t place = place_at(subscript.places, i);
             if (place >= old_length) name_new_cell(rt, x, place, string_at(index, i));
         }

@@ -101,7 +101,7 @@ static Value line_names(const Binder *binder, int deparse_level) {
     return names;
 }
 
-// Those of the first matrix that has them, or else of the first vector of the full length.
+// Those of the first piece that has them in the full length. A vector with more names spoils it for all vectors.
 static Value cross_names(const Binder *binder) {
     Value of_vector = NIL;
     int64_t longest = 0;
@@ -109,7 +109,7 @@ static Value cross_names(const Binder *binder) {
         Value piece = binder->call->dots[i];
         if (is_bare(piece)) continue;
         Value names = is_matrix(piece) ? axis_names(binder->rt, piece, !binder->along) : names_of(binder->rt, piece);
-        if (is_matrix(piece) && !is_null(names)) return names;
+        if (is_matrix(piece) && !is_null(names)) return is_null(of_vector) ? names : of_vector;
         longest = length_of(names) > longest ? length_of(names) : longest;
         if (is_null(of_vector) && length_of(names) == binder->line_length) of_vector = names;
     }
