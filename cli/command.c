@@ -18,6 +18,7 @@ static const char usage[] = "Usage: samsara [OPTIONS] [SCRIPT [ARGUMENTS]]\n"
                             "\n"
                             "Options:\n"
                             "  -e CODE                 run CODE; may be repeated\n"
+                            "  -i, --interactive       open the prompt even where input is a pipe, as under mpirun\n"
                             "  --check                 list what the script uses and samsara lacks; run nothing\n"
                             "  --threads N             use N threads (default: one for each core)\n"
                             "  --memory SIZE           keep matrices within SIZE, such as 500M or 4G\n"
@@ -47,6 +48,7 @@ enum {
 
 static const struct option long_options[] = {
     {"check", no_argument, NULL, CHECK},
+    {"interactive", no_argument, NULL, 'i'},
     {"threads", required_argument, NULL, THREADS},
     {"memory", required_argument, NULL, MEMORY},
     {"no-files", no_argument, NULL, NO_FILES},
@@ -92,6 +94,7 @@ static void apply_option(Command *command, int option) {
     sam_options *options = &command->options;
     switch (option) {
     case 'e': add_code(command, optarg); break;
+    case 'i': options->interactive = true; break;
     case CHECK: command->check = true; break;
     case THREADS: options->threads = thread_count(optarg); break;
     case MEMORY: options->memory = byte_count(optarg); break;
@@ -111,10 +114,12 @@ static void apply_option(Command *command, int option) {
 Command read_command(int argc, char **argv) {
     Command command = {0};
     // The plus sign stops at the script's name: what follows is the script's own.
-    for (int option; (option = getopt_long(argc, argv, "+e:h", long_options, NULL)) != -1;)
+    for (int option; (option = getopt_long(argc, argv, "+e:hi", long_options, NULL)) != -1;)
         apply_option(&command, option);
     int next = optind;
     if (!command.code && next < argc) command.script = argv[next++];
+    if (command.options.interactive && (command.code || command.script || command.check))
+        errx(EXIT_USAGE, "--interactive takes no script");
     command.options.arg_count = argc - next;
     command.options.args = (const char *const *)argv + next;
     return command;

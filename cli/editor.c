@@ -168,9 +168,11 @@ void editor_close(Editor *editor) {
 const char *editor_read(Editor *editor, const char *prompt) {
     int length = 0;
     editor->prompt = prompt;
+    // libedit shows the prompt only on a terminal.
+    if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO)) fputs(prompt, stdout);
     fflush(stdout);
     const char *text = el_gets(editor->line, &length);
     if (!text || length <= 0) return NULL;
-    if (text[strspn(text, " \t\n")]) remember(editor, text);
+    if (isatty(STDIN_FILENO) && text[strspn(text, " \t\n")]) remember(editor, text);
     return text;
 }

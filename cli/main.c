@@ -11,7 +11,7 @@
 int main(int argc, char **argv) {
     Command command = read_command(argc, argv);
     if (!command.script && !command.code) {
-        command.options.interactive = isatty(STDIN_FILENO) && !command.check;
+        command.options.interactive |= isatty(STDIN_FILENO) && !command.check;
         if (!command.options.interactive) command.script = "-";
     }
     if (command.script) command.code = read_script(command.script);

@@ -36,6 +36,11 @@ class CommandLine(unittest.TestCase):
         self.assert_prints(samsara(self.script(b"\xef\xbb\xbfx <- 'a\r\nb'\r\nnchar(x)\r\n")), "[1] 3\n")
         self.assert_prints(samsara("-e", "readLines('stdin')", stdin="data\n"), '[1] "data"\n')
 
+    def test_a_prompt_on_a_pipe_outlives_errors(self):
+        done = samsara("--interactive", stdin="x <- c(1,\n2)\nstop('broken')\nsum(x)\n")
+        self.assert_refuses(done, 0, "broken")
+        self.assertEqual(done.stdout.partition("\n")[2], "> + > > [1] 3\n> \n")
+
     def test_a_script_is_a_program_with_arguments_of_its_own(self):
         script = self.script(b"#!/usr/bin/env samsara\ncommandArgs(TRUE)\n")
         script.chmod(0o700)
