@@ -30,6 +30,7 @@ static Value select_stored(Runtime *rt, Value test, Value yes, Value no, Type ty
     Value branches[] = {no, yes}, result = vector_new(rt, type, length);
     const int32_t *chosen = logicals(rt, test);
     fill_na(rt, result, 0, length);
+    for (int64_t i = 0; type == T_LIST && i < length; i++) list_set(rt, result, i, logical_value(NA_INT));
     for (int branch = 0; branch < 2; branch++) {
         if (is_unbound(branches[branch])) continue;
         if (is_null(branches[branch])) raise_error(rt, "replacement has length zero");

@@ -135,7 +135,7 @@ static Value real_parts(Runtime *rt, Part part, Value x) {
 
 static Value part_of(Call *call) {
     Value z = call->args[0];
-    if (!is_real_or_complex(z)) raise_error(call->rt, "non-numeric argument to function");
+    if (!is_real_or_complex(z) || is_factor(call->rt, z)) raise_error(call->rt, "non-numeric argument to function");
     return with_attributes_of(call->rt,
                               (is_complex(z) ? complex_parts : real_parts)(call->rt, (Part)call->row->variant, z), z);
 }

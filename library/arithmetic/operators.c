@@ -99,7 +99,10 @@ static Value general_operator(Runtime *rt, BinaryOp op, Value x, Value y) {
     Value result = type == T_STRING    ? compare_strings(rt, op, x, y)
                    : type == T_COMPLEX ? complex_binary(rt, op, x, y)
                                        : compute_binary(rt, op, x, y);
-    return labelled(rt, result, operands, giver, is_arithmetic);
+    result = labelled(rt, result, operands, giver, is_arithmetic);
+    // An array lends no names to a vector's result, and takes none from it.
+    if (is_null(giver) && (is_array(rt, x) || is_array(rt, y))) set_names(rt, result, NIL);
+    return result;
 }
 
 // Numbers with no attribute but a dim, where y plainly fits x.

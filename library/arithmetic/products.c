@@ -103,7 +103,7 @@ static Value product(Call *call) {
     Runtime *rt = call->rt;
     Form form = (Form)call->row->variant;
     Value left = call->args[0], right = form != FORM_PLAIN && is_null(call->args[1]) ? left : call->args[1];
-    if (!is_real_or_complex(left) || !is_real_or_complex(right))
+    if (!is_real_or_complex(left) || !is_real_or_complex(right) || is_factor(rt, left) || is_factor(rt, right))
         raise_error(rt, "requires numeric/complex matrix/vector arguments");
     Factor x = factor_of(left, form == FORM_CROSS), y = factor_of(right, form == FORM_TRANSPOSED_CROSS);
     orient_vectors(form, &x, &y);
