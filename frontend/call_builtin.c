@@ -25,6 +25,11 @@ static _Noreturn void raise_left_out(Runtime *rt, const Invocation *invocation, 
     raise_error(rt, "argument \"%s\" is missing, with no default", symbol_name(is_symbol(written) ? written : formal));
 }
 
+// A call may give the empty symbol as its value, as formals(f)$x does, and that is no argument left out.
+static bool is_computed(const Invocation *invocation, int index) {
+    return is_call(argument_expression(invocation, index));
+}
+
 static void fill_defaults(const Call *call, const int32_t *places) {
     const BuiltinFunction *function = call->function;
     for (int f = 0, count = (int)length_of(function->formals); f < count; f++) {
@@ -33,6 +38,7 @@ static void fill_defaults(const Call *call, const int32_t *places) {
         if (is_missing(fallback)) {
             int index = call->invocation->arguments.count - 1;
             while (index >= 0 && places[index] != f) index--;
+            if (index >= 0 && is_computed(call->invocation, index)) continue;
             raise_left_out(call->rt, call->invocation, index, list_at(function->formal_symbols, f));
         }
         if (!is_call(fallback) && !is_symbol(fallback)) call->args[f] = fallback;
@@ -46,7 +52,8 @@ static void place_arguments(Call *call, const Value *values, const int32_t *plac
             call->args[places[i]] = values[i];
             continue;
         }
-        if (is_missing(values[i]) && !(call->row->flags & (EMPTY_ARGUMENTS | LAZY)))
+        if (is_missing(values[i]) && !(call->row->flags & (EMPTY_ARGUMENTS | LAZY)) &&
+            !is_computed(call->invocation, i))
             raise_left_out(call->rt, call->invocation, i, MISSING);
         dot_names[call->dot_count] = arguments.names ? arguments.names[i] : NULL;
         if (dot_names[call->dot_count]) call->dot_names = dot_names;
@@ -73,8 +80,17 @@ static Value run_handler(Runtime *rt, const Invocation *given, const Value *valu
     Symbol *few_names[FEW];
     Value *args = formal_count + count <= 2 * FEW ? few_args : SCRATCH(rt, Value, formal_count + count);
     for (int f = 0; f < formal_count; f++) args[f] = MISSING;
-    Call call = {rt,  function->row,          args,            args + formal_count, NULL,
-                 0,   invocation->expression, invocation->env, function,            invocation, invocation->owns_first};
+    Call call = {rt,
+                 function->row,
+                 args,
+                 args + formal_count,
+                 NULL,
+                 0,
+                 invocation->expression,
+                 invocation->env,
+                 function,
+                 invocation,
+                 invocation->owns_first};
     place_arguments(&call, values, invocation->places, count <= FEW ? few_names : SCRATCH(rt, Symbol *, count));
     Value result = function->row->handler(&call);
     if (!(function->row->flags & SETS_VISIBLE)) rt->vm->visible = !(function->row->flags & INVISIBLE);
@@ -168,7 +184,7 @@ int choice_argument(const Call *call, int index, const char *const *choices) {
     }
     if (partial_count == 1) return found;
     Text list = text_new(call->rt);
-    for (int i = 0; i < count; i++) text_printf(&list, "%s‘%s’", i ? ", " : "", choices[i]);
+    for (int i = 0; i < count; i++) text_printf(&list, "%s“%s”", i ? ", " : "", choices[i]);
     raise_error(call->rt, "'arg' should be one of %s", list.chars);
 }
 
@@ -209,5 +225,6 @@ Value dot_expression(const Call *call, int index) {
     // Where every argument is in `...`, as for a long do.call(cbind, ...), there is nothing to skip.
     int i = invocation->arguments.count == call->dot_count ? index : 0;
     for (int seen = i; invocation->places[i] != PLACE_IN_DOTS || seen++ < index;) i++;
-    return invocation->operands || is_promise(invocation->arguments.values[i]) ? argument_expression(invocation, i) : NIL;
+    return invocation->operands || is_promise(invocation->arguments.values[i]) ? argument_expression(invocation, i)
+                                                                               : NIL;
 }

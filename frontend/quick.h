@@ -11,6 +11,9 @@
 #define QUICK static inline __attribute__((always_inline))
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 
+// The builtins find one among more names by hashing.
+enum { FEW_NAMES = 32 };
+
 // Arithmetic on doubles that came from values cannot make a tag.
 QUICK Value raw_real(double x) { return (Value){real_bits(x)}; }
 
@@ -90,11 +93,13 @@ QUICK bool quick_store(Vector *vector, int64_t place, Value value) {
     return true;
 }
 
-// Where a list keeps the item that a number or an exact name picks, or an environment the variable. Classes are ignored.
+// Where a list keeps the item that a number or an exact name picks, or an environment the variable. Classes are
+// ignored.
 static inline Value *quick_item(Runtime *rt, Value holder, Value index) {
     const char *name = is_string(index) && length_of(index) == 1 ? string_at(index, 0) : NULL;
     if (is_env(holder)) {
-        Value *place = name && *name && as_env(holder)->kind == ENV_PLAIN ? env_place(rt, as_env(holder), intern(rt, name)) : NULL;
+        Value *place =
+            name && *name && as_env(holder)->kind == ENV_PLAIN ? env_place(rt, as_env(holder), intern(rt, name)) : NULL;
         return place && !is_unbound(*place) && !is_missing(*place) && !is_promise(*place) ? place : NULL;
     }
     if (!is_list(holder)) return NULL;
@@ -104,7 +109,8 @@ static inline Value *quick_item(Runtime *rt, Value holder, Value index) {
         return place < 0 ? NULL : items + place;
     }
     Value names = attr_get(rt, holder, SYM(rt, names));
-    for (int64_t i = 0, count = *name ? length_of(names) : 0; i < count; i++) {
+    if (!*name || length_of(names) > FEW_NAMES) return NULL;
+    for (int64_t i = 0; i < length_of(names); i++) {
         const char *candidate = string_at(names, i);
         if (candidate && *candidate == *name && !strcmp(candidate, name)) return items + i;
     }

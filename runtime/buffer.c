@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 // Buffers of MAPPED_BYTES or more are mapped one by one, and a few dead ones are kept because fresh pages are dear.
-enum { MAPPED_BYTES = 128 << 10, HUGE_PAGE = 2 << 20, SPARE_COUNT = 16, SPARE_SLACK = 32 << 20 };
+enum { MAPPED_BYTES = 32 << 10, HUGE_PAGE = 2 << 20, SPARE_COUNT = 64, SPARE_SLACK = 32 << 20 };
 
 typedef struct Mapping {
     void *data;

@@ -7,6 +7,7 @@
 #include "runtime/function.h"
 #include "runtime/number_text.h"
 #include "runtime/scope.h"
+#include "runtime/sparse.h"
 
 // What a conversion lost, for one warning at its end.
 typedef struct Losses {
@@ -220,6 +221,7 @@ static bool attributes_identical(Runtime *rt, Value a, Value b) {
 }
 
 static bool contents_identical(Runtime *rt, Value a, Value b) {
+    if (is_sparse(a) && is_sparse(b)) return sparse_identical(rt, a, b);
     if (type_of(a) == T_BUILTIN) return as_builtin(a)->row == as_builtin(b)->row;
     if (type_of(a) != T_CLOSURE) return (is_atomic(a) || is_list_like(a)) && cells_identical(rt, a, b);
     const Closure *f = as_closure(a), *g = as_closure(b);

@@ -10,6 +10,7 @@
 #include "runtime/heap.h"
 #include "runtime/object.h"
 #include "runtime/scope.h"
+#include "runtime/sparse.h"
 
 enum { INLINE_BYTES = LARGEST_CELL - sizeof(Vector), INLINE_TEXT_BYTES = 256, LARGE_PAYLOAD = 1 << 20 };
 
@@ -171,6 +172,7 @@ static Value copy_function(Runtime *rt, Value v) {
 Value bare_copy(Runtime *rt, Value v) {
     if (is_unboxed(v)) return box(rt, v);
     if (is_function(v)) return copy_function(rt, v);
+    if (is_sparse(v)) return sparse_copy(rt, v);
     if (!is_boxed_vector(v)) return v;
     const Vector *vector = as_vector(v);
     if (type_of(v) < T_STRING && (vector->buffer || !vector->data)) return share_payload(rt, vector);
