@@ -1,6 +1,7 @@
 // Checks and copies of the matrices that go to LAPACK.
 #include "library/numerics/linear/matrix.h"
 
+#include <omp.h>
 #include <string.h>
 
 #include "frontend/vm.h"
@@ -38,6 +39,18 @@ bool matrix_is_finite(Matrix matrix) {
 void matrix_clear_below_diagonal(Matrix matrix) {
     for (int32_t j = 0; j < matrix.cols; j++)
         for (int32_t i = j + 1; i < matrix.rows; i++) matrix_column(matrix, j)[i] = 0;
+}
+
+static void restore_threads(void *count) { omp_set_num_threads((int)(intptr_t)count); }
+
+// OpenBLAS follows OpenMP's count for the calling thread, which may be a host's, so it is put back.
+void choose_lapack_threads(Runtime *rt, Matrix matrix) {
+    enum { THREADED_FROM_STEPS = 256 * 256 * 256 };
+    double steps = (double)matrix.rows * matrix.cols * (matrix.rows < matrix.cols ? matrix.rows : matrix.cols);
+    int before = omp_get_max_threads(), wanted = steps < THREADED_FROM_STEPS ? 1 : rt->options.threads;
+    if (wanted == before) return;
+    external_new(rt, (void *)(intptr_t)before, restore_threads); // NOLINT(performance-no-int-to-ptr)
+    omp_set_num_threads(wanted);
 }
 
 Lu lu_in_scope(Runtime *rt, int32_t order) {

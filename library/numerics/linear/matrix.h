@@ -18,6 +18,8 @@ Matrix matrix_result(Runtime *rt, int64_t rows, int64_t cols);
 Matrix matrix_copy(Runtime *rt, Matrix from, int32_t rows, int32_t cols);
 bool matrix_is_finite(Matrix matrix);
 void matrix_clear_below_diagonal(Matrix matrix);
+// Until the current scope closes, LAPACK gets the script's threads where factoring `matrix` is worth them, else one.
+void choose_lapack_threads(Runtime *rt, Matrix matrix);
 // Room for an LU factorization, in the current scope.
 Lu lu_in_scope(Runtime *rt, int32_t order);
 

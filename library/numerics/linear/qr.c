@@ -19,6 +19,7 @@ static Value factor(Call *call) {
     Matrix a = finite_matrix(call), factors = matrix_result(rt, a.rows, a.cols);
     Value leads = vector_new(rt, T_REAL, a.cols), pivots = vector_new(rt, T_INTEGER, a.cols);
     Householder qr = {factors.cells, a.rows, a.cols, reals_mut(rt, leads)};
+    choose_lapack_threads(rt, a);
     householder_factor(&qr, a.cells, real_argument(call, 1), ints_mut(rt, pivots), rt->options.threads,
                        SCRATCH(rt, double, householder_factor_work(a.cols)));
     copy_attributes(rt, factors.value, a.value);
@@ -32,6 +33,7 @@ static Value factor_pivoted(Call *call) {
     Matrix a = finite_matrix(call), factors = matrix_copy(rt, a, a.rows, a.cols);
     int32_t rank = a.rows < a.cols ? a.rows : a.cols, room = (LAPACK_PANEL + 2) * (a.cols + 1);
     Value taus = vector_zeros(rt, T_REAL, rank), pivots = vector_zeros(rt, T_INTEGER, a.cols);
+    choose_lapack_threads(rt, a);
     LAPACKE_dgeqp3_work(LAPACK_COL_MAJOR, a.rows, a.cols, factors.cells, matrix_stride(a), ints_mut(rt, pivots),
                         reals_mut(rt, taus), SCRATCH(rt, double, room), room);
     copy_shape_attributes(rt, factors.value, a.value);
@@ -49,6 +51,7 @@ static Value apply(Call *call) {
     if (!matrix_is_finite(y)) raise_error(rt, "NA/NaN/Inf in 'y'");
     bool transposed = flag_argument(call, 4);
     Matrix result = matrix_copy(rt, y, y.rows, y.cols);
+    choose_lapack_threads(rt, y);
     if (flag_argument(call, 5)) {
         // dormqr writes to the factors while it works.
         Matrix own = matrix_copy(rt, factors, factors.rows, qr.rank);
@@ -67,6 +70,7 @@ static Value triangle(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = matrix_argument(call, 0, "x"), root = matrix_result(rt, a.cols, a.cols);
     if (a.cols == 0) return root.value;
+    choose_lapack_threads(rt, root);
     int threads = rt->options.threads;
     tall_triangle(root.cells, a.cells, a.rows, a.cols, threads,
                   SCRATCH(rt, double, tall_triangle_work(a.rows, a.cols, threads)));

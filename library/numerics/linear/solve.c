@@ -39,7 +39,7 @@ static Value solve_system(const Call *call, Matrix a) {
     Lu lu = factor(call, a, &tiny);
     Matrix x = matrix_copy(rt, b, b.rows, b.cols);
     lu_solve(&lu, x.cells, x.cols);
-    if (!is_matrix(call->args[1]) && !is_list(call->args[1])) {
+    if (is_number(call->args[1]) && !is_matrix(call->args[1])) {
         attr_set(rt, x.value, SYM(rt, dim), NIL);
         attr_set(rt, x.value, SYM(rt, names), axis_names(rt, a.value, 1));
     } else if (!is_bare(a.value) || !is_bare(b.value)) {

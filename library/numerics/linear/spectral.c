@@ -20,9 +20,10 @@ static void check_converged(Runtime *rt, int32_t info, const char *routine) {
     if (info != 0) raise_error(rt, "error code %d from Lapack routine '%s'", info, routine);
 }
 
-// A copy for LAPACK to destroy.
+// Readies LAPACK, and makes a copy for it to destroy.
 static Matrix finite_copy(const Call *call, Matrix a) {
     if (!matrix_is_finite(a)) raise_error(call->rt, "infinite or missing values in 'x'");
+    choose_lapack_threads(call->rt, a);
     return matrix_copy(call->rt, a, a.rows, a.cols);
 }
 

@@ -33,6 +33,7 @@ static Value chol(Call *call) {
     Matrix root = matrix_copy(rt, a, a.rows, a.cols);
     copy_attributes(rt, root.value, a.value);
     matrix_clear_below_diagonal(root);
+    choose_lapack_threads(rt, root);
     if (flag_argument(call, 1)) return pivoted_cholesky(call, a, root);
     int32_t minor = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', root.rows, root.cells, root.rows);
     if (minor > 0) raise_error(rt, "the leading minor of order %d is not positive definite", minor);
@@ -56,6 +57,7 @@ static Value chol2inv(Call *call) {
     int32_t zero = first_zero_on_diagonal(root, size);
     if (zero) raise_error(rt, "element (%d, %d) is zero, so the inverse cannot be computed", zero, zero);
     Matrix inverse = matrix_copy(rt, root, size, size);
+    choose_lapack_threads(rt, inverse);
     LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'U', size, inverse.cells, size);
     tile_mirror_upper(tile_of_matrix(inverse.cells, size, size));
     return inverse.value;
@@ -70,6 +72,7 @@ static Value solve_triangular(Call *call) {
     int32_t zero = first_zero_on_diagonal(triangle, order);
     if (zero) raise_error(rt, "singular matrix in 'backsolve'. First zero in diagonal [%d]", zero);
     Matrix x = matrix_copy(rt, b, order, b.cols);
+    choose_lapack_threads(rt, (Matrix){.rows = order, .cols = order > x.cols ? order : x.cols});
     cblas_dtrsm(CblasColMajor, CblasLeft, flag_argument(call, 3) ? CblasUpper : CblasLower,
                 flag_argument(call, 4) ? CblasTrans : CblasNoTrans, CblasNonUnit, order, x.cols, 1, triangle.cells,
                 triangle.rows, x.cells, order);
@@ -83,6 +86,7 @@ static Value determinant(Call *call) {
     if (!is_matrix(call->args[0]) || a.rows != a.cols) raise_error(rt, "'x' must be a square matrix");
     bool logarithm = flag_argument(call, 1);
     Lu lu = lu_in_scope(rt, a.rows);
+    choose_lapack_threads(rt, a);
     bool singular = a.rows > 0 && lu_factor(&lu, a.cells) > 0;
     double size = logarithm ? 0 : 1;
     int32_t sign = 1;
@@ -105,6 +109,7 @@ static Value reciprocal_condition(Call *call) {
     if (a.rows != a.cols || a.rows == 0) raise_error(rt, "'A' must be a square matrix");
     char norm = flag_argument(call, 1) ? 'I' : 'O';
     Lu lu = lu_in_scope(rt, a.rows);
+    choose_lapack_threads(rt, a);
     double reciprocal = 0;
     if (flag_argument(call, 2))
         LAPACKE_dtrcon_work(LAPACK_COL_MAJOR, norm, 'U', 'N', a.rows, a.cells, a.rows, &reciprocal, lu.work, lu.pivots);
