@@ -39,6 +39,15 @@ static inline Line line_of(const SparseBlock *block, int64_t line) {
     return (Line){block->indices + start, block->values + start, block->starts[line + 1] - start};
 }
 
+// Asks for the first entries of a line.
+static inline void prefetch_line(const SparseBlock *block, int64_t line) {
+    int64_t start = block->starts[line];
+    __builtin_prefetch(block->indices + start);
+    __builtin_prefetch(block->indices + start + 10);
+    __builtin_prefetch(block->values + start);
+    __builtin_prefetch(block->values + start + 8);
+}
+
 // The number of entries whose index is below this one.
 static inline int64_t line_rank(Line line, int64_t index) {
     if (line.count == 0) return 0;

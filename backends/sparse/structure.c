@@ -85,11 +85,36 @@ bool sparse_merge(Workspace *work, MergeOp op, const SparseBlock *a, const Spars
     return sparse_assemble(work, &assembly, result);
 }
 
+// ---- Scaling
+
+static void scale_lines(const SparseBlock *block, Range lines, const double *factors, bool divides, double *out) {
+    const double *values = block->values;
+    if (!block->by_row) {
+        for (int64_t p = block->starts[lines.first], end = block->starts[lines.end]; p < end; p++)
+            out[p] = divides ? values[p] / factors[block->indices[p]] : values[p] * factors[block->indices[p]];
+        return;
+    }
+    for (int64_t row = lines.first; row < lines.end; row++) {
+        double factor = factors[row];
+        for (int64_t p = block->starts[row], end = block->starts[row + 1]; p < end; p++)
+            out[p] = divides ? values[p] / factor : values[p] * factor;
+    }
+}
+
+void sparse_scale_rows(const Workspace *work, const SparseBlock *block, const double *factors, bool divides,
+                       double *out) {
+    int chunks = chunk_count(sparse_count(block) + sparse_lines(block));
+    PARALLEL_CHUNKS(work, chunks)
+    for (int chunk = 0; chunk < chunks; chunk++)
+        scale_lines(block, line_chunk(block->starts, sparse_lines(block), chunk, chunks), factors, divides, out);
+}
+
 // ---- Filtering and selecting
 
 typedef struct Selection {
     const SparseBlock *block;
     const int32_t *items; // flags of entries, or numbers of lines
+    int64_t count;
 } Selection;
 
 static int64_t filter_fill(const void *context, int64_t line, LineOutput out) {
@@ -117,7 +142,12 @@ static int64_t selected_bound(const void *context, int64_t line, int thread) {
 }
 
 static int64_t selected_fill(const void *context, int64_t line, LineOutput out) {
+    enum { AHEAD = 8 };
     const Selection *selection = context;
+    if (line + 2L * AHEAD < selection->count) {
+        __builtin_prefetch(selection->block->starts + selection->items[line + 2L * AHEAD] - 1);
+        prefetch_line(selection->block, selection->items[line + AHEAD] - 1);
+    }
     return copy_line(line_of(selection->block, selection->items[line] - 1), 0, out);
 }
 
@@ -126,7 +156,7 @@ bool sparse_select_lines(Workspace *work, const SparseBlock *block, const int32_
     Assembly assembly = {block->by_row ? count : block->rows,
                          block->by_row ? block->cols : count,
                          block->by_row,
-                         &(Selection){block, lines},
+                         &(Selection){block, lines, count},
                          selected_bound,
                          selected_fill};
     return sparse_assemble(work, &assembly, result);
@@ -300,7 +330,8 @@ bool sparse_from_dense(Workspace *work, Tile dense, SparseBlock *result) {
 }
 
 void sparse_load_tile(const SparseBlock *block, int64_t row, int64_t col, Tile out) {
-    for (int64_t k = 0; k < out.cols; k++) memset(out.data + k * out.stride, 0, (size_t)out.rows * sizeof(double));
+    int64_t runs = out.stride == out.rows ? 1 : out.cols, run = out.stride == out.rows ? out.rows * out.cols : out.rows;
+    for (int64_t k = 0; k < runs; k++) memset(out.data + k * out.stride, 0, (size_t)run * sizeof(double));
     Range rows = {row, row + out.rows}, cols = {col, col + out.cols};
     Slice slice = {block, block->by_row ? rows : cols, block->by_row ? cols : rows};
     int64_t line_step = block->by_row ? 1 : out.stride, index_step = block->by_row ? out.stride : 1;

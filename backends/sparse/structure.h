@@ -16,6 +16,9 @@ typedef enum MergeOp {
 } MergeOp;
 
 bool sparse_merge(Workspace *work, MergeOp op, const SparseBlock *a, const SparseBlock *b, SparseBlock *result);
+// Writes each entry's value times, or divided by, the factor of its row.
+void sparse_scale_rows(const Workspace *work, const SparseBlock *block, const double *factors, bool divides,
+                       double *out);
 // Keeps the entries whose item of `keep` is not 0.
 bool sparse_filter(Workspace *work, const SparseBlock *block, const int32_t *keep, SparseBlock *result);
 // Lines count from 1, and may come in any order and more than once.

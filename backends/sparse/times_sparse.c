@@ -87,10 +87,7 @@ static inline void prefetch_terms(const Product *product, const int32_t *weight)
     const SparseBlock *terms = product->terms;
     if (product->weights->indices + sparse_count(product->weights) - weight <= 2L * AHEAD) return;
     __builtin_prefetch(terms->starts + weight[2L * AHEAD]);
-    int64_t start = terms->starts[weight[AHEAD]];
-    __builtin_prefetch(terms->indices + start);
-    __builtin_prefetch(terms->values + start);
-    __builtin_prefetch(terms->values + start + 7);
+    prefetch_line(terms, weight[AHEAD]);
 }
 
 static int64_t multiply_line(const void *context, int64_t line, LineOutput out) {

@@ -1,4 +1,4 @@
-// The builtins that merge, filter, select from and bind sparse matrices. Only the filters keep dimnames.
+// The builtins that merge, scale, filter, select from and bind sparse matrices. Only the filters keep dimnames.
 #include "backends/sparse/largest.h"
 #include "backends/sparse/structure.h"
 #include "library/sparse/spool.h"
@@ -19,6 +19,17 @@ static Value merge(Call *call) {
     SparseKind kind = op == MERGE_LEFT ? sparse_kind(x) : op == MERGE_RIGHT ? sparse_kind(y) : SPARSE_REAL;
     Value result = work_result(rt, &work, &block, kind == SPARSE_PATTERN ? SPARSE_LOGICAL : kind);
     return partitioned(rt, result, sparse_partitions(sparse_partitions(x) ? x : y));
+}
+
+// The values, in stored order, times or divided by the factors of their rows.
+static Value scaled_values(Call *call) {
+    Runtime *rt = call->rt;
+    SparseBlock block = sparse_block(rt, sparse_argument(call, 0));
+    if (length_of(call->args[1]) != block.rows) raise_invalid_argument(call, 1);
+    const double *factors = reals(rt, call->args[1]);
+    Value values = vector_new(rt, T_REAL, sparse_count(&block));
+    sparse_scale_rows(&WORK_OF(rt), &block, factors, flag_argument(call, 2), reals_mut(rt, values));
+    return values;
 }
 
 // NA counts as TRUE.
@@ -64,6 +75,7 @@ static Value select_along(Call *call) {
     Workspace work = WORK_OF(rt);
     SparseBlock from, block;
     if (is_checked_run(rt, numbers, count, of_rows ? rows.end : cols.end)) {
+        if (count == (of_rows ? rows.end : cols.end)) return x;
         int64_t first = count > 0 ? numbers[0] - 1 : 0;
         *(of_rows ? &rows : &cols) = (Range){first, first + count};
         from = sparse_block_preferring(rt, x, of_rows);
@@ -105,6 +117,7 @@ static Value bind(Call *call) {
 
 BUILTINS(sparse_rearrange) = {
     {".sparseMerge", "x, y, op", merge},
+    {".sparseScaledValues", "x, factors, divide", scaled_values},
     {".sparseKeep", "x, keep", keep},
     {"topOfRows", "x, k", top_of_rows, 0,
      "Keeps the k largest stored entries in each row of a sparse matrix. Of equal ones, it keeps the first.",

@@ -208,12 +208,13 @@ static Value to_dense(Call *call) {
     SparseBlock block = sparse_block(rt, x);
     Value dense = matrix_new(rt, T_REAL, block.rows, block.cols);
     Tile all = tile_of_matrix(reals_mut(rt, dense), block.rows, block.cols);
+    bool by_rows = block.rows > block.cols;
     int chunks = chunk_count(block.rows * block.cols / 16);
     PARALLEL_CHUNKS(&rt->options, chunks)
     for (int chunk = 0; chunk < chunks; chunk++) {
-        Range lines = even_chunk(sparse_lines(&block), chunk, chunks);
+        Range lines = even_chunk(by_rows ? block.rows : block.cols, chunk, chunks);
         int64_t count = lines.end - lines.first;
-        if (block.by_row)
+        if (by_rows)
             sparse_load_tile(&block, lines.first, 0, tile_slice(all, lines.first, count, 0, all.cols));
         else
             sparse_load_tile(&block, 0, lines.first, tile_slice(all, 0, all.rows, lines.first, count));
