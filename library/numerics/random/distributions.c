@@ -111,13 +111,13 @@ static Value draw(Call *call) {
 
 // clang-format off
 #define TAILS ", lower.tail = TRUE, log.p = FALSE"
-#define DENSITY(prefix, name, formals, count, last, title, values)                                                     \
-    {prefix "d" #name, "x, " formals ", log = FALSE", evaluate_function, 0,                                            \
-     "The density of the " title " distribution.", prefix "d" #name "(1:3, " values ")",                               \
+#define DENSITY(name, formals, count, last, title, values)                                                             \
+    {"d" #name, "x, " formals ", log = FALSE", evaluate_function, 0,                                                   \
+     "The density of the " title " distribution.", "d" #name "(1:3, " values ")",                                      \
      VARIANT(RMATH_d##name, RMATH_DENSITY, (count) + 1, last, false)}
-#define PROBABILITY(prefix, name, formals, count, last, title, values)                                                 \
-    {prefix "p" #name, "q, " formals TAILS, evaluate_function, 0,                                                      \
-     "The distribution function of the " title " distribution.", prefix "p" #name "(1:3, " values ")",                 \
+#define PROBABILITY(name, formals, count, last, title, values)                                                         \
+    {"p" #name, "q, " formals TAILS, evaluate_function, 0,                                                             \
+     "The distribution function of the " title " distribution.", "p" #name "(1:3, " values ")",                        \
      VARIANT(RMATH_p##name, RMATH_PROBABILITY, (count) + 1, last, false)}
 #define QUANTILE(name, formals, count, last, title, values)                                                            \
     {"q" #name, "p, " formals TAILS, evaluate_function, 0,                                                             \
@@ -127,20 +127,22 @@ static Value draw(Call *call) {
     {"r" #name, size ", " formals, draw, 0,                                                                            \
      "Draws from the " title " distribution.", "set.seed(1); r" #name "(3, " values ")",                               \
      VARIANT(RMATH_r##name, RMATH_DRAW, (count) + 1, last, counts)}
-#define FUNCTIONS(...) DENSITY("", __VA_ARGS__), PROBABILITY("", __VA_ARGS__), QUANTILE(__VA_ARGS__)
+#define FUNCTIONS(...) DENSITY(__VA_ARGS__), PROBABILITY(__VA_ARGS__), QUANTILE(__VA_ARGS__)
 #define CONTINUOUS(name, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, "n", __VA_ARGS__, false)
 #define DISCRETE(name, size, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, size, __VA_ARGS__, true)
+#define HIDDEN(name, formals, kind, count)                                                                             \
+    {"." #name, formals, evaluate_function, .variant = VARIANT(RMATH_##name, kind, count, AS_GIVEN, false)}
 #define SPECIAL(name, function, formals, count, help, example)                                                         \
     {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, RMATH_DRAW, count, AS_GIVEN, false)}
 
 
 // Names with a dot stand behind functions in distributions.sam.
 BUILTINS(distributions) = {
-    DENSITY(".", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
-    PROBABILITY(".", norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
+    HIDDEN(dnorm, "x, mean, sd, log", RMATH_DENSITY, 3),
+    HIDDEN(pnorm, "q, mean, sd" TAILS, RMATH_PROBABILITY, 3),
     QUANTILE(norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
-    DENSITY("", logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
-    PROBABILITY(".", logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
+    DENSITY(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
+    HIDDEN(plogis, "q, location, scale" TAILS, RMATH_PROBABILITY, 3),
     QUANTILE(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
     DRAW(logis, "n", "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2", false),
     FUNCTIONS(unif, "min = 0, max = 1", 2, AS_GIVEN, "uniform", "0, 2.5"),
@@ -158,10 +160,8 @@ BUILTINS(distributions) = {
     DISCRETE(geom, "n", "prob", 1, AS_GIVEN, "geometric", "0.2"),
     DISCRETE(hyper, "nn", "m, n, k", 3, AS_GIVEN, "hypergeometric", "10, 7, 8"),
     DISCRETE(nbinom, "n", "size, prob = .optional, mu = .optional", 3, PROB_OR_MEAN, "negative binomial", "3, mu = 4"),
-    {".ptukey", "q, nranges, nmeans, df" TAILS, evaluate_function, 0, NULL, NULL,
-     VARIANT(RMATH_ptukey, RMATH_PROBABILITY, 4, AS_GIVEN, false)},
-    {".qtukey", "p, nranges, nmeans, df" TAILS, evaluate_function, 0, NULL, NULL,
-     VARIANT(RMATH_qtukey, RMATH_QUANTILE, 4, AS_GIVEN, false)},
+    HIDDEN(ptukey, "q, nranges, nmeans, df" TAILS, RMATH_PROBABILITY, 4),
+    HIDDEN(qtukey, "p, nranges, nmeans, df" TAILS, RMATH_QUANTILE, 4),
     SPECIAL("beta", beta, "a, b", 2, "The beta function.", "beta(2, 1:3)"),
     SPECIAL("lbeta", lbeta, "a, b", 2, "The logarithm of the beta function.", "lbeta(200, 1:3)"),
     SPECIAL("choose", choose, "n, k", 2, "Binomial coefficients.", "choose(5, 0:5)"),

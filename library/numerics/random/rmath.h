@@ -7,12 +7,12 @@
 // The families by libRmath's names. A family that an optional argument selects
 // follows the plain one. Those marked NO_DRAWS have no r function.
 // clang-format off
-#define RMATH_FAMILIES(X, NO_DRAWS) \
-    X(norm) X(unif) X(exp) X(gamma) X(lnorm) X(logis) X(cauchy) X(weibull) \
-    X(chisq) X(nchisq) X(t) NO_DRAWS(nt) X(f) NO_DRAWS(nf) X(beta) NO_DRAWS(nbeta) \
+#define RMATH_FAMILIES(X, NO_DRAWS)                                                                                    \
+    X(norm) X(unif) X(exp) X(gamma) X(lnorm) X(logis) X(cauchy) X(weibull)                                             \
+    X(chisq) X(nchisq) X(t) NO_DRAWS(nt) X(f) NO_DRAWS(nf) X(beta) NO_DRAWS(nbeta)                                     \
     X(binom) X(pois) X(geom) X(hyper) X(nbinom) X(nbinom_mu)
-#define RMATH_SPECIALS(X) \
-    X(beta) X(lbeta) X(choose) X(lchoose) X(psigamma) \
+#define RMATH_SPECIALS(X)                                                                                              \
+    X(beta) X(lbeta) X(choose) X(lchoose) X(psigamma)                                                                  \
     X(bessel_i) X(bessel_k) X(bessel_j) X(bessel_y)
 
 // A family's four functions stand together, in the order of RmathKind.
