@@ -3,7 +3,7 @@
 #include "backends/sparse/structure.h"
 #include "frontend/deferred_sparse.h"
 #include "frontend/vm.h"
-#include "library/sparse/sparse.h"
+#include "library/sparse/recipe.h"
 #include "runtime/text.h"
 
 // An operand of a product, as it is multiplied.
@@ -92,7 +92,24 @@ static Operand operand_of_side(Runtime *rt, Side side) {
     return side.transposed ? (Operand){x.data, x.col_step, x.row_step} : x;
 }
 
+// Where the dense side is a pending u %*% t(v) of low rank, the sparse side goes with one factor first. Else NULL.
+static Value low_rank_product(Runtime *rt, Side x, Side y) {
+    bool sparse_first = is_sparse(x.value);
+    Side dense = sparse_first ? y : x;
+    if (!is_deferred(dense.value) || !is_matrix(dense.value) || rt->options.no_optimize) return NIL;
+    const Recipe *recipe = recipe_of(rt, dense.value, 0);
+    const RecipeStep *step = &recipe->steps[recipe->count - 1];
+    if (step->kind != RECIPE_PRODUCT || 2 * cols_of(step->v) > (sparse_first ? y.cols : x.rows)) return NIL;
+    SparseBlock block = sparse_block(rt, sparse_first ? x.value : y.value);
+    if (isnan(recipe_bounds(rt, recipe).low) || !may_reorder(rt, &(SparseChain){1, {block}})) return NIL;
+    Value u = dense.transposed ? step->v : step->value, v = dense.transposed ? step->value : step->v;
+    if (sparse_first) return CALL_BASE(rt, "tcrossprod", CALL_BASE(rt, "%*%", x.value, u), v);
+    return CALL_BASE(rt, "%*%", u, CALL_BASE(rt, "crossprod", v, y.value));
+}
+
 static Value dense_product(Runtime *rt, Side x, Side y) {
+    Value reordered = low_rank_product(rt, x, y);
+    if (!is_null(reordered)) return shallow_copy(rt, reordered);
     require_dense_room(rt, x.rows, y.cols);
     Value product = matrix_new(rt, T_REAL, x.rows, y.cols);
     double *cells = reals_mut(rt, product);
