@@ -296,7 +296,7 @@ static bool needs_parentheses(const Deparser *out, Value code, const Form *form,
     if (form && form->traits & OPEN_ENDED) return form->precedence < next || (next == BODY && takes_else(code, form));
     if (form) return form->precedence < loosest;
     Precedence own = constant_precedence(out->rt, code);
-    return own < (own == SIGN ? next : loosest);
+    return own != TIGHTEST && own < (own == SIGN ? next : loosest);
 }
 
 // `loosest` is the lowest precedence that can stand here without parentheses.

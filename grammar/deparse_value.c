@@ -9,7 +9,7 @@
 #include "runtime/number_text.h"
 #include "runtime/scope.h"
 
-enum { DIGITS = 15, ROUND_TRIP_DIGITS = 17 };
+enum { DIGITS = 15 };
 
 // ---- Cells
 
@@ -36,14 +36,12 @@ static const char *na_spelling(const Deparser *out, Value v) {
 }
 
 static void format_real(const Deparser *out, double x, char text[NUMBER_TEXT_SIZE]) {
-    int length = real_to_text(x, DIGITS, out->rt->scipen, text);
-    if (!isfinite(x)) return;
-    double read_back = x;
-    if (out->style & DEPARSE_DIGITS17) real_from_text(text, (size_t)length, &read_back);
-    if (read_back != x)
-        real_to_text(x, ROUND_TRIP_DIGITS, out->rt->scipen, text);
-    else if (!(out->style & DEPARSE_DIGITS17) && (out->style & DEPARSE_HEX_NUMERIC) && x != floor(x))
+    if (isfinite(x) && out->style & DEPARSE_HEX_NUMERIC && x != floor(x))
         snprintf(text, NUMBER_TEXT_SIZE, "%a", x);
+    else if (isfinite(x) && out->style & DEPARSE_DIGITS17)
+        snprintf(text, NUMBER_TEXT_SIZE, "%.17g", x);
+    else
+        real_to_text(x, DIGITS, out->rt->scipen, text);
 }
 
 static void emit_cell(Deparser *out, Value v, int64_t i) {

@@ -278,7 +278,8 @@ static sam_status call_back(sam_state *sam, sam_value *const *args, int count, v
 
 static void scripts_call_c(void **state) {
     sam_state *sam = sam_of(state);
-    assert_ok(sam, sam_register(sam, "triple", scale_cells, &(double){3}));
+    double factor = 3;
+    assert_ok(sam, sam_register(sam, "triple", scale_cells, &factor));
     assert_ok(sam, sam_register(sam, "relay", call_back, NULL));
     assert_true(number_of(sam, "sum(triple(1:4)) + relay(5)") == 35);
     assert_true(number_of(sam, "relay(function(x) relay(triple, x) + 1, 2)") == 7);
