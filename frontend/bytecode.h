@@ -48,13 +48,17 @@ typedef enum Opcode { OPCODES(X) OPCODE_COUNT } Opcode;
 #undef X
 
 enum { MOVE_KEEPS = 1, MOVE_ALLOWS_MISSING = 2, MOVE_LAST_USE = 4 };
-enum { NO_REGISTER = -1 };
+enum { NO_REGISTER = -1, DIRECT_ARGUMENTS = 16 };
 typedef enum Visibility { VISIBILITY_AS_IS, VISIBILITY_ON, VISIBILITY_OFF } Visibility;
 typedef enum JumpKind { JUMP_RETURN, JUMP_BREAK, JUMP_NEXT, JUMP_HANDLER } JumpKind;
 
 typedef struct Instruction {
     int32_t op, a, b, c, d;
-    int32_t site; // the call that it belongs to, for its operands and for errors; -1 where there is none
+    int32_t site;                // the call that it belongs to, for its operands and for errors; -1 where there is none
+    union {                      // shortcuts, set when the program is packed
+        Symbol *name;            // k[d], from GET to SET_OUTER
+        const struct Site *call; // the site, from CALL on
+    };
 } Instruction;
 
 typedef enum InputKind { INPUT_REGISTER, INPUT_CONSTANT, INPUT_THUNK, INPUT_DOTS } InputKind;
@@ -76,10 +80,12 @@ typedef struct Site {
     BuiltinFunction *builtin; // where the callee is known to be one
     int32_t first, count;     // in the program's operands, names and places
     bool has_names, has_dots;
-    bool is_matched;     // `places` holds
-    bool fetches;        // see FETCH
-    bool replaces;       // it is a replacement function, whose first operand is the target
-    int32_t may_change;  // the register that says whether that target may change in place, where it is a temporary
+    bool is_matched;       // `places` holds
+    bool is_direct;        // inlined and matched, with few arguments: see call_directly()
+    bool fetches;          // see FETCH
+    bool replaces;         // it is a replacement function, whose first operand is the target
+    int32_t may_change;    // the register that says whether that target may change in place, where it is a temporary
+    int32_t first_default; // of a direct call: where the program's `presets` have what its formals start as
     VariableSet mentions, dying; // what its thunks use, and what is dead after it
 } Site;
 
@@ -95,18 +101,19 @@ typedef struct Program {
     Symbol **names;
     int32_t *places; // see match_arguments()
     Loop *loops;     // inner ones first
-    Value *initial;  // of the registers
+    Value *presets;
+    Value *initial; // of the registers
     int32_t instruction_count, loop_count;
     int32_t parameter_count, variable_count, first_temporary, register_count;
     int32_t dots_index;
-    Value layout;        // the variables' symbols
-    Value defaults;      // for each parameter: MISSING, a constant or a Code
-    uint64_t filter;     // see Env
+    Value layout;         // the variables' symbols
+    Value defaults;       // for each parameter: MISSING, a constant or a Code
+    uint64_t filter;      // see Env
     VariableSet captured; // by thunks, defaults and inner functions
-    bool is_library;     // the global environment is not around it
-    bool keeps_promises; // it may look at how its arguments were written, so forcing leaves the promises in place
-    bool catches_jumps;  // a promise may return, break or go on to the next step in it, or it may use on.exit
-    bool uses_generic;   // it mentions .Generic
+    bool is_library;      // the global environment is not around it
+    bool keeps_promises;  // it may look at how its arguments were written, so forcing leaves the promises in place
+    bool catches_jumps;   // a promise may return, break or go on to the next step in it, or it may use on.exit
+    bool uses_generic;    // it mentions .Generic
 } Program;
 
 // Makes code->program for running in `env`, or for a function, in a frame under `env`.

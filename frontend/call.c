@@ -9,8 +9,11 @@ enum { FEW_ARGUMENTS = 16 };
 static Env *frame_new(Runtime *rt, const Program *program, Env *parent) {
     size_t register_bytes = (size_t)program->register_count * sizeof(Value);
     Env *frame = heap_allocate(rt, T_ENV, sizeof(Env) + register_bytes);
-    *frame = (Env){frame->header, parent, retain(program->layout), program->filter,
-                   .register_count = program->register_count, .running = true};
+    CLEAR_BODY(frame);
+    frame->parent = parent;
+    frame->layout = retain(program->layout);
+    frame->filter = program->filter;
+    frame->register_count = program->register_count;
     if (parent) parent->header.refs++;
     memcpy(frame->registers, program->initial, register_bytes);
     return frame;
@@ -38,7 +41,7 @@ static inline void pop_activation(Runtime *rt) {
     Env *frame = activation->frame;
     rt->activation = activation->outer;
     release(rt, activation->on_exit);
-    frame->running = false;
+
     if (frame->header.refs > 1) close_shared_frame(rt, frame, activation->code->program);
     release(rt, object_value(frame));
     release(rt, object_value(activation->code));
@@ -48,7 +51,8 @@ void abandon_activations(Runtime *rt, Activation *target) {
     while (rt->activation != target) pop_activation(rt);
 }
 
-static inline void push_activation(Runtime *rt, Activation *activation, Code *code, Env *env, const Invocation *invocation) {
+static inline void push_activation(Runtime *rt, Activation *activation, Code *code, Env *env,
+                                   const Invocation *invocation) {
     if ((const char *)__builtin_frame_address(0) < rt->stack_limit) check_stack(rt);
     int depth = (rt->activation ? rt->activation->depth : 0) + (invocation != NULL);
     if (depth > rt->vm->depth_limit)
@@ -57,8 +61,8 @@ static inline void push_activation(Runtime *rt, Activation *activation, Code *co
     bool is_function = !is_unbound(code->formals);
     Env *frame = frame_new(rt, code->program, is_function ? env : NULL);
     code->header.refs++;
-    *activation = (Activation){rt->activation, code,       frame, is_function ? frame : env,
-                               code->program->instructions, invocation, NIL,   depth};
+    *activation = (Activation){rt->activation, code, frame, is_function ? frame : env, code->program->instructions,
+                               invocation,     NIL,  depth};
     rt->activation = activation;
 }
 
@@ -144,7 +148,8 @@ static Outcome run_catching(Runtime *rt, Run *run, void (*body)(Runtime *rt, voi
         run->result = end_jump(rt);
         if (kind == JUMP_RETURN) return OUTCOME_DONE;
         const Loop *loop = loop_around(run->activation);
-        run->activation->pc = run->activation->code->program->instructions + (kind == JUMP_BREAK ? loop->end : loop->next);
+        run->activation->pc =
+            run->activation->code->program->instructions + (kind == JUMP_BREAK ? loop->end : loop->next);
     }
 }
 
@@ -201,22 +206,26 @@ Value evaluate(Runtime *rt, Value expression, Env *env) {
 
 Value evaluate_as_call(Runtime *rt, const Invocation *invocation, Value expression, Env *env) {
     Scope scope = scope_open(rt);
-    return scope_return(rt, scope, scope_adopt(rt, run_counted(rt, code_new(rt, UNBOUND, expression), env, invocation)));
+    return scope_return(rt, scope,
+                        scope_adopt(rt, run_counted(rt, code_new(rt, UNBOUND, expression), env, invocation)));
 }
 
 // A promise whose forcing was cut short by an error may be forced again, so the flag alone proves nothing.
 static void refuse_self_reference(Runtime *rt, const Promise *promise) {
     for (const Activation *activation = rt->activation; activation; activation = activation->outer)
         if (activation->code == promise->code && activation->env == promise->env && promise->is_default)
-            raise_error(rt, "promise already under evaluation: recursive default argument reference or earlier problems?");
+            raise_error(rt,
+                        "promise already under evaluation: recursive default argument reference or earlier problems?");
 }
 
 static Value compute_promise(Runtime *rt, Promise *promise) {
     Value expression = promise->code->body;
     if (!is_symbol(expression) || as_symbol(expression)->name[0] == '.' || promise->is_default)
         return run_counted(rt, promise->code, promise->env, NULL);
-    check_stack(rt);
     rt->vm->visible = true;
+    Value binding = env_get_here(rt, promise->env, as_symbol(expression));
+    if (is_unboxed(binding) || (is_object(binding) && !is_promise(binding))) return retain(binding);
+    check_stack(rt);
     return retain(get_variable(rt, promise->env, as_symbol(expression), false));
 }
 
@@ -230,8 +239,10 @@ Value force(Runtime *rt, Value v) {
     scope_hold(rt, v);
     Scope scope = scope_open(rt);
     scope_hold(rt, object_value(promise->env));
-    Value value = scope_adopt(rt, compute_promise(rt, promise));
-    heap_store(rt, promise, &promise->value, value);
+    Value value = compute_promise(rt, promise);
+    heap_barrier(rt, promise, value);
+    release(rt, promise->value);
+    promise->value = value;
     if (promise->env) release(rt, object_value(promise->env));
     promise->env = NULL;
     scope_close(rt, scope);
@@ -260,7 +271,8 @@ static Value collect_dots(Runtime *rt, Arguments arguments, const int32_t *place
 
 static void bind_matched(Runtime *rt, const Invocation *invocation, const Program *program, Value *registers) {
     Arguments arguments = invocation->arguments;
-    int32_t few[FEW_ARGUMENTS], *places = arguments.count <= FEW_ARGUMENTS ? few : SCRATCH(rt, int32_t, arguments.count);
+    int32_t few[FEW_ARGUMENTS],
+        *places = arguments.count <= FEW_ARGUMENTS ? few : SCRATCH(rt, int32_t, arguments.count);
     Match match = match_leading(program->layout, program->parameter_count, program->dots_index, arguments, places);
     if (match.problem != MATCH_OK) raise_mismatch(rt, invocation, match);
     int dot_count = 0;
@@ -273,7 +285,8 @@ static void bind_matched(Runtime *rt, const Invocation *invocation, const Progra
 
 static void bind_arguments(Runtime *rt, const Invocation *invocation, const Program *program, Env *frame) {
     Arguments arguments = invocation->arguments;
-    if (!arguments.names && arguments.count <= (program->dots_index < 0 ? program->parameter_count : program->dots_index)) {
+    if (!arguments.names &&
+        arguments.count <= (program->dots_index < 0 ? program->parameter_count : program->dots_index)) {
         for (int i = 0; i < arguments.count; i++) frame->registers[i] = retain(arguments.values[i]);
     } else {
         bind_matched(rt, invocation, program, frame->registers);

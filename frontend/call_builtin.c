@@ -41,7 +41,7 @@ static void fill_defaults(const Call *call, const int32_t *places) {
             if (index >= 0 && is_computed(call->invocation, index)) continue;
             raise_left_out(call->rt, call->invocation, index, list_at(function->formal_symbols, f));
         }
-        if (!is_call(fallback) && !is_symbol(fallback)) call->args[f] = fallback;
+        call->args[f] = builtin_default(function, f);
     }
 }
 
@@ -92,9 +92,7 @@ static Value run_handler(Runtime *rt, const Invocation *given, const Value *valu
                  invocation,
                  invocation->owns_first};
     place_arguments(&call, values, invocation->places, count <= FEW ? few_names : SCRATCH(rt, Symbol *, count));
-    Value result = function->row->handler(&call);
-    if (!(function->row->flags & SETS_VISIBLE)) rt->vm->visible = !(function->row->flags & INVISIBLE);
-    return retain(unbox_if_scalar(result));
+    return run_builtin(&call);
 }
 
 static bool any_has_class(const Value *values, int count) {

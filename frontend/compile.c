@@ -112,9 +112,18 @@ static void *pack_array(char **next, const Text *array) {
     return start;
 }
 
+static void add_shortcuts(Program *program, Value constants) {
+    for (Instruction *pc = program->instructions; pc < program->instructions + program->instruction_count; pc++) {
+        if (pc->op >= OP_GET && pc->op <= OP_SET_OUTER && pc->op != OP_GET_DOT)
+            pc->name = as_symbol(list_at(constants, pc->d));
+        if (pc->op >= OP_CALL) pc->call = &program->sites[pc->site];
+    }
+}
+
 static void pack_program(Compiler *c) {
     while (ITEM_COUNT(c->initial, Value) < c->program.register_count) APPEND(c->initial, Value, NIL);
-    const Text *arrays[] = {&c->instructions, &c->sites, &c->operands, &c->names, &c->places, &c->loops, &c->initial};
+    const Text *arrays[] = {&c->instructions, &c->sites, &c->operands, &c->names,
+                            &c->places,       &c->loops, &c->presets,  &c->initial};
     size_t bytes = sizeof(Program);
     for (size_t i = 0; i < sizeof arrays / sizeof(Text *); i++) bytes += arrays[i]->length + 8;
     heap_store(c->rt, c->code, &c->code->constants, c->constants);
@@ -129,16 +138,18 @@ static void pack_program(Compiler *c) {
     program->names = pack_array(&next, &c->names);
     program->places = pack_array(&next, &c->places);
     program->loops = pack_array(&next, &c->loops);
+    program->presets = pack_array(&next, &c->presets);
     program->initial = pack_array(&next, &c->initial);
     program->instruction_count = here(c);
     program->loop_count = ITEM_COUNT(c->loops, Loop);
+    add_shortcuts(program, c->constants);
     c->code->program = program;
 }
 
 static void compile_code(Runtime *rt, Code *code, Env *env, bool as_syntax) {
     Scope scope = scope_open(rt);
     Compiler c = {rt, code, env, {.dots_index = -1, .layout = NIL, .defaults = NIL}, .site = -1};
-    Text *arrays[] = {&c.instructions, &c.sites, &c.operands, &c.names, &c.places, &c.loops, &c.initial};
+    Text *arrays[] = {&c.instructions, &c.sites, &c.operands, &c.names, &c.places, &c.loops, &c.presets, &c.initial};
     for (size_t i = 0; i < sizeof arrays / sizeof(Text *); i++) *arrays[i] = text_new(rt);
     c.constants = vector_new(rt, T_LIST, 0);
     survey(&c);

@@ -11,15 +11,41 @@ typedef struct QuickCase {
 } QuickCase;
 
 static const QuickCase quick_cases[] = {
-    {"+", 2, OP_ADD},           {"-", 2, OP_SUBTRACT},       {"*", 2, OP_MULTIPLY},      {"/", 2, OP_DIVIDE},
-    {"^", 2, OP_POWER},         {"%%", 2, OP_MODULO},        {"%/%", 2, OP_FLOOR_DIVIDE}, {"min", 2, OP_MIN},
-    {"max", 2, OP_MAX},         {"min", 0, OP_MIN_OF_MANY},  {"max", 0, OP_MAX_OF_MANY}, {"<", 2, OP_LESS},
-    {"<=", 2, OP_LESS_EQUAL},   {">", 2, OP_GREATER},        {">=", 2, OP_GREATER_EQUAL}, {"==", 2, OP_EQUAL},
-    {"!=", 2, OP_NOT_EQUAL},    {"-", 1, OP_NEGATE},         {"!", 1, OP_NOT},           {"abs", 1, OP_ABS},
-    {"sqrt", 1, OP_SQRT},       {"floor", 1, OP_FLOOR},      {"length", 1, OP_LENGTH},   {"[", 2, OP_INDEX},
-    {"[[", 2, OP_INDEX_ITEM},   {"[", 3, OP_INDEX_MATRIX},   {"[[", 3, OP_INDEX_MATRIX}, {"$", 2, OP_FIELD},
-    {"[<-", 3, OP_STORE},       {"[[<-", 3, OP_STORE_ITEM},  {"[<-", 4, OP_STORE_MATRIX}, {"[[<-", 4, OP_STORE_MATRIX},
-    {"$<-", 3, OP_STORE_FIELD}, {":", 2, OP_RANGE},          {"seq_len", 1, OP_RANGE},
+    {"+", 2, OP_ADD},
+    {"-", 2, OP_SUBTRACT},
+    {"*", 2, OP_MULTIPLY},
+    {"/", 2, OP_DIVIDE},
+    {"^", 2, OP_POWER},
+    {"%%", 2, OP_MODULO},
+    {"%/%", 2, OP_FLOOR_DIVIDE},
+    {"min", 2, OP_MIN},
+    {"max", 2, OP_MAX},
+    {"min", 0, OP_MIN_OF_MANY},
+    {"max", 0, OP_MAX_OF_MANY},
+    {"<", 2, OP_LESS},
+    {"<=", 2, OP_LESS_EQUAL},
+    {">", 2, OP_GREATER},
+    {">=", 2, OP_GREATER_EQUAL},
+    {"==", 2, OP_EQUAL},
+    {"!=", 2, OP_NOT_EQUAL},
+    {"-", 1, OP_NEGATE},
+    {"!", 1, OP_NOT},
+    {"abs", 1, OP_ABS},
+    {"sqrt", 1, OP_SQRT},
+    {"floor", 1, OP_FLOOR},
+    {"length", 1, OP_LENGTH},
+    {"[", 2, OP_INDEX},
+    {"[[", 2, OP_INDEX_ITEM},
+    {"[", 3, OP_INDEX_MATRIX},
+    {"[[", 3, OP_INDEX_MATRIX},
+    {"$", 2, OP_FIELD},
+    {"[<-", 3, OP_STORE},
+    {"[[<-", 3, OP_STORE_ITEM},
+    {"[<-", 4, OP_STORE_MATRIX},
+    {"[[<-", 4, OP_STORE_MATRIX},
+    {"$<-", 3, OP_STORE_FIELD},
+    {":", 2, OP_RANGE},
+    {"seq_len", 1, OP_RANGE},
 };
 
 Input register_operand(const Compiler *c, int32_t reg, Value expression) {
@@ -106,9 +132,35 @@ Draft draft_call(Compiler *c, Value call, Value callee, int64_t first) {
     return draft;
 }
 
+// Returns whether the call can be direct, which needs every required argument.
+static bool add_presets(Compiler *c, Site *site) {
+    const BuiltinFunction *builtin = site->builtin;
+    int64_t formal_count = length_of(builtin->formals);
+    if (formal_count + site->count > DIRECT_ARGUMENTS) return false;
+    unsigned given = 0;
+    for (int32_t i = site->first; i < site->first + site->count; i++) {
+        int32_t place = ITEMS(c->places, int32_t)[i];
+        bool is_empty = is_missing(ITEMS(c->operands, Input)[i].expression);
+        if (is_empty && (place != PLACE_IN_DOTS || !(builtin->row->flags & EMPTY_ARGUMENTS))) return false;
+        if (place != PLACE_IN_DOTS) given |= 1U << place;
+    }
+    site->first_default = ITEM_COUNT(c->presets, Value);
+    for (int f = 0; f < formal_count; f++) {
+        if (is_missing(list_at(builtin->formals, f)) && f != builtin->dots_index && !(given & 1U << f)) return false;
+        APPEND(c->presets, Value, builtin_default(builtin, f));
+    }
+    return true;
+}
+
 int32_t add_site(Compiler *c, const Draft *draft) {
-    Site site = {draft->call, draft->callee, draft->builtin, ITEM_COUNT(c->operands, Input), draft->count,
-                 .fetches = draft->fetches, .replaces = draft->replaces, .may_change = draft->may_change};
+    Site site = {draft->call,
+                 draft->callee,
+                 draft->builtin,
+                 ITEM_COUNT(c->operands, Input),
+                 draft->count,
+                 .fetches = draft->fetches,
+                 .replaces = draft->replaces,
+                 .may_change = draft->may_change};
     for (int32_t i = 0; i < draft->count; i++) {
         const Input *operand = &draft->operands[i];
         APPEND(c->operands, Input, *operand);
@@ -121,8 +173,10 @@ int32_t add_site(Compiler *c, const Draft *draft) {
     if (draft->builtin && !site.has_dots) {
         Arguments arguments = {NULL, draft->names, draft->count};
         site.is_matched = match_arguments(draft->builtin->formal_symbols, draft->builtin->dots_index, arguments,
-                                          ITEMS(c->places, int32_t) + site.first).problem == MATCH_OK;
+                                          ITEMS(c->places, int32_t) + site.first)
+                              .problem == MATCH_OK;
     }
+    if (site.is_matched && draft->is_inlined) site.is_direct = add_presets(c, &site);
     if (draft->builtin) draft->callee->inlined = true;
     c->program.captured |= site.mentions;
     APPEND(c->sites, Site, site);

@@ -18,15 +18,15 @@ typedef struct Compiler {
     Code *code;
     Env *env;
     Program program; // its arrays are below until the end
-    Text instructions, sites, operands, names, places, loops, initial;
+    Text instructions, sites, operands, names, places, loops, presets, initial;
     Value constants;
     int32_t next_temporary;
-    int32_t site;         // for the instructions that are emitted now
+    int32_t site; // for the instructions that are emitted now
     OpenLoop *loop;
-    VariableSet forced;   // parameters that every path to here has forced
+    VariableSet forced;    // parameters that every path to here has forced
     VariableSet volatiles; // variables that a closure or a promise may assign
-    VariableSet pinned; // never released early
-    bool reflects;        // it may reach its variables by computed names
+    VariableSet pinned;    // never released early
+    bool reflects;         // it may reach its variables by computed names
 } Compiler;
 
 // The compiler's arrays grow in Texts.

@@ -1,4 +1,9 @@
 // The dispatch loop. Each instruction handles unboxed scalars in line, and leaves the rest to a function.
+// These passes would merge the instructions' jumps into one, which the processor predicts badly.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC optimize("no-gcse", "no-crossjumping", "no-tree-pre", "no-tree-tail-merge")
+#endif
+
 #include "frontend/interpreter.h"
 #include "frontend/quick.h"
 
@@ -11,7 +16,9 @@ QUICK void set_register(Runtime *rt, Value *place, Value counted) {
     if (__builtin_expect(is_object(old), 0)) release(rt, old);
 }
 
-QUICK Value constant_at(const Activation *activation, int32_t index) { return list_at(activation->code->constants, index); }
+QUICK Value constant_at(const Activation *activation, int32_t index) {
+    return list_at(activation->code->constants, index);
+}
 QUICK bool is_plain_value(Value v) { return is_unboxed(v) || (is_object(v) && !is_promise(v)); }
 
 // The register's value, in the current scope.
@@ -22,26 +29,28 @@ static Value operand(Runtime *rt, Activation *activation, int32_t reg) {
 // The binding in the code's own environment, where that is quick to find. `hint` is the register it was last in.
 QUICK Value *own_place(Env *env, Symbol *name, int32_t hint) {
     if (env->kind == ENV_GLOBAL) return &name->global;
-    bool is_there = is_object(env->layout) && hint < as_vector(env->layout)->length && as_symbol(list_at(env->layout, hint)) == name;
+    bool is_there = is_object(env->layout) && hint < as_vector(env->layout)->length &&
+                    as_symbol(list_at(env->layout, hint)) == name;
     return is_there ? &env->registers[hint] : NULL;
 }
 
 static void update_hint(Runtime *rt, Env *env, Symbol *name, int32_t *hint) {
     const Value *place = env->kind == ENV_PLAIN ? env_place(rt, env, name) : NULL;
-    if (place && place >= env->registers && place < env->registers + env->register_count) *hint = (int32_t)(place - env->registers);
+    if (place && place >= env->registers && place < env->registers + env->register_count)
+        *hint = (int32_t)(place - env->registers);
 }
 
 QUICK Value quick_get(Env *env, Symbol *name, int32_t hint) {
-    while (!(env->filter & symbol_bit(name)) && env->parent) env = env->parent;
+    for (uint64_t bit = symbol_bit(name); !(env->filter & bit);) env = env->parent;
     const Value *place = own_place(env, name, hint);
     Value v = place ? *place : UNBOUND;
     return is_promise(v) ? as_promise(v)->value : v;
 }
 
 static Value slow_get(Runtime *rt, Activation *activation, Instruction *pc) {
-    Symbol *name = as_symbol(constant_at(activation, pc->d));
+    Symbol *name = pc->name;
     Env *env = activation->env;
-    while (!(env->filter & symbol_bit(name)) && env->parent) env = env->parent;
+    while (!(env->filter & symbol_bit(name))) env = env->parent;
     update_hint(rt, env, name, &pc->b);
     Scope scope = scope_open(rt);
     Value value = retain(get_variable(rt, activation->env, name, pc->c & MOVE_ALLOWS_MISSING));
@@ -50,7 +59,7 @@ static Value slow_get(Runtime *rt, Activation *activation, Instruction *pc) {
 }
 
 static void slow_set(Runtime *rt, Activation *activation, Instruction *pc) {
-    Symbol *name = as_symbol(constant_at(activation, pc->d));
+    Symbol *name = pc->name;
     Scope scope = scope_open(rt);
     Value value = scope_adopt(rt, take_register(rt, activation, pc->b, pc->c ? MOVE_KEEPS : 0));
     env_set(rt, pc->op == OP_SET ? activation->env : outer_owner(rt, activation->env, name), name, value);
@@ -59,7 +68,7 @@ static void slow_set(Runtime *rt, Activation *activation, Instruction *pc) {
 }
 
 static void get_target(Runtime *rt, Activation *activation, const Instruction *pc) {
-    Symbol *name = as_symbol(constant_at(activation, pc->d));
+    Symbol *name = pc->name;
     Env *env = pc->c ? outer_owner(rt, activation->env, name) : activation->env;
     Value *registers = activation->frame->registers, held = env_get_here(rt, env, name);
     Scope scope = scope_open(rt);
@@ -81,7 +90,8 @@ static Value *item_place(Runtime *rt, const Site *site, Value holder, Value inde
 
 static void begin_loop(Runtime *rt, Value *state) {
     Value sequence = state[LOOP_SEQUENCE];
-    if (!is_null(sequence) && !is_atomic(sequence) && !is_list_like(sequence)) raise_error(rt, "invalid for() loop sequence");
+    if (!is_null(sequence) && !is_atomic(sequence) && !is_list_like(sequence))
+        raise_error(rt, "invalid for() loop sequence");
     if (inherits(rt, sequence, "factor")) {
         Scope scope = scope_open(rt);
         set_register(rt, &state[LOOP_SEQUENCE], retain(CALL_BASE(rt, "as.character", sequence)));
@@ -103,7 +113,8 @@ static Value next_item(Runtime *rt, Value sequence, int32_t index) {
 static bool begin_range(Runtime *rt, Value *state, Value from, Value to, bool is_count) {
     double first = 1, last;
     if (!quick_number(is_count ? from : to, &last) || (!is_count && !quick_number(from, &first))) return false;
-    if (!(fabs(first) < INT32_MAX - 1 && fabs(last) < INT32_MAX) || first != floor(first) || last != floor(last)) return false;
+    if (!(fabs(first) < INT32_MAX - 1 && fabs(last) < INT32_MAX) || first != floor(first) || last != floor(last))
+        return false;
     if (is_count && last < 0) return false;
     set_register(rt, &state[LOOP_SEQUENCE], UNBOUND);
     set_register(rt, &state[LOOP_CURRENT], integer_value((int32_t)first + (first <= last || is_count ? -1 : 1)));
@@ -129,7 +140,8 @@ static int32_t slow_branch(Runtime *rt, Activation *activation, const Instructio
 
 static Value slow_constant(Runtime *rt, Activation *activation, const Instruction *pc) {
     Scope scope = scope_open(rt);
-    Value value = retain(pc->op == OP_LOAD ? force(rt, constant_at(activation, pc->d)) : get_dot(rt, activation->env, pc->d));
+    Value value =
+        retain(pc->op == OP_LOAD ? force(rt, constant_at(activation, pc->d)) : get_dot(rt, activation->env, pc->d));
     scope_close(rt, scope);
     return value;
 }
@@ -169,7 +181,7 @@ QUICK bool owns_target(const Value *r, const Instruction *pc, const Site *site) 
     } while (0)
 // Before anything that may raise an error or run other code.
 #define SAVE_PC() (activation->pc = pc)
-#define SITE (&program->sites[pc->site])
+#define SITE (pc->call)
 #define OPERANDS (program->operands + SITE->first)
 #define CONSUME(reg)                                                                                                   \
     if ((reg) >= first_temporary) set_register(rt, &r[reg], NIL)
@@ -177,7 +189,8 @@ QUICK bool owns_target(const Value *r, const Instruction *pc, const Site *site) 
     if (!quick_number(r[pc->b], &x) || !quick_number(r[pc->c], &y)) goto BUILTIN
 #define ARITHMETIC(expression)                                                                                         \
     NUMBERS_OR_BUILTIN();                                                                                              \
-    RESULT_IF_ANY(typed_result(expression, r[pc->b], r[pc->c]))
+    if (LIKELY(is_unboxed_real(r[pc->c]) || is_unboxed_real(r[pc->b]))) RESULT(raw_real(expression));                  \
+    RESULT_IF_ANY(whole_result(expression))
 #define COMPARISON(operator)                                                                                           \
     NUMBERS_OR_BUILTIN();                                                                                              \
     if (isunordered(x, y)) goto BUILTIN;                                                                               \
@@ -216,7 +229,7 @@ GET_DOT:
     SAVE_PC();
     RESULT(slow_constant(rt, activation, pc));
 GET:
-    v = quick_get(activation->env, as_symbol(constant_at(activation, pc->d)), pc->b);
+    v = quick_get(activation->env, pc->name, pc->b);
     if (is_unboxed(v)) RESULT(v);
     if (is_object(v) && as_object(v)->type != T_DOTS) RESULT(retain(v));
     SAVE_PC();
@@ -226,7 +239,7 @@ GET_TARGET:
     get_target(rt, activation, pc);
     NEXT(1);
 SET:
-    name = as_symbol(constant_at(activation, pc->d));
+    name = pc->name;
     place = own_place(activation->env, name, pc->a);
     if (place && is_unboxed(r[pc->b])) {
         set_register(rt, place, r[pc->b]);
@@ -274,7 +287,7 @@ FOR_BEGIN:
     SAVE_PC();
     begin_loop(rt, &r[pc->a]);
     NEXT(1);
-FOR_NEXT: {
+FOR_NEXT : {
     Value *state = &r[pc->b];
     int32_t current = unboxed_int(state[LOOP_CURRENT]), last = unboxed_int(state[LOOP_LAST]);
     if (current == last) NEXT(1);
@@ -294,9 +307,11 @@ RETURN:
 LEAVE:
     SAVE_PC();
     leave(rt, activation->env, (JumpKind)pc->d, scope_adopt(rt, take_result(rt, activation, pc)));
+BUILTIN:
+    SAVE_PC();
+    if (SITE->is_direct) RESULT(call_directly(rt, activation, SITE));
 CALL:
 REDEFINED:
-BUILTIN:
     SAVE_PC();
     RESULT(call_site(rt, activation));
 
@@ -338,9 +353,9 @@ EQUAL:
 NOT_EQUAL:
     COMPARISON(!=);
 NEGATE:
-    RESULT_IF_ANY(quick_number(r[pc->b], &x) ? typed_result(-x, r[pc->b], r[pc->b]) : UNBOUND);
+    RESULT_IF_ANY(quick_number(r[pc->b], &x) ? typed_result(-x, r[pc->b]) : UNBOUND);
 ABS:
-    RESULT_IF_ANY(quick_number(r[pc->b], &x) ? typed_result(fabs(x), r[pc->b], r[pc->b]) : UNBOUND);
+    RESULT_IF_ANY(quick_number(r[pc->b], &x) ? typed_result(fabs(x), r[pc->b]) : UNBOUND);
 NOT:
     RESULT_IF_ANY(quick_number(r[pc->b], &x) && !isnan(x) ? logical_value(x == 0) : UNBOUND);
 SQRT:
@@ -361,7 +376,8 @@ INDEX:
     CONSUME(pc->b);
     RESULT(v);
 INDEX_MATRIX:
-    if (!(vector = quick_numbers(r[pc->b])) || (index = quick_matrix_place(vector, r[pc->c], r[pc->d])) < 0) goto BUILTIN;
+    if (!(vector = quick_numbers(r[pc->b])) || (index = quick_matrix_place(vector, r[pc->c], r[pc->d])) < 0)
+        goto BUILTIN;
     v = quick_cell(vector, index);
     CONSUME(pc->b);
     RESULT(v);

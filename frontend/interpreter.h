@@ -16,14 +16,14 @@ typedef struct Dispatch {
 typedef struct Invocation {
     Value function;
     Arguments arguments;
-    Value expression;         // the call as written, or NULL
-    Env *env;                 // the caller's
-    const Input *operands;  // where given, one for each argument, with its expression
-    const int32_t *places;    // where given, what match_arguments() would find for a builtin
+    Value expression;      // the call as written, or NULL
+    Env *env;              // the caller's
+    const Input *operands; // where given, one for each argument, with its expression
+    const int32_t *places; // where given, what match_arguments() would find for a builtin
     const Dispatch *dispatch;
-    bool owns_first;          // see own_argument()
+    bool owns_first; // see own_argument()
     bool skips_dispatch;
-    bool gives_up_arguments;  // they are held by the scope from `scope` up, which a closure may close early
+    bool gives_up_arguments; // they are held by the scope from `scope` up, which a closure may close early
     Scope scope;
 } Invocation;
 
@@ -99,6 +99,8 @@ Env *outer_owner(Runtime *rt, Env *env, Symbol *name);
 bool is_left_out(Runtime *rt, Value binding);
 // Makes the call of activation->pc. The result is counted.
 Value call_site(Runtime *rt, Activation *activation);
+// The same for a direct site, sooner.
+Value call_directly(Runtime *rt, Activation *activation, const Site *site);
 // The jump to the case of a SWITCH.
 int32_t choose_case(Runtime *rt, Activation *activation, Value selector);
 bool condition_holds(Runtime *rt, Value condition);
@@ -126,6 +128,18 @@ Value invoke(Runtime *rt, const Invocation *invocation);
 // The results are counted.
 Value invoke_closure(Runtime *rt, const Invocation *invocation);
 Value invoke_builtin(Runtime *rt, const Invocation *invocation);
+// What a handler gets for a formal that was left out.
+static inline Value builtin_default(const BuiltinFunction *builtin, int formal) {
+    Value fallback = list_at(builtin->formals, formal);
+    return is_call(fallback) || is_symbol(fallback) ? MISSING : fallback;
+}
+static inline Value run_builtin(Call *call) {
+    Value result = call->row->handler(call);
+    if (!(call->row->flags & SETS_VISIBLE)) call->rt->vm->visible = !(call->row->flags & INVISIBLE);
+    return retain(is_object(result) && as_object(result)->type <= T_REAL && as_vector(result)->length == 1
+                      ? unbox_if_scalar(result)
+                      : result);
+}
 // As eval(): `return` ends it, and on.exit() belongs to it.
 Value evaluate_as_call(Runtime *rt, const Invocation *invocation, Value expression, Env *env);
 // The innermost function or eval() whose environment this is, or NULL.

@@ -28,9 +28,9 @@ QUICK bool quick_number(Value v, double *x) {
 }
 
 // Where no operand is a double, neither is the result, and an overflow is the builtin's to report.
-QUICK Value typed_result(double result, Value x, Value y) {
-    if (LIKELY(is_unboxed_real(x) || is_unboxed_real(y))) return raw_real(result);
-    return fabs(result) <= INT32_MAX ? integer_value((int32_t)result) : UNBOUND;
+QUICK Value whole_result(double result) { return fabs(result) <= INT32_MAX ? integer_value((int32_t)result) : UNBOUND; }
+QUICK Value typed_result(double result, Value x) {
+    return is_unboxed_real(x) ? raw_real(result) : whole_result(result);
 }
 
 QUICK Value quick_extreme(const Value *registers, const Input *operands, int32_t count, bool is_max) {
@@ -47,12 +47,9 @@ QUICK Value quick_extreme(const Value *registers, const Input *operands, int32_t
 
 // The place, from 0, that a positive number picks among `extent`; or -1.
 QUICK int64_t quick_place(Value index, int64_t extent) {
-    int64_t place = -1;
-    if (is_unboxed_integer(index)) {
-        place = (int64_t)unboxed_int(index) - 1;
-    } else if (unboxed_real(index) >= 1 && unboxed_real(index) < 0x1p62) { // every other value is a NaN
-        place = (int64_t)unboxed_real(index) - 1;
-    }
+    // As unsigned numbers, the bits of the doubles from 1 to 2^62 lie in one run.
+    bool is_real = index.bits - real_bits(1) < real_bits(0x1p62) - real_bits(1);
+    int64_t place = (is_real ? (int64_t)unboxed_real(index) : is_unboxed_integer(index) ? unboxed_int(index) : 0) - 1;
     return (uint64_t)place < (uint64_t)extent ? place : -1;
 }
 

@@ -9,7 +9,10 @@ enum { FEW = 16 };
 static Value callee_of(Runtime *rt, Activation *activation, const Site *site) {
     if (site->builtin) return object_value(site->builtin);
     if (!site->callee) return scope_adopt(rt, take_register(rt, activation, activation->pc->b, 0));
-    Value function = find_function(rt, activation->env, site->callee);
+    Env *env = activation->env;
+    while (!(env->filter & symbol_bit(site->callee))) env = env->parent;
+    if (env->kind == ENV_GLOBAL && is_function(site->callee->global)) return scope_hold(rt, site->callee->global);
+    Value function = find_function(rt, env, site->callee);
     if (is_unbound(function)) raise_not_found(rt, activation->env, site->callee, true);
     return function;
 }
@@ -71,8 +74,9 @@ Value call_site(Runtime *rt, Activation *activation) {
     const Program *program = activation->code->program;
     const Site *site = &program->sites[activation->pc->site];
     Scope scope = scope_open(rt);
-    Invocation invocation = {callee_of(rt, activation, site), .expression = site->call, .env = activation->env,
-                             .gives_up_arguments = true, .scope = scope_open(rt)};
+    Value function = callee_of(rt, activation, site);
+    Invocation invocation = {function, {NULL, NULL, 0}, site->call, activation->env, NULL, NULL, NULL,
+                             false,    false,           true,       scope_open(rt)};
     bool is_closure = is_object_of(invocation.function, T_CLOSURE);
     if (!is_closure && !is_function(invocation.function)) raise_error(rt, "attempt to apply non-function");
     Value few[FEW];
@@ -81,7 +85,8 @@ Value call_site(Runtime *rt, Activation *activation) {
     } else {
         Value *values = site->count <= FEW ? few : SCRATCH(rt, Value, site->count);
         invocation.operands = program->operands + site->first;
-        for (int32_t i = 0; i < site->count; i++) values[i] = operand_value(rt, activation, &invocation.operands[i], is_closure);
+        for (int32_t i = 0; i < site->count; i++)
+            values[i] = operand_value(rt, activation, &invocation.operands[i], is_closure);
         invocation.arguments = (Arguments){values, site->has_names ? program->names + site->first : NULL, site->count};
         if (site->builtin && site->is_matched) invocation.places = program->places + site->first;
     }
@@ -90,6 +95,60 @@ Value call_site(Runtime *rt, Activation *activation) {
     scope_close(rt, scope);
     if (site->fetches) activation->frame->registers[activation->pc->a + 1] = logical_value(false);
     if (site->dying) release_dying(rt, activation, site->dying);
+    return result;
+}
+
+// Passes an object to the current scope, from its register where this is its last use.
+static inline void hold_input(Runtime *rt, Activation *activation, const Input *input, Value v) {
+    bool is_temporary = input->reg >= activation->code->program->first_temporary;
+    if (input->last_use && (is_temporary || may_release(rt, activation, input->reg))) {
+        activation->frame->registers[input->reg] = is_temporary ? NIL : UNBOUND;
+        scope_adopt(rt, v);
+    } else {
+        scope_hold(rt, v);
+    }
+}
+
+// Where no argument is a promise, missing or of a class, nothing is left to match, force or dispatch.
+Value call_directly(Runtime *rt, Activation *activation, const Site *site) {
+    const Program *program = activation->code->program;
+    const Input *inputs = program->operands + site->first;
+    const int32_t *places = program->places + site->first;
+    Value *registers = activation->frame->registers, values[DIRECT_ARGUMENTS], args[DIRECT_ARGUMENTS];
+    Symbol *dot_names[DIRECT_ARGUMENTS];
+    int count = site->count, formal_count = (int)length_of(site->builtin->formals), dot_count = 0;
+    for (int i = 0; i < count; i++) {
+        Value v = values[i] = inputs[i].kind == INPUT_REGISTER ? registers[inputs[i].reg] : inputs[i].value;
+        bool is_plain =
+            is_object(v) ? !is_promise(v) && !has_class(v) : v.bits <= NIL.bits || inputs[i].kind != INPUT_REGISTER;
+        if (!is_plain) return call_site(rt, activation);
+    }
+    for (int f = 0; f < formal_count; f++) args[f] = program->presets[site->first_default + f];
+    Scope scope = scope_open(rt);
+    bool has_dot_names = false;
+    for (int i = 0; i < count; i++) {
+        if (is_object(values[i])) hold_input(rt, activation, &inputs[i], values[i]);
+        if (places[i] == PLACE_IN_DOTS)
+            has_dot_names |= (dot_names[dot_count] = program->names[site->first + i]) != NULL;
+        args[places[i] == PLACE_IN_DOTS ? formal_count + dot_count++ : places[i]] = values[i];
+    }
+    bool owns_first = site->replaces && may_change_target(activation, site, values[0]);
+    Invocation invocation = {object_value(site->builtin),
+                             {values, site->has_names ? program->names + site->first : NULL, count},
+                             site->call,
+                             activation->env,
+                             inputs,
+                             places,
+                             NULL,
+                             owns_first,
+                             false,
+                             true,
+                             scope};
+    Value result =
+        run_builtin(&(Call){rt, site->builtin->row, args, args + formal_count, has_dot_names ? dot_names : NULL,
+                            dot_count, site->call, activation->env, site->builtin, &invocation, owns_first});
+    scope_close(rt, scope);
+    if (site->fetches) registers[activation->pc->a + 1] = logical_value(false);
     return result;
 }
 

@@ -36,7 +36,7 @@ static Value *base_place(Runtime *rt, Symbol *name) {
 }
 
 Value *env_place(Runtime *rt, Env *env, Symbol *name) {
-    if (!(env->filter & symbol_bit(name))) return NULL;
+    if (!(env->filter & symbol_bit(name)) || env->kind == ENV_EMPTY) return NULL;
     if (env->kind != ENV_PLAIN) return env->kind == ENV_GLOBAL ? &name->global : base_place(rt, name);
     for (int64_t i = 0, count = length_of(env->layout); i < count; i++)
         if (as_symbol(list_at(env->layout, i)) == name) return &env->registers[i];

@@ -20,7 +20,6 @@ typedef struct Env {
     uint32_t table_capacity, table_count;
     int32_t register_count;
     uint8_t kind;
-    bool running; // its function has not returned, so the VM writes its registers with no barrier
     Value registers[];
 } Env;
 

@@ -37,7 +37,10 @@ Value builtin_new(Runtime *rt, const struct Builtin *row, Value formals, bool di
 
 static Value promise_of(Runtime *rt, Code *code, Env *env, Value value) {
     Promise *promise = heap_allocate(rt, T_PROMISE, sizeof *promise);
-    *promise = (Promise){promise->header, code, env, retain(value), false, false};
+    CLEAR_BODY(promise);
+    promise->code = code;
+    promise->env = env;
+    promise->value = retain(value);
     code->header.refs++;
     if (env) env->header.refs++;
     return scope_adopt(rt, object_value(promise));

@@ -150,8 +150,9 @@ void *heap_allocate(Runtime *rt, Type type, size_t bytes) {
     page->free = page->free->next;
     heap->empty_pages -= page->used++ == 0;
     ASAN_UNPOISON_MEMORY_REGION(object, page->cell_bytes);
-    *object = (Object){type, page->size_class, (object->gc_bits & GC_LISTED) | heap->birth_mark, 0, 1, NIL};
-    if (!object->gc_bits) list_in_nursery(heap, object);
+    uint8_t gc_bits = (object->gc_bits & GC_LISTED) | heap->birth_mark;
+    *object = (Object){type, page->size_class, gc_bits, 0, 1, NIL};
+    if (!gc_bits) list_in_nursery(heap, object);
     heap->live_bytes += page->cell_bytes;
     if (heap->live_bytes >= heap->step_at) rt->attention |= ATTENTION_COLLECT;
     return object;

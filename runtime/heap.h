@@ -8,6 +8,8 @@
 // running frame are exempt: they are roots, and heap_adopt_registers() mends them when the frame ends.
 #pragma once
 
+#include <string.h>
+
 #include "runtime/runtime.h"
 
 enum { PAGE_BYTES = 32 << 10, CELL_UNIT = 16, LARGEST_CELL = 2048, SIZE_CLASS_COUNT = 29, LARGE_CLASS = 0 };
@@ -81,6 +83,7 @@ static inline Object *page_cell(Page *page, size_t index) { return (Object *)(pa
 
 // An object with a count of 1, which is the caller's, and no attributes. The rest of it is uninitialized.
 void *heap_allocate(Runtime *rt, Type type, size_t bytes);
+#define CLEAR_BODY(object) memset((Object *)(object) + 1, 0, sizeof *(object) - sizeof(Object))
 // Puts back the cell of an object that holds nothing any more.
 void heap_free_cell(Heap *heap, Object *object);
 // Returns empty pages to the system. Only between collections.

@@ -94,6 +94,12 @@ void object_clear(Runtime *rt, Object *object) {
 
 void object_free(Runtime *rt, Object *object) {
     Heap *heap = rt->heap;
+    const Vector *vector = (Vector *)object;
+    if (object->type <= T_REAL && is_null(object->attributes) && !vector->buffer && !vector->node &&
+        !(object->gc_bits & GC_GRAY)) {
+        heap_free_cell(heap, object);
+        return;
+    }
     if (heap->free_depth >= FREE_DEPTH_LIMIT) return;
     heap->free_depth++;
     object_clear(rt, object);

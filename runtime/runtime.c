@@ -9,7 +9,7 @@
 static Env *root_env(Runtime *rt, EnvKind kind, Env *parent) {
     Env *env = env_new(rt, parent);
     env->kind = (uint8_t)kind;
-    env->filter = kind == ENV_EMPTY ? 0 : UINT64_MAX;
+    env->filter = UINT64_MAX; // so that a search by the filter ends at one of them
     scope_pin(rt, object_value(env));
     return env;
 }

@@ -20,7 +20,8 @@ size_t type_cell_size(Type type) {
 
 static Vector *vector_shell(Runtime *rt, Type type, size_t inline_bytes) {
     Vector *vector = heap_allocate(rt, type, sizeof(Vector) + inline_bytes);
-    *vector = (Vector){vector->header, .data = vector + 1};
+    CLEAR_BODY(vector);
+    vector->data = vector + 1;
     scope_adopt(rt, object_value(vector));
     return vector;
 }
