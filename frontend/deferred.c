@@ -62,8 +62,9 @@ static Value wrap_like(Runtime *rt, Node *node, Value like) {
 }
 
 Value deferred_wrap(Runtime *rt, Node *node, bool with_dim) {
+    Shape shape = {node_rows(node), node_cols(node)};
     Value result = wrap_like(rt, node, NIL);
-    if (with_dim) set_matrix_shape(rt, result, node_rows(node), node_cols(node));
+    if (with_dim) set_matrix_shape(rt, result, shape.rows, shape.cols);
     return result;
 }
 
@@ -99,7 +100,9 @@ static Shape working_shape(const Value *operands, int count, int64_t length) {
         if (length_of(operands[i]) != length) continue;
         const Node *node = held_node(operands[i]);
         bool is_set = node && (node_is_distributed(node) || !node_reshapes_freely(node));
-        int claim = is_set ? 2 + is_matrix(operands[i]) : is_matrix(operands[i]);
+        bool is_reshaped = is_set && is_matrix(operands[i]) && node_rows(node) != rows_of(operands[i]);
+        is_set &= !is_reshaped;
+        int claim = 2 * is_set + is_matrix(operands[i]);
         if (claim <= best) continue;
         best = claim;
         shape =
@@ -245,7 +248,9 @@ static Selection simplified(Runtime *rt, Selection selection) {
 }
 
 static void note_part(Runtime *rt, Value x, int64_t cells) {
-    if (held_node(x) && !should_defer_size(rt, cells)) note_peek(rt, held_node(x), as_object(x)->refs > 1);
+    if (!held_node(x) || should_defer_size(rt, cells)) return;
+    note_peek(rt, held_node(x), as_object(x)->refs > 1);
+    if (held_node(x) && node_is_stored(held_node(x)) && !node_is_distributed(held_node(x))) vector_cells(rt, x);
 }
 
 Value deferred_submatrix(Runtime *rt, Value x, Selection rows, Selection cols) {

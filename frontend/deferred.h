@@ -23,7 +23,8 @@ static inline bool should_defer(const Runtime *rt, Value x) {
     if (!is_object(x) || !is_number(x)) return false;
     const Vector *vector = as_vector(x);
     if (should_defer_size(rt, vector->length)) return true;
-    return vector->node && vector->length > 0 && (!vector->data || node_is_distributed(vector->node));
+    if (!vector->node || vector->length == 0) return false;
+    return node_is_distributed(vector->node) || !node_is_stored(node_resolve(vector->node));
 }
 
 // The kernels that this interpreter uses.
@@ -102,6 +103,7 @@ Block deferred_block(Runtime *rt, Value x);
 Graph *deferred_graph(Runtime *rt);
 // The node of x taken as `rows` by `cols`.
 Node *deferred_node(Runtime *rt, Value x, int64_t rows, int64_t cols);
+// A small result may be computed at once, and its node freed.
 Value deferred_wrap(Runtime *rt, Node *node, bool with_dim);
 
 // Computes x now, unless it is a view or symbolic. For system.time(); x may be any value, and lists are searched.

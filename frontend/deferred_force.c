@@ -277,6 +277,10 @@ static void force_vector(Runtime *rt, Vector *vector) {
     }
     vector->buffer = buffer_retain(node->block.buffer);
     vector->data = node->block.data;
+    if (node_is_large(vector->node)) return;
+    // A small result is from now on like any other, which the VM's quick paths take.
+    node_let_go(graph, vector->node);
+    vector->node = NULL;
 }
 
 static void retain_node(Runtime *rt, Node *node) { node_hold(&rt->engine->graph, node); }

@@ -8,7 +8,7 @@ enum {
     DEPTH_LIMIT = 120,
     SCAN_LIMIT = 4,
     LIVE_LIMIT = 2048,
-    LEFT_BEHIND_BYTES = 32 << 20,
+    LEFT_BEHIND_BYTES = 8 << 20,
     CELLS_PER_PEEK = 4096, // that can be stored in the time that it takes to compute a few alone
 };
 
@@ -39,9 +39,10 @@ static void compute_live(Runtime *rt, Choice *is_chosen, void *context) {
 // ---- Depth
 
 static void find_summaries(Graph *graph, Node *node, const Node *result, NodeList *summaries) {
-    if (node->walk == graph->last_walk || node->scans == 0) return;
+    bool is_too_deep = result->depth > DEPTH_LIMIT && node->depth > DEPTH_LIMIT / 2;
+    if (node->walk == graph->last_walk || (node->scans == 0 && !is_too_deep)) return;
     node->walk = graph->last_walk;
-    if (node_is_small_beside(node, result)) {
+    if (node_is_small_beside(node, result) || (is_too_deep && node_cells(node) <= node_cells(result) / 4)) {
         LIST_ADD(graph->rt, *summaries, node);
         return;
     }

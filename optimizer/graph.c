@@ -114,7 +114,7 @@ static void drop_recipe(Graph *graph, Node *node) {
         if (node->inputs[i]) node_release(graph, node->inputs[i]);
         node->inputs[i] = NULL;
     }
-    node->depth = node->scans = 0;
+    node->depth = node->scans = node->peeks = 0;
     node->may_warn = false;
 }
 
@@ -173,6 +173,7 @@ static void summarize_recipe(Node *node) {
         if (input->depth >= node->depth) node->depth = input->depth + 1;
         if (input->scans > node->scans) node->scans = input->scans;
         node->may_warn |= input->may_warn;
+        if (input->peeks > node->peeks && same_shape(input, node)) node->peeks = input->peeks;
     }
     node->scans += reduces_large_data(node);
 }

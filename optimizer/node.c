@@ -224,7 +224,8 @@ Node *node_bind(Graph *graph, NodeOp op, Node *x, Node *y) {
 }
 
 bool node_reshapes_freely(const Node *x) {
-    if (node_is_stored(x)) return block_is_packed(&x->block);
+    Block view;
+    if (node_view(x, &view)) return block_is_packed(&view);
     if (node_is(x, NODE_CONSTANT) || node_is(x, NODE_REPEAT) || node_is(x, NODE_RESHAPE)) return true;
     if (!node_is_elementwise(x) || x->depth > RESHAPE_DEPTH) return false;
     for (int i = 0; i < node_arity(x); i++) {

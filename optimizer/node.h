@@ -120,7 +120,7 @@ typedef struct Node {
     bool warned;
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
-    int32_t peeks;      // how many small parts of it have been computed alone
+    int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone
 
     // Scratch for whoever is walking the graph: see graph_new_walk().
     uint64_t walk;

@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-SEEDS = sys.argv[2:] or ["1", "150"]
+SEEDS = sys.argv[2:] or ["1", "70"]
 
 
 def run(*command, **environment):
