@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontend/vm.h"
+#include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 
 // What the result will be.
@@ -117,6 +118,8 @@ static Value combine(Call *call) {
     Runtime *rt = call->rt;
     if (call->dot_count == 1 && !call->dot_names && is_number(call->dots[0]) && is_bare(call->dots[0]))
         return is_matrix(call->dots[0]) ? unbox_if_scalar(bare_copy(rt, call->dots[0])) : call->dots[0];
+    Value deferred = call->dot_names ? UNBOUND : lazy_joining(rt, call->dots, call->dot_count);
+    if (!is_unbound(deferred)) return deferred;
     // R overlooks the tag of a NULL, unless it stands first.
     bool tagged = false;
     for (int i = 0; call->dot_names && i < call->dot_count; i++)

@@ -156,6 +156,27 @@ Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value) {
     return result;
 }
 
+Value lazy_joining(Runtime *rt, const Value *pieces, int count) {
+    enum { MOST_PIECES = 8 };
+    if (count > MOST_PIECES) return UNBOUND;
+    bool worthwhile = false;
+    int64_t length = 0;
+    for (int i = 0; i < count; i++) {
+        if (!is_number(pieces[i]) || !is_bare(pieces[i]) || length_of(pieces[i]) == 0) return UNBOUND;
+        worthwhile |= is_pending(pieces[i]);
+        length += length_of(pieces[i]);
+    }
+    if (!worthwhile || length > INT32_MAX || !should_defer_size(rt, length)) return UNBOUND;
+    Value columns[MOST_PIECES];
+    for (int i = 0; i < count; i++) {
+        columns[i] = bare_copy(rt, pieces[i]);
+        set_matrix_shape(rt, columns[i], length_of(pieces[i]), 1);
+    }
+    Value result = deferred_rbind(rt, columns, count, 1);
+    remove_shape(rt, result);
+    return result;
+}
+
 Value lazy_binding(Runtime *rt, const Value *pieces, int count, int along, int64_t rows, int64_t cols) {
     int64_t extent = along ? rows : cols;
     bool worthwhile = false;

@@ -16,6 +16,8 @@ Value lazy_element(Runtime *rt, Value x, int64_t place);
 
 // x[mask] <- value
 Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value);
+// c() of a few plain numeric vectors.
+Value lazy_joining(Runtime *rt, const Value *pieces, int count);
 // The matrix that binding along this axis gives.
 Value lazy_binding(Runtime *rt, const Value *pieces, int count, int along, int64_t rows, int64_t cols);
 
