@@ -30,12 +30,6 @@ double real_pow_general(double x, double y) {
     return pow(x, y);
 }
 
-static double power_of_ten(int exponent) {
-    static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
-                                   1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    return exponent >= 0 && exponent <= 22 ? exact[exponent] : pow(10, exponent);
-}
-
 // Of the two neighbours that have so many decimals, the nearer as doubles go, and the even one on a tie.
 static double round_magnitude(double x, int decimals) {
     int excess = decimals > DBL_MAX_10_EXP ? decimals - DBL_MAX_10_EXP : 0;

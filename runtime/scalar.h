@@ -194,6 +194,12 @@ static inline double real_missing_of(double x, double y) { return real_is_na(x) 
 static inline double real_min(double x, double y) { return x <= y ? x : x > y ? y : real_missing_of(x, y); }
 static inline double real_max(double x, double y) { return x >= y ? x : x < y ? y : real_missing_of(x, y); }
 
+static inline double power_of_ten(int exponent) {
+    static const double exact[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+                                   1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    return exponent >= 0 && exponent <= 22 ? exact[exponent] : pow(10, exponent);
+}
+
 double real_round(double x, double digits);
 double real_signif(double x, double digits);
 

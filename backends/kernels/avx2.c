@@ -16,7 +16,7 @@ INLINE Vec vec_lesser(Vec x, Vec y) { return _mm256_min_pd(x, y); }
 INLINE Vec vec_greater(Vec x, Vec y) { return _mm256_max_pd(x, y); }
 INLINE Vec vec_by_sign(Mask sign, Vec set, Vec clear) { return _mm256_blendv_pd(clear, set, (Vec)sign); }
 INLINE Mask vec_unordered(Vec x, Vec y) { return (Mask)_mm256_cmp_pd(x, y, _CMP_UNORD_Q); }
-INLINE bool mask_any(Mask mask) { return _mm256_movemask_pd((Vec)mask) != 0; }
+INLINE unsigned mask_bits(Mask mask) { return _mm256_movemask_pd((Vec)mask); }
 INLINE Vec vec_load_first(const double *x, int64_t count) { return _mm256_maskload_pd(x, (__m256i)mask_first(count)); }
 
 #define KERNELS_TABLE kernels_avx2

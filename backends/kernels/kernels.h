@@ -107,6 +107,8 @@ typedef struct Kernels {
     // The column, from 1, of each row's largest (REDUCE_MAX) or smallest (REDUCE_MIN) cell: the first of equals, or
     // the last. NA where the row holds a NaN (max.col), or with na_rm only where it holds nothing else (which.max).
     void (*which_in_rows)(ReduceOp op, bool last, bool na_rm, double *out, Tile x);
+    // out[i] = sum((x[i, ] - row)^2)
+    void (*squared_gaps)(double *out, Tile x, Operand row);
     // sums[groups[i], ] += x[i, ], where groups count from 1. Rows whose group is not in 1..sums.rows are skipped.
     void (*add_by_group)(KernelState *state, Tile sums, Tile x, const int32_t *groups);
 

@@ -128,16 +128,30 @@ static Value parallel_extreme(Call *call) {
     return call->dot_count > 1 && length == length_of(first) ? with_attributes_of(rt, result, first) : result;
 }
 
+// Finds the best run of cells and searches only that. Gives `count` where every cell is missing.
+static int64_t place_of_extreme(const Kernels *kernels, ReduceOp op, const double *cells, int64_t count) {
+    enum { RUN = 2048 };
+    KernelState state;
+    kernel_state_reset(&state);
+    double best = reduce_identity(op);
+    int64_t place = 0;
+    for (int64_t first = 0; first < count; first += RUN) {
+        double own = kernels->reduce_all(&state, op, true,
+                                         tile_of_vector(cells + first, count - first < RUN ? count - first : RUN));
+        if (op == REDUCE_MAX ? own <= best : own >= best) continue;
+        best = own;
+        place = first;
+    }
+    while (place < count && cells[place] != best) place++;
+    return place;
+}
+
 static Value which_extreme(Call *call) {
     Runtime *rt = call->rt;
     ReduceOp op = (ReduceOp)call->row->variant;
     Value x = call->args[0], numbers = converted(rt, x, T_REAL);
     const double *cells = reals(rt, numbers);
-    KernelState state;
-    kernel_state_reset(&state);
-    double best = engine_kernels(rt)->reduce_all(&state, op, true, tile_of_vector(cells, length_of(x)));
-    int64_t place = 0;
-    while (place < length_of(x) && cells[place] != best) place++;
+    int64_t place = place_of_extreme(engine_kernels(rt), op, cells, length_of(x));
     if (place == length_of(x)) return vector_new(rt, T_INTEGER, 0);
     Value names = names_if_any(rt, x), result = count_value(place + 1);
     if (is_null(names)) return result;
@@ -176,6 +190,29 @@ static int32_t random_maximum(Runtime *rt, const double *row, int64_t count, int
     return place;
 }
 
+enum { CLEAR_ROWS = 256 };
+
+// The columns of the rows' maxima, or 0 for a row where random_maximum() could meet a tie or a cell that is not finite.
+static void clear_maxima(const Kernels *kernels, int32_t *out, Tile x) {
+    double best[CLEAR_ROWS], closest[CLEAR_ROWS], size[CLEAR_ROWS], places[CLEAR_ROWS];
+    for (int64_t i = 0; i < x.rows; i++) {
+        best[i] = x.data[i];
+        size[i] = fabs(x.data[i]);
+        closest[i] = INFINITY;
+    }
+    for (int64_t j = 1; j < x.cols; j++) {
+#pragma omp simd
+        for (int64_t i = 0; i < x.rows; i++) {
+            double cell = x.data[j * x.stride + i], gap = fabs(cell - best[i]);
+            closest[i] = gap < closest[i] ? gap : closest[i];
+            best[i] = cell > best[i] ? cell : best[i];
+            size[i] = fabs(cell) > size[i] ? fabs(cell) : size[i];
+        }
+    }
+    kernels->which_in_rows(REDUCE_MAX, false, false, places, x);
+    for (int64_t i = 0; i < x.rows; i++) out[i] = closest[i] > 1.01e-5 * size[i] ? real_to_int(places[i]) : 0;
+}
+
 static Value max_col(Call *call) {
     static const char *const methods[] = {"random", "first", "last", NULL};
     Runtime *rt = call->rt;
@@ -185,7 +222,18 @@ static Value max_col(Call *call) {
     const double *cells = reals(rt, x);
     Value result = vector_new(rt, T_INTEGER, rows_of(x));
     int32_t *out = ints_mut(rt, result);
-    for (int64_t i = 0; i < rows_of(x); i++) out[i] = random_maximum(rt, cells + i, cols_of(x), rows_of(x));
+    Tile all = tile_of_matrix(cells, rows_of(x), cols_of(x));
+    const Kernels *kernels = engine_kernels(rt);
+#pragma omp parallel for num_threads(rt->options.threads) if (length_of(x) >= LARGE_CELLS)
+    for (int64_t i = 0; i < all.rows; i += CLEAR_ROWS)
+        clear_maxima(kernels, out + i,
+                     tile_slice(all, i, all.rows - i < CLEAR_ROWS ? all.rows - i : CLEAR_ROWS, 0, all.cols));
+    for (int64_t i = 0; i < all.rows; i++) {
+        if (out[i] != 0) continue;
+        Scope scope = scope_open(rt);
+        out[i] = random_maximum(rt, cells + i, all.cols, all.stride);
+        scope_close(rt, scope);
+    }
     return result;
 }
 

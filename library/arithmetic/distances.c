@@ -1,4 +1,6 @@
 // The distances between all pairs of a matrix's rows.
+#include <string.h>
+
 #include "library/arithmetic/compute.h"
 
 typedef enum Metric { EUCLIDEAN, MAXIMUM, MANHATTAN, CANBERRA, BINARY, MINKOWSKI } Metric;
@@ -50,21 +52,23 @@ static void vector_distances(const Points *points, double *out, int64_t from, Ti
     const Kernels *kernels = points->kernels;
     KernelState state;
     kernel_state_reset(&state);
-    Tile gaps = tile_of_matrix(cells, others.rows, others.cols), totals = tile_of_vector(out, others.rows);
-    kernels->binary(&state, BINARY_SUBTRACT, gaps, operand_of_tile(others),
-                    (Operand){points->x.data + from, 0, points->x.stride});
-    if (points->metric == EUCLIDEAN)
-        kernels->binary(&state, BINARY_MULTIPLY, gaps, operand_of_tile(gaps), operand_of_tile(gaps));
-    else
-        kernels->unary(&state, UNARY_ABS, gaps, operand_of_tile(gaps));
+    Operand row = {points->x.data + from, 0, points->x.stride};
+    if (points->metric == EUCLIDEAN) {
+        kernels->squared_gaps(out, others, row);
+        kernels->unary(&state, UNARY_SQRT, tile_of_vector(out, others.rows), (Operand){out, 1, 0});
+        return;
+    }
+    Tile gaps = tile_of_matrix(cells, others.rows, others.cols);
+    kernels->binary(&state, BINARY_SUBTRACT, gaps, operand_of_tile(others), row);
+    kernels->unary(&state, UNARY_ABS, gaps, operand_of_tile(gaps));
     kernels->reduce_rows(&state, points->metric == MAXIMUM ? REDUCE_MAX : REDUCE_SUM, false, out, gaps);
-    if (points->metric == EUCLIDEAN) kernels->unary(&state, UNARY_SQRT, totals, operand_of_tile(totals));
 }
 
 static void distances_to_later_rows(const Points *points, double *out, int64_t from) {
     Tile x = points->x;
     int64_t later = x.rows - from - 1, run = x.cols > 0 && points->metric <= MANHATTAN ? GAP_CELLS / x.cols : 0;
     if (run > 16) run -= run % 16;
+    if (points->metric == EUCLIDEAN && x.cols > 0) run = later;
     for (int64_t i = 0; run > 0 && i < later; i += run)
         vector_distances(points, out + i, from,
                          tile_slice(x, from + 1 + i, later - i < run ? later - i : run, 0, x.cols));
@@ -89,7 +93,31 @@ static Value all_distances(Call *call) {
     return result;
 }
 
+// The symmetric matrix with this lower triangle and a diagonal of zeros.
+static Value full_distances(Call *call) {
+    Runtime *rt = call->rt;
+    int64_t n = count_argument(call, 1);
+    if (length_of(call->args[0]) != (n > 0 ? cell_count(rt, n, n - 1) / 2 : 0)) raise_invalid_argument(call, 0);
+    const double *lower = reals(rt, call->args[0]);
+    Value result = matrix_new(rt, T_REAL, n, n);
+    double *out = reals_mut(rt, result);
+    const Kernels *kernels = engine_kernels(rt);
+    enum { BAND = 32 };
+#pragma omp parallel for schedule(dynamic) num_threads(rt->options.threads) if (n * n >= LARGE_CELLS)
+    for (int64_t first = 0; first < n; first += BAND) {
+        int64_t end = first + BAND < n ? first + BAND : n;
+        for (int64_t j = first; j < end; j++) {
+            out[j * n + j] = 0;
+            memcpy(out + j * n + j + 1, lower + j * n - j * (j + 1) / 2, (size_t)(n - j - 1) * sizeof(double));
+            for (int64_t i = first; i < j; i++) out[j * n + i] = out[i * n + j];
+        }
+        if (end < n) kernels->store(out + end * n + first, n, 1, (Tile){out + first * n + end, n - end, BAND, n});
+    }
+    return result;
+}
+
 BUILTINS(distances) = {
+    {".fullDistances", "lower, size", full_distances},
     {".distances", "x, method, p", all_distances},
     {0},
 };

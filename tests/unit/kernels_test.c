@@ -81,6 +81,34 @@ static void unary_matches_the_c_library(void **fixture) {
     }
 }
 
+static void small_angles_keep_their_bits(void **fixture) {
+    Fixture *f = *fixture;
+    enum { LENGTH = 64 };
+    const UnaryOp ops[] = {UNARY_SIN, UNARY_COS, UNARY_ASIN};
+    double x[LENGTH + 1] = {1}, small[LENGTH], general[LENGTH + 1];
+    for (int i = 1; i <= LENGTH; i++) x[i] = erand48(f->seed) - 0.5;
+    for (int64_t k = 0; k < COUNT(ops); k++) {
+        f->kernels->unary(&f->state, ops[k], tile_of_vector(small, LENGTH), (Operand){x + 1, 1, 0});
+        f->kernels->unary(&f->state, ops[k], tile_of_vector(general, LENGTH + 1), (Operand){x, 1, 0});
+        assert_memory_equal(small, general + 1, sizeof small);
+    }
+}
+
+static void squared_gaps_match_scalar_code(void **fixture) {
+    Fixture *f = *fixture;
+    for (int64_t trial = 1; trial < COUNT(heights); trial++) {
+        Tile x = random_tile(f, heights[trial], trial, 0.01);
+        double out[100];
+        f->kernels->squared_gaps(out, x, (Operand){x.data, 0, x.stride});
+        for (int64_t i = 0; i < x.rows; i++) {
+            double expected = 0;
+            for (int64_t j = 0; j < x.cols; j++) expected += pow(CELL(x, i, j) - CELL(x, 0, j), 2);
+            assert_true(same(out[i], expected));
+        }
+        free(x.data);
+    }
+}
+
 static void familiar_values_are_exact(void **fixture) {
     Fixture *f = *fixture;
     const struct {
@@ -128,10 +156,10 @@ static void binary_matches_scalar_code(void **fixture) {
 static void powers_and_remainders_have_the_scalar_bits(void **fixture) {
     Fixture *f = *fixture;
     enum { LENGTH = 501 };
-    const double right[] = {3, 4, 8, -2, -7, 0.2, -0.1};
-    const BinaryOp ops[] = {BINARY_POWER, BINARY_MODULO, BINARY_FLOOR_DIVIDE};
+    const double right[] = {3, 4, 8, -2, -7, 0.2, -0.1, 1.5, 2, 1};
+    const BinaryOp ops[] = {BINARY_POWER, BINARY_MODULO, BINARY_FLOOR_DIVIDE, BINARY_ROUND};
     double x[LENGTH], out[LENGTH];
-    for (int i = 0; i < LENGTH; i++) x[i] = i % 2 ? 20 * erand48(f->seed) - 10 : (i - 250) / 10.0;
+    for (int i = 0; i < LENGTH; i++) x[i] = i % 2 ? 20 * erand48(f->seed) - 10 : (i - 250) / (i % 4 ? 10.0 : 200.0);
     for (int64_t trial = 0; trial < COUNT(ops) * COUNT(right); trial++) {
         BinaryOp op = ops[trial % COUNT(ops)];
         double y = right[trial / COUNT(ops)];
@@ -286,6 +314,8 @@ int main(void) {
         Fixture fixture = {.kernels = tables[i], .seed = {1, 2, 3}};
         const struct CMUnitTest tests[] = {
             cmocka_unit_test_prestate(unary_matches_the_c_library, &fixture),
+            cmocka_unit_test_prestate(small_angles_keep_their_bits, &fixture),
+            cmocka_unit_test_prestate(squared_gaps_match_scalar_code, &fixture),
             cmocka_unit_test_prestate(familiar_values_are_exact, &fixture),
             cmocka_unit_test_prestate(binary_matches_scalar_code, &fixture),
             cmocka_unit_test_prestate(powers_and_remainders_have_the_scalar_bits, &fixture),

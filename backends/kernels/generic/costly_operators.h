@@ -1,7 +1,7 @@
-// Powers, remainders and atan2: vector code for ordinary operands, and scalar code for the other lanes.
+// Powers, remainders, rounding and atan2: vector code for ordinary operands, and scalar code for the other lanes.
 #pragma once
 
-#include "backends/kernels/generic/vector.h"
+#include "backends/kernels/generic/polynomials.h"
 
 static void binary_by_cell(BinaryOp op, Tile out, Operand x, Operand y) {
     for (int64_t j = 0; j < out.cols; j++)
@@ -44,38 +44,117 @@ INLINE Attempt attempt_division(BinaryOp op, Vec x, Vec y) {
     return (Attempt){op == BINARY_MODULO ? vec_fma(-quotient, y, x) + 0.0 : quotient + 0.0, good};
 }
 
-INLINE Attempt attempt(BinaryOp op, Vec x, Vec y) {
-    if (op == BINARY_POWER) return attempt_short_power(x, (int)y[0]);
-    if (op != BINARY_ATAN2) return attempt_division(op, x, y);
-#ifdef SLEEF_NAME
-    return (Attempt){SLEEF_NAME(atan2, u35)(x, y), has_ordinary_size(x) & has_ordinary_size(y)};
-#else
-    return (Attempt){x, {0}};
-#endif
+// A number held as the sum of two doubles.
+typedef struct Wide {
+    Vec high, low;
+} Wide;
+
+// Exact where |x| >= |y| or x is 0.
+INLINE Wide wide_sum(Vec x, Vec y) { return (Wide){x + y, (x - (x + y)) + y}; }
+INLINE Wide wide_product(Vec x, Vec y) { return (Wide){x * y, vec_fma(x, y, -(x * y))}; }
+
+// log(1 + f) = 2s + 2s^3 / 3 + ..., where s = f / (2 + f), to 64 bits.
+INLINE Wide wide_log1p(Vec f) {
+    static const double terms[] = {2.0 / 5,  2.0 / 7,  2.0 / 9,  2.0 / 11, 2.0 / 13, 2.0 / 15,
+                                   2.0 / 17, 2.0 / 19, 2.0 / 21, 2.0 / 23, 2.0 / 25};
+    Wide below = wide_sum(vec_of(2), f);
+    Vec inverse = 1 / below.high, s = f * inverse, s_low = vec_fma(-s, below.low, vec_fma(-s, below.high, f)) * inverse;
+    Wide square = wide_product(s, s), cube = wide_product(square.high, s);
+    Wide second = wide_product(cube.high, vec_of(2.0 / 3)), sum = wide_sum(s + s, second.high);
+    Vec rest = vec_fma(vec_fma(square.low, s, cube.low), vec_of(2.0 / 3), second.low + sum.low);
+    rest = vec_fma(s_low + s_low, vec_fma(square.high, square.high + 1, vec_of(1)), rest);
+    rest = vec_fma(cube.high, vec_fma(square.high, POLYNOMIAL(square.high, terms), vec_of(0x1p-53 / 3)), rest);
+    return wide_sum(sum.high, rest);
 }
 
-INLINE Vec operand_lanes(Operand x, int64_t row, int64_t col, int64_t lanes) {
-    const double *cells = x.data + col * x.col_step;
-    return x.row_step ? vec_load_some(cells + row, lanes) : vec_of(*cells);
+// exp(r + r_low) for |r| <= log(2) / 2, to 58 bits.
+INLINE Wide wide_exp(Vec r, Vec r_low) {
+    static const double terms[] = {1.0 / 6,        1.0 / 24,        1.0 / 120,        1.0 / 720,
+                                   1.0 / 5040,     1.0 / 40320,     1.0 / 362880,     1.0 / 3628800,
+                                   1.0 / 39916800, 1.0 / 479001600, 1.0 / 6227020800, 1.0 / 87178291200};
+    Wide second = wide_product(0.5 * r, r), first = wide_sum(vec_of(1), r), sum = wide_sum(first.high, second.high);
+    Vec third = r * r * r * POLYNOMIAL(r, terms);
+    return wide_sum(sum.high, vec_fma(r_low, sum.high + third, first.low + sum.low + second.low) + third);
+}
+
+// exp(y log x), given the log of x's fraction, with enough spare bits to tell how it rounds. The C library's pow is
+// good to 0.52 units in the last place, so the two agree except near a half, and those lanes are left to it.
+INLINE Attempt attempt_power(Vec x, Vec y, Wide fraction) {
+    Binade parts = binade(x);
+    Wide log_x = wide_sum(parts.k * SHORT_LN2, fraction.high);
+    log_x = wide_sum(log_x.high, vec_fma(parts.k, vec_of(SHORT_LN2_TAIL), log_x.low + fraction.low));
+    Wide t = wide_product(y, log_x.high);
+    Vec rounded = vec_fma(t.high, vec_of(M_LOG2E), vec_of(ROUNDER)), k = rounded - ROUNDER;
+    Wide e = wide_exp(vec_fma(k, vec_of(-M_LN2), t.high), vec_fma(k, vec_of(-LN2_TAIL), vec_fma(y, log_x.low, t.low)));
+    Mask in_range =
+        (Mask)(x >= 1e-300) & (Mask)(x <= 1e300) & (Mask)(vec_abs(t.high) < 200) & (Mask)(vec_abs(y * parts.f) < 6);
+    return (Attempt){(Vec)((Bits)e.high + ((Bits)rounded << 52)),
+                     in_range & (Mask)(vec_fma(e.low, vec_of(1.09), e.high) == e.high)};
+}
+
+// The steps of real_round, where `scale` is an exact power of ten.
+INLINE Attempt attempt_round(Vec x, Vec scale) {
+    Vec size = vec_abs(x), scaled = size * scale, whole = vec_floor(scaled);
+    Vec below = whole / scale, above = -vec_floor(-scaled) / scale, down = size - below, up = above - size;
+    Mask goes_down = (Mask)(down < up) | ((Mask)(down == up) & (Mask)(2 * vec_floor(0.5 * whole) == whole));
+    return (Attempt){vec_flip(vec_where(goes_down, below, above), (Mask)x), (Mask)(scaled < 1e14)};
+}
+
+// `exponent` is that of a short power, or the number of decimals, or else 0.
+INLINE Attempt attempt(BinaryOp op, int exponent, Vec x, Vec y, const Wide *log_fraction) {
+    switch (op) {
+    case BINARY_POWER: return exponent != 0 ? attempt_short_power(x, exponent) : attempt_power(x, y, *log_fraction);
+    case BINARY_ROUND: return attempt_round(x, vec_of(power_of_ten(exponent)));
+    case BINARY_MODULO:
+    case BINARY_FLOOR_DIVIDE: return attempt_division(op, x, y);
+#ifdef SLEEF_NAME
+    case BINARY_ATAN2: return (Attempt){SLEEF_NAME(atan2, u35)(x, y), has_ordinary_size(x) & has_ordinary_size(y)};
+#endif
+    default: return (Attempt){x, {0}};
+    }
+}
+
+INLINE Vec operand_lanes(Operand x, int64_t row, int64_t lanes) {
+    return x.row_step ? vec_load_some(x.data + row, lanes) : vec_of(*x.data);
+}
+
+enum { ATTEMPT_ROWS = 64 };
+
+// Mending comes last, so that its branches do not hold up the vector code. `out` may be an operand.
+static void attempt_run(BinaryOp op, int exponent, double *out, int64_t count, Operand x, Operand y) {
+    Attempt tried[ATTEMPT_ROWS / LANES];
+    // In one loop, a power's chain of dependent steps would be too long for the processor to overlap with the next.
+    Wide logs[ATTEMPT_ROWS / LANES];
+    for (int64_t i = 0; op == BINARY_POWER && exponent == 0 && i < count; i += LANES)
+        logs[i / LANES] = wide_log1p(binade(operand_lanes(x, i, count - i)).f);
+    uint64_t bad = 0;
+    for (int64_t i = 0; i < count; i += LANES) {
+        tried[i / LANES] =
+            attempt(op, exponent, operand_lanes(x, i, count - i), operand_lanes(y, i, count - i), &logs[i / LANES]);
+        bad |= (uint64_t)mask_bits(~tried[i / LANES].good) << i;
+    }
+    for (bad &= UINT64_MAX >> (ATTEMPT_ROWS - count); bad != 0; bad &= bad - 1) {
+        int i = __builtin_ctzll(bad);
+        tried[i / LANES].results[i % LANES] = real_binary(op, x.data[i * x.row_step], y.data[i * y.row_step]);
+    }
+    for (int64_t i = 0; i < count; i += LANES) vec_store_some(out + i, tried[i / LANES].results, count - i);
+}
+
+INLINE Operand operand_from(Operand x, int64_t row, int64_t col) {
+    return (Operand){x.data + row * x.row_step + col * x.col_step, x.row_step, x.col_step};
 }
 
 static void costly_binary(BinaryOp op, Tile out, Operand x, Operand y) {
-    bool has_vector_code = op == BINARY_POWER ? y.row_step == 0 && y.col_step == 0 && is_short_exponent(*y.data)
-                                              : op != BINARY_ROUND && op != BINARY_SIGNIF;
-    if (!has_vector_code) {
+    double right = y.row_step == 0 && y.col_step == 0 ? *y.data : NAN;
+    bool is_plain = op == BINARY_POWER ? is_short_exponent(right) : right >= 1 && right <= 15 && right == floor(right);
+    if (op == BINARY_SIGNIF || (op == BINARY_ROUND && !is_plain)) {
         binary_by_cell(op, out, x, y);
         return;
     }
     for (int64_t j = 0; j < out.cols; j++)
-        for (int64_t i = 0; i < out.rows; i += LANES) {
-            int64_t lanes = at_most(out.rows - i, LANES);
-            Vec a = operand_lanes(x, i, j, lanes), b = operand_lanes(y, i, j, lanes);
-            Attempt tried = attempt(op, a, b);
-            Vec results = tried.results;
-            for (int lane = 0; UNLIKELY(mask_any(~tried.good)) && lane < lanes; lane++)
-                if (!tried.good[lane]) results[lane] = real_binary(op, a[lane], b[lane]);
-            vec_store_some(out.data + j * out.stride + i, results, lanes);
-        }
+        for (int64_t i = 0; i < out.rows; i += ATTEMPT_ROWS)
+            attempt_run(op, is_plain ? (int)right : 0, out.data + j * out.stride + i,
+                        at_most(out.rows - i, ATTEMPT_ROWS), operand_from(x, i, j), operand_from(y, i, j));
 }
 
 #else

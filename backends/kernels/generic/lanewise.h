@@ -34,10 +34,11 @@ INLINE Vec vec_greater(Vec x, Vec y) { return vec_by_sign((Mask)(x > y), x, y); 
 
 INLINE Mask vec_unordered(Vec x, Vec y) { return ~((Mask)(x <= y) | (Mask)(x > y)); }
 
-INLINE bool mask_any(Mask mask) {
-    int64_t any = 0;
-    UNROLLED for (int lane = 0; lane < LANES; lane++) any |= mask[lane];
-    return any < 0;
+// The highest bit of each lane, from the lowest bit up.
+INLINE unsigned mask_bits(Mask mask) {
+    unsigned bits = 0;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) bits |= (unsigned)(mask[lane] < 0) << lane;
+    return bits;
 }
 
 // Reads `count` cells, from 1 to LANES, and clears the other lanes.

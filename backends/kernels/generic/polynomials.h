@@ -8,6 +8,10 @@
 
 // Adding this rounds to a whole number and leaves that number in the low bits.
 #define ROUNDER 0x1.8p52
+// What M_LN2 lacks, and another split of log(2), whose head times any exponent is exact.
+#define LN2_TAIL 0x1.abc9e3b39803fp-56
+#define SHORT_LN2 0x1.62e42fefa2p-1
+#define SHORT_LN2_TAIL 0x1.9ef35793c7673p-41
 #define HALF_PI_TAIL 0x1.1a62633145c07p-54
 
 #define POLYNOMIAL(x, terms) polynomial(x, terms, sizeof(terms) / sizeof(*(terms)))
@@ -33,7 +37,7 @@ INLINE Exponential exponential(Vec x) {
                                    0x1.a019b90d2ae7ap-16, 0x1.71de0dae63bb3p-19, 0x1.289185613a3d6p-22,
                                    0x1.af38a9b0ec855p-26};
     Vec rounded = vec_fma(x, vec_of(M_LOG2E), vec_of(ROUNDER)), k = rounded - ROUNDER;
-    Vec head = vec_fma(k, vec_of(-M_LN2), x), low = k * -0x1.abc9e3b39803fp-56, r = head + low;
+    Vec head = vec_fma(k, vec_of(-M_LN2), x), low = k * -LN2_TAIL, r = head + low;
     return (Exponential){(Bits)rounded << 52, head, vec_fma(r * r, POLYNOMIAL(r, terms), low)};
 }
 
@@ -86,18 +90,28 @@ INLINE Vec vec_erfc(Vec x) {
     return vec_by_sign((Mask)x, 2 - upper, upper);
 }
 
-// log(x) + correction, for a positive normal x. With x = 2^k * (1 + f), log(1 + f) is 2 atanh(f / (2 + f)).
+// A positive normal number as 2^k * (1 + f), where 1 + f is within a factor of sqrt(2) of 1.
+typedef struct Binade {
+    Vec k, f;
+} Binade;
+
+INLINE Binade binade(Vec x) {
+    Bits biased = ((Bits)x + (real_bits(1) - real_bits(M_SQRT1_2))) >> 52;
+    return (Binade){(Vec)(biased | real_bits(0x1p52)) - (0x1p52 + 1023),
+                    (Vec)((Bits)x - (biased << 52) + real_bits(1)) - 1};
+}
+
+// log(x) + correction, for a positive normal x. log(1 + f) is 2 atanh(f / (2 + f)).
 INLINE Vec corrected_log(Vec x, Vec correction) {
     static const double terms[] = {0x1.5555555555558p-1, 0x1.99999999952dfp-2, 0x1.2492492df1985p-2,
                                    0x1.c71c62e51a9eep-3, 0x1.7462b4c80c1c4p-3, 0x1.39fe5ca5d7accp-3,
                                    0x1.2b58790128a8ep-3};
-    Bits biased = ((Bits)x + (real_bits(1) - real_bits(M_SQRT1_2))) >> 52;
-    Vec k = (Vec)(biased | real_bits(0x1p52)) - (0x1p52 + 1023);
-    Vec f = (Vec)((Bits)x - (biased << 52) + real_bits(1)) - 1;
+    Binade parts = binade(x);
+    Vec k = parts.k, f = parts.f;
     Vec s = f / (f + 2), z = s * s, half_square = 0.5 * f * f;
-    Vec tail = vec_fma(k, vec_of(0x1.9ef35793c7673p-41), correction);
+    Vec tail = vec_fma(k, vec_of(SHORT_LN2_TAIL), correction);
     tail = vec_fma(s, vec_fma(z, POLYNOMIAL(z, terms), half_square), tail);
-    return vec_fma(k, vec_of(0x1.62e42fefa2p-1), f - (half_square - tail));
+    return vec_fma(k, vec_of(SHORT_LN2), f - (half_square - tail));
 }
 
 INLINE Vec vec_log(Vec x) { return corrected_log(x, vec_of(0)); }
@@ -108,20 +122,43 @@ INLINE Vec vec_log1p(Vec x) {
     return corrected_log(sum, (x - (sum - 1)) / sum);
 }
 
+// Up to this size, and up to 1/2 for asin, the small_ functions give the bits of the general functions below.
+#define SMALL_ANGLE 0.785
+
+// |x| <= pi / 4
+INLINE Vec small_sin(Vec x) {
+    static const double terms[] = {-0x1.5555555555555p-3, 0x1.1111111110bb2p-7,   -0x1.a01a019e83816p-13,
+                                   0x1.71de379654304p-19, -0x1.ae600aca92c64p-26, 0x1.5e0b05bff20f2p-33};
+    Vec z = x * x;
+    return vec_fma(x * z, POLYNOMIAL(z, terms), x);
+}
+
+// |x| <= pi / 4
+INLINE Vec small_cos(Vec x) {
+    static const double terms[] = {0x1.5555555555555p-5,   -0x1.6c16c16c16967p-10, 0x1.a01a019f4e9b4p-16,
+                                   -0x1.27e4fa17bf139p-22, 0x1.1eeb68cd22f56p-29,  -0x1.907d8f29fe831p-37};
+    Vec z = x * x;
+    return vec_fma(z, vec_fma(z, POLYNOMIAL(z, terms), vec_of(-0.5)), vec_of(1));
+}
+
+// |x| <= 1 / 2, and z is its square.
+INLINE Vec asin_series(Vec x, Vec z) {
+    static const double terms[] = {0x1.555555555554fp-3, 0x1.3333333336da5p-4,  0x1.6db6db684b6a1p-5,
+                                   0x1.f1c71f95269afp-6, 0x1.6e8b2b3b10be4p-6,  0x1.1c593c7b1d958p-6,
+                                   0x1.c87265d47ef49p-7, 0x1.8522ddffa6209p-7,  0x1.ff5fc4d14c734p-8,
+                                   0x1.06b9d26d10839p-6, -0x1.603991d6060e2p-7, 0x1.cd864394d2ff3p-6};
+    return vec_fma(x * z, POLYNOMIAL(z, terms), x);
+}
+
+INLINE Vec small_asin(Vec x) { return asin_series(x, x * x); }
+
 // sin(x + quarter_turns * pi / 2), for |x| <= 1e9.
 INLINE Vec turned_sine(Vec x, unsigned quarter_turns) {
-    static const double sine_terms[] = {-0x1.5555555555555p-3, 0x1.1111111110bb2p-7,   -0x1.a01a019e83816p-13,
-                                        0x1.71de379654304p-19, -0x1.ae600aca92c64p-26, 0x1.5e0b05bff20f2p-33};
-    static const double cosine_terms[] = {0x1.5555555555555p-5,   -0x1.6c16c16c16967p-10, 0x1.a01a019f4e9b4p-16,
-                                          -0x1.27e4fa17bf139p-22, 0x1.1eeb68cd22f56p-29,  -0x1.907d8f29fe831p-37};
     Vec rounded = vec_fma(x, vec_of(M_2_PI), vec_of(ROUNDER)), k = rounded - ROUNDER;
     Vec r = vec_fma(k, vec_of(-HALF_PI_TAIL), vec_fma(k, vec_of(-M_PI_2), x));
     r = vec_fma(k, vec_of(0x1.f1976b7ed8fbcp-110), r);
-    Vec z = r * r;
-    Vec sine = vec_fma(r * z, POLYNOMIAL(z, sine_terms), r);
-    Vec cosine = vec_fma(z, vec_fma(z, POLYNOMIAL(z, cosine_terms), vec_of(-0.5)), vec_of(1));
     Bits quadrant = (Bits)rounded + quarter_turns;
-    return vec_flip(vec_by_sign((Mask)(quadrant << 63), cosine, sine), (Mask)(quadrant << 62));
+    return vec_flip(vec_by_sign((Mask)(quadrant << 63), small_cos(r), small_sin(r)), (Mask)(quadrant << 62));
 }
 
 INLINE Vec vec_sin(Vec x) { return turned_sine(x, 0); }
@@ -134,14 +171,9 @@ typedef struct Arcsine {
 } Arcsine;
 
 INLINE Arcsine arcsine(Vec x) {
-    static const double terms[] = {0x1.555555555554fp-3, 0x1.3333333336da5p-4,  0x1.6db6db684b6a1p-5,
-                                   0x1.f1c71f95269afp-6, 0x1.6e8b2b3b10be4p-6,  0x1.1c593c7b1d958p-6,
-                                   0x1.c87265d47ef49p-7, 0x1.8522ddffa6209p-7,  0x1.ff5fc4d14c734p-8,
-                                   0x1.06b9d26d10839p-6, -0x1.603991d6060e2p-7, 0x1.cd864394d2ff3p-6};
     Vec size = vec_abs(x), z = vec_lesser(x * x, vec_fma(size, vec_of(-0.5), vec_of(0.5)));
     Mask beyond_half = (Mask)(size > 0.5);
-    Vec s = vec_where(beyond_half, vec_sqrt(z), size);
-    return (Arcsine){beyond_half, vec_fma(s * z, POLYNOMIAL(z, terms), s)};
+    return (Arcsine){beyond_half, asin_series(vec_where(beyond_half, vec_sqrt(z), size), z)};
 }
 
 // |x| <= 1

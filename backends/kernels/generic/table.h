@@ -20,6 +20,7 @@ const Kernels KERNELS_TABLE = {
     .reduce_columns = reduce_columns,
     .reduce_all = reduce_all,
     .which_in_rows = which_in_rows,
+    .squared_gaps = squared_gaps,
     .add_by_group = add_by_group,
     .multiply = multiply,
     .add_multiply = add_multiply,

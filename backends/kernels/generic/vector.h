@@ -39,6 +39,7 @@ INLINE void vec_store_some(double *out, Vec x, int64_t count) {
 #define vec_truth(condition) ((Vec)((Mask)(condition) & (Mask)vec_of(1)))
 #define vec_any(condition) mask_any((Mask)(condition))
 
+INLINE bool mask_any(Mask mask) { return mask_bits(mask) != 0; }
 INLINE Mask vec_is_nan(Vec x) { return vec_unordered(x, x); }
 INLINE Mask vec_is_na(Vec x) { return vec_is_nan(x) & (Mask)(((Bits)x & UINT32_MAX) == (uint32_t)real_bits(NA_REAL)); }
 INLINE Vec vec_abs(Vec x) { return (Vec)((Mask)x & INT64_MAX); }
