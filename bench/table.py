@@ -104,7 +104,8 @@ def start_up_seconds(command: Command) -> float:
 
 
 def print_start_up(samsara: Path) -> None:
-    ours, theirs = (min(start_up_seconds([program, "-e", "1"]) for _ in range(20)) for program in (samsara, "Rscript"))
+    programs = (str(samsara), "Rscript")
+    ours, theirs = (min(start_up_seconds([program, "-e", "1"]) for _ in range(20)) for program in programs)
     print(f"{START_UP}: samsara {ours * 1e3:.1f} ms, Rscript {theirs * 1e3:.1f} ms, {theirs / ours:.1f}x")
 
 
