@@ -116,6 +116,13 @@ static Value cross_names(const Binder *binder) {
     return longest && longest == binder->line_length ? of_vector : NIL;
 }
 
+// Empty lines get a list of two NULLs as their dimnames, unless a vector brought names that found no place.
+static bool has_empty_dimnames(const Binder *binder) {
+    for (int i = 0; binder->line_length == 0 && i < binder->call->dot_count; i++)
+        if (length_of(names_if_any(binder->rt, binder->call->dots[i])) > 0) return false;
+    return binder->line_length == 0;
+}
+
 static Value bind(Call *call) {
     Runtime *rt = call->rt;
     Binder binder = {call, rt, call->row->variant};
@@ -124,7 +131,7 @@ static Value bind(Call *call) {
     if (binder.type == T_NULL) return NIL;
     Value result = bound_cells(&binder);
     Value along = line_names(&binder, as_integer(rt, call->args[1])), across = cross_names(&binder);
-    if (is_null(along) && is_null(across) && binder.line_length > 0) return result;
+    if (is_null(along) && is_null(across) && !has_empty_dimnames(&binder)) return result;
     Value dimnames = vector_new(rt, T_LIST, 2);
     list_set(rt, dimnames, binder.along, along);
     list_set(rt, dimnames, !binder.along, across);

@@ -184,8 +184,7 @@ Value lazy_binding(Runtime *rt, const Value *pieces, int count, int along, int64
         if (!is_number(pieces[i]) && !is_null(pieces[i])) return UNBOUND;
         if (!is_null(pieces[i]) && length_of(pieces[i]) == 0) return UNBOUND;
         if (!is_matrix(pieces[i]) && length_of(pieces[i]) > extent) return UNBOUND;
-        // A matrix that a loop extends by a thin line at a time would become a long chain of nodes.
-        worthwhile |= is_pending(pieces[i]) || should_defer_size(rt, extent);
+        worthwhile |= should_defer(rt, pieces[i]);
     }
     if (!worthwhile) return UNBOUND;
     Value *parts = SCRATCH(rt, Value, count);

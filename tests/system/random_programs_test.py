@@ -92,7 +92,8 @@ EXPRESSIONS = {
         "findInterval(<NUMBERS>, c(0, 1, 1, 3), <FLAG>, <FLAG>, <FLAG>)", "isTRUE(all.equal(<SCALAR>, <SCALAR>))",
     ],
     "recycle": [
-        "(<NUMERIC> <ARITHMETIC> <NUMERIC>)", "(<NUMERIC> <ARITHMETIC> <NUMERIC>)", "(<NUMERIC> <LOGIC> <NUMERIC>)",
+        # The operands are variables, since R may write over a temporary, whose names then stay by accident.
+        *["{ a <- <NUMERIC>; b <- <NUMERIC>; a <ARITHMETIC> b }"] * 2, "(<NUMERIC> <LOGIC> <NUMERIC>)",
         "(<VECTOR> <COMPARISON> <VECTOR>)", "(<NUMERIC> <COMPARISON> <NUMERIC>)", "(-<NUMERIC>)", "(!<NUMERIC>)",
         "ifelse(<NUMERIC> > 1, <SCALAR>, <VECTOR>)", "<SUMMARY>(<NUMERIC>, na.rm = <FLAG>)", "<MATH>(<NUMERIC>)",
     ],
