@@ -72,7 +72,9 @@ Outcome vm_enter(Runtime *rt, void (*body)(Runtime *rt, void *context), void *co
     return outcome;
 }
 
-static void echo_value(Runtime *rt, Value value) { CALL_BASE(rt, rt->options.interactive ? ".printAtPrompt" : "print", value); }
+static void echo_value(Runtime *rt, Value value) {
+    CALL_BASE(rt, rt->options.interactive ? ".printAtPrompt" : "print", value);
+}
 
 Value run_statements(Runtime *rt, Value source, Env *env, bool echo) {
     Vm *vm = rt->vm;
@@ -97,7 +99,11 @@ Value run_statements(Runtime *rt, Value source, Env *env, bool echo) {
     return value;
 }
 
-Value vm_run_source(Runtime *rt, Value source, bool echo) { return run_statements(rt, source, rt->global, echo); }
+Value vm_run_source(Runtime *rt, Value source, bool echo) {
+    Value value = run_statements(rt, source, rt->global, echo);
+    if (echo && rt->options.interactive) call_base(rt, ".showPlots", (Arguments){0});
+    return value;
+}
 
 void set_visible(Runtime *rt, bool visible) { rt->vm->visible = visible; }
 bool is_visible(const Runtime *rt) { return rt->vm->visible; }

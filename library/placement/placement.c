@@ -2,6 +2,7 @@
 #include "optimizer/placement.h"
 #include "frontend/builtin.h"
 #include "frontend/engine.h"
+#include "frontend/vm.h"
 
 static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
 
@@ -79,7 +80,10 @@ static Value explain(Call *call) {
         explain_node(&text, as_vector(x)->node);
     else
         text_add(&text, "Nothing is pending: this value was computed at once.\n");
-    output_write(rt, STREAM_OUTPUT, text.chars, text.length);
+    if (is_null(call->args[1]))
+        output_write(rt, STREAM_OUTPUT, text.chars, text.length);
+    else
+        CALL_BASE(rt, ".drawPlan", text_value(&text), string_value(rt, string_argument(call, 1)));
     return x;
 }
 
@@ -112,8 +116,9 @@ BUILTINS(placement) = {
     {"uncache", "x", uncache, INVISIBLE,
      "Returns unused memory to the system. The cells of x go when no variable holds it.",
      "uncache(checkpoint(diag(2)))"},
-    {"explain", "x", explain, GENERIC | INVISIBLE,
-     "Prints how x would be computed: the logical plan, the rules that fire, and the physical plan with its reasons.",
+    {"explain", "x, file = NULL", explain, GENERIC | INVISIBLE,
+     "Prints how x would be computed: the logical plan, the rules that fire, and the physical plan with its reasons. "
+     "With `file`, which ends in .dot, .svg, .png or .pdf, it draws them with Graphviz instead.",
      "# not in R\nX <- drm(diag(3)); explain(t(X) %*% X)"},
     {"runStats", "", run_stats, 0,
      "Counters since the start, as a named list: passes (scans of large data), their seconds, bytes_read and "

@@ -142,7 +142,7 @@ static void print_slice_heading(Printer *printer, Value v, const int32_t *extent
 static void print_sliceless(Printer *printer, const Sheet *sheet, const int32_t *extents, int rank) {
     for (int axis = 0; axis < rank; axis++) text_printf(&printer->out, "%s%d", axis ? " x " : "<", extents[axis]);
     text_printf(&printer->out, " array of %s>\n", type_name(type_of(sheet->cells)));
-    print_matrix(printer, sheet);
+    print_sheet(printer, sheet, 0, sheet->rows);
     end_line(printer);
 }
 
