@@ -30,6 +30,7 @@
     X(FOR_NEXT)    /* where the state r[b] has another item, r[a] = it and jumps */                                    \
     X(RETURN)      /* returns r[b]; c: Visibility */                                                                   \
     X(LEAVE)       /* return, break or next (d: JumpKind) from inside a promise; as RETURN */                          \
+    X(PAUSE)       /* ends a single step that native code asked for */                                                \
     X(CALL)        /* r[a] = a call of the site's callee, or else of r[b], with lazy arguments */                      \
     X(REDEFINED)   /* what any of the instructions below becomes when a script redefines its builtin */                \
     X(BUILTIN)     /* r[a] = the site's builtin of its operands */                                                     \
@@ -48,16 +49,21 @@ typedef enum Opcode { OPCODES(X) OPCODE_COUNT } Opcode;
 #undef X
 
 enum { MOVE_KEEPS = 1, MOVE_ALLOWS_MISSING = 2, MOVE_LAST_USE = 4 };
+// The registers of a loop's state. Over a range, the first is UNBOUND and the others hold the numbers themselves.
+enum { LOOP_SEQUENCE, LOOP_CURRENT, LOOP_LAST };
 enum { NO_REGISTER = -1, DIRECT_ARGUMENTS = 16 };
 typedef enum Visibility { VISIBILITY_AS_IS, VISIBILITY_ON, VISIBILITY_OFF } Visibility;
 typedef enum JumpKind { JUMP_RETURN, JUMP_BREAK, JUMP_NEXT, JUMP_HANDLER } JumpKind;
 
 typedef struct Instruction {
-    int32_t op, a, b, c, d;
+    uint16_t op;
+    uint8_t seen; // the Shape of its last result that was not found the quick way
+    int32_t a, b, c, d;
     int32_t site;                // the call that it belongs to, for its operands and for errors; -1 where there is none
     union {                      // shortcuts, set when the program is packed
         Symbol *name;            // k[d], from GET to SET_OUTER
         const struct Site *call; // the site, from CALL on
+        struct NativeLoop *native; // of LOOP and FOR_NEXT, whose `c` counts down to its use
     };
 } Instruction;
 

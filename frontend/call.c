@@ -64,6 +64,7 @@ static inline void push_activation(Runtime *rt, Activation *activation, Code *co
     *activation = (Activation){rt->activation, code, frame, is_function ? frame : env, code->program->instructions,
                                invocation,     NIL,  depth};
     rt->activation = activation;
+    rt->epoch++;
 }
 
 Activation *activation_of(const Runtime *rt, const Env *env) {

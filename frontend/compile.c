@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/builtin.h"
 #include "frontend/compiler.h"
+#include "frontend/interpreter.h"
 #include "runtime/heap.h"
 
 int32_t emit(Compiler *c, Opcode op, int32_t a, int32_t b, int32_t operand_c, int32_t d) {
-    APPEND(c->instructions, Instruction, {op, a, b, operand_c, d, c->site});
+    APPEND(c->instructions, Instruction, {op, 0, a, b, operand_c, d, c->site});
     return here(c) - 1;
 }
 
@@ -174,6 +174,7 @@ static void undo_in_program(Program *program, const Symbol *name) {
 }
 
 void undo_inlining(Runtime *rt, Symbol *name) {
+    rt->vm->redefinitions++;
     for (size_t p = 0; p < rt->heap->page_count; p++) {
         Page *page = rt->heap->pages[p];
         for (size_t i = 0; i < page->capacity; i++) {

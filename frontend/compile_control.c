@@ -81,11 +81,14 @@ static void close_loop(Compiler *c, const OpenLoop *loop, int32_t start) {
     APPEND(c->loops, Loop, {start, here(c), here(c) - 1});
 }
 
+// How often a loop goes round before it gets native code. The tests' mode that defers everything translates early too.
+static int32_t steps_until_hot(const Compiler *c) { return c->rt->options.defer_all ? 2 : 400; }
+
 static void compile_while(Compiler *c, Value call, int32_t target) {
     int32_t start = here(c), exit = length_of(call) == 3 ? compile_condition(c, list_at(call, 1)) : -1;
     OpenLoop loop;
     compile_loop_body(c, list_at(call, length_of(call) - 1), &loop);
-    emit(c, OP_LOOP, NO_REGISTER, NO_REGISTER, 0, start - here(c));
+    emit(c, OP_LOOP, NO_REGISTER, NO_REGISTER, steps_until_hot(c), start - here(c));
     if (exit >= 0) land_jump(c, exit);
     close_loop(c, &loop, start);
     deliver_null(c, target, VISIBILITY_OFF);
@@ -115,7 +118,7 @@ static void compile_for(Compiler *c, Value call, int32_t target) {
     OpenLoop loop;
     compile_loop_body(c, list_at(call, 3), &loop);
     land_jump(c, to_test);
-    emit(c, OP_FOR_NEXT, item, state, 0, start - here(c));
+    emit(c, OP_FOR_NEXT, item, state, steps_until_hot(c), start - here(c));
     close_loop(c, &loop, start);
     deliver(c, state, DISCARD, VISIBILITY_AS_IS);
     deliver_null(c, target, VISIBILITY_OFF);
@@ -180,8 +183,12 @@ static void compile_switch(Compiler *c, Value call, int32_t target) {
     land_chain(c, ends);
 }
 
-static void compile_local_assignment(Compiler *c, Value call, int32_t target) { compile_assignment(c, call, false, target); }
-static void compile_outer_assignment(Compiler *c, Value call, int32_t target) { compile_assignment(c, call, true, target); }
+static void compile_local_assignment(Compiler *c, Value call, int32_t target) {
+    compile_assignment(c, call, false, target);
+}
+static void compile_outer_assignment(Compiler *c, Value call, int32_t target) {
+    compile_assignment(c, call, true, target);
+}
 
 typedef struct Form {
     const char *name;

@@ -4,11 +4,8 @@
 #pragma GCC optimize("no-gcse", "no-crossjumping", "no-tree-pre", "no-tree-tail-merge")
 #endif
 
-#include "frontend/interpreter.h"
+#include "frontend/native/native.h"
 #include "frontend/quick.h"
-
-// The registers of a loop's state. Over a range, the first is UNBOUND and the others hold the numbers themselves.
-enum { LOOP_SEQUENCE, LOOP_CURRENT, LOOP_LAST };
 
 QUICK void set_register(Runtime *rt, Value *place, Value counted) {
     Value old = *place;
@@ -110,7 +107,9 @@ static Value next_item(Runtime *rt, Value sequence, int32_t index) {
 }
 
 // The state starts one step before the first number.
-static bool begin_range(Runtime *rt, Value *state, Value from, Value to, bool is_count) {
+bool begin_range(Runtime *rt, Value *registers, const Instruction *pc) {
+    bool is_count = pc->d;
+    Value *state = registers + pc->a, from = registers[pc->b], to = is_count ? NIL : registers[pc->c];
     double first = 1, last;
     if (!quick_number(is_count ? from : to, &last) || (!is_count && !quick_number(from, &first))) return false;
     if (!(fabs(first) < INT32_MAX - 1 && fabs(last) < INT32_MAX) || first != floor(first) || last != floor(last))
@@ -159,6 +158,11 @@ QUICK bool owns_target(const Value *r, const Instruction *pc, const Site *site) 
     if (!is_object(r[pc->a])) return false;
     if (LIKELY(site->may_change == NO_REGISTER)) return as_object(r[pc->a])->refs == 1;
     return as_object(r[pc->a])->refs == 2 && same_value(r[site->may_change], logical_value(true));
+}
+
+QUICK Value note_shape(Instruction *pc, Value v) {
+    pc->seen = shape_of(v);
+    return v;
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses,readability-function-size)
@@ -258,10 +262,11 @@ CLOSURE:
     closure_new(rt, as_code(constant_at(activation, pc->d)), activation->env);
     RESULT(rt->scope[--rt->scope_size]);
 LOOP:
-    if (__builtin_expect(rt->attention, 0)) {
-        SAVE_PC();
-        attend(rt);
-    }
+    SAVE_PC();
+    if (rt->attention) attend(rt);
+    if (--pc->c > 0) NEXT(pc->d);
+    pc = run_hot_loop(rt, activation, pc);
+    NEXT(0);
 JUMP:
     NEXT(pc->d);
 JUMP_UNLESS:
@@ -281,7 +286,7 @@ LOGIC_RIGHT:
     if (index != !pc->c) r[pc->a] = logical_value((int32_t)index);
     NEXT(1);
 RANGE:
-    if (!begin_range(rt, &r[pc->a], r[pc->b], pc->d ? NIL : r[pc->c], pc->d)) goto BUILTIN;
+    if (!begin_range(rt, r, pc)) goto BUILTIN;
     NEXT(2);
 FOR_BEGIN:
     SAVE_PC();
@@ -298,8 +303,7 @@ FOR_NEXT : {
         v = vector ? quick_cell(vector, current) : next_item(rt, state[LOOP_SEQUENCE], current);
     }
     set_register(rt, &r[pc->a], v);
-    if (__builtin_expect(rt->attention, 0)) goto LOOP;
-    NEXT(pc->d);
+    goto LOOP;
 }
 RETURN:
     SAVE_PC();
@@ -307,13 +311,15 @@ RETURN:
 LEAVE:
     SAVE_PC();
     leave(rt, activation->env, (JumpKind)pc->d, scope_adopt(rt, take_result(rt, activation, pc)));
+PAUSE:
+    return NIL;
 BUILTIN:
     SAVE_PC();
-    if (SITE->is_direct) RESULT(call_directly(rt, activation, SITE));
+    if (SITE->is_direct) RESULT(note_shape(pc, call_directly(rt, activation, SITE)));
 CALL:
 REDEFINED:
     SAVE_PC();
-    RESULT(call_site(rt, activation));
+    RESULT(note_shape(pc, call_site(rt, activation)));
 
 ADD:
     ARITHMETIC(x + y);
@@ -385,7 +391,7 @@ FIELD:
 FETCH:
     SAVE_PC();
     if (!(place = item_place(rt, SITE, r[pc->b], pc->c == NO_REGISTER ? OPERANDS[1].value : r[pc->c]))) goto BUILTIN;
-    v = retain(*place);
+    v = note_shape(pc, retain(*place));
     CONSUME(pc->c);
     if (pc->op == OP_FETCH) {
         bool holder_is_own = as_object(r[pc->b])->refs == 2 && same_value(r[pc->b + 1], logical_value(true));

@@ -60,6 +60,7 @@ typedef struct Vm {
     bool reflects_on_callers; // see mentions_caller_reflection()
     int depth_limit;          // options(expressions)
     int warn;                 // options(warn)
+    uint64_t redefinitions;   // of names that were inlined
     int host_depth;           // of vm_enter()
     Handler *handlers, *restarts;
     Jump jump;
@@ -79,6 +80,8 @@ Value run_statements(Runtime *rt, Value source, Env *env, bool echo);
 
 // Runs from activation->pc. The result is counted, and the caller's.
 Value execute(Runtime *rt, Activation *activation);
+// The quick case of a RANGE. Returns whether it applies.
+bool begin_range(Runtime *rt, Value *registers, const Instruction *pc);
 // A safepoint: takes an interrupt, or lets the collector work.
 void attend(Runtime *rt);
 

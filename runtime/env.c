@@ -21,6 +21,7 @@ void env_set_parent(Runtime *rt, Env *env, Env *parent) {
     Value place = object_value(env->parent);
     heap_store(rt, env, &place, object_value(parent));
     env->parent = parent;
+    rt->epoch++;
 }
 
 static Binding *probe(Binding *table, uint32_t capacity, const Symbol *name) {
@@ -91,9 +92,11 @@ void env_set(Runtime *rt, Env *env, Symbol *name, Value value) {
     if (env->kind == ENV_BASE) raise_error(rt, "cannot change value of locked binding for '%s'", name->name);
     if (name->entry && !name->redefined && (is_function(value) || is_promise(value))) {
         name->redefined = true;
+        rt->epoch++;
         if (name->inlined) rt->hooks.redefine(rt, name);
     }
     Value *place = env_place(rt, env, name);
+    rt->epoch += !place || is_unbound(*place);
     heap_store(rt, env, place ? place : add_place(rt, env, name), unbox_if_scalar(value));
 }
 
@@ -102,6 +105,7 @@ bool env_remove(Runtime *rt, Env *env, Symbol *name) {
     Value *place = env_place(rt, env, name);
     if (!place || is_unbound(*place)) return false;
     heap_store(rt, env, place, UNBOUND);
+    rt->epoch++;
     return true;
 }
 

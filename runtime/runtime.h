@@ -90,6 +90,7 @@ struct Runtime {
     SymbolTable symbols;
     Symbol *known[KNOWN_SYMBOL_COUNT];
     Env *global, *base, *empty;
+    uint64_t epoch; // changes whenever a name may have come to mean another place
     struct Pin *pins;
 
     // options(digits, scipen, width), kept here because printing asks so often
