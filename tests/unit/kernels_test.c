@@ -223,8 +223,8 @@ static void reductions_match_scalar_code(void **fixture) {
 }
 
 static void check_moves(Fixture *f, Tile x) {
-    double by_row[1100];
-    int32_t ints[1100], rows[100];
+    double by_row[1300];
+    int32_t ints[1300], rows[100];
     Tile out = random_tile(f, x.rows, x.cols, 0);
     f->kernels->store(by_row, x.cols, 1, x);
     EACH_CELL(x, i, j) assert_true(identical(by_row[i * x.cols + j], CELL(x, i, j)));
@@ -256,7 +256,7 @@ static void check_grouped_sums(Fixture *f, Tile x, int32_t group_count) {
 static void moves_and_groups_match_scalar_code(void **fixture) {
     Fixture *f = *fixture;
     for (int64_t trial = 0; trial < 3 * COUNT(heights); trial++) {
-        Tile x = random_tile(f, heights[trial / 3], 1 + trial % 3 * 4, 0.01);
+        Tile x = random_tile(f, heights[trial / 3], 1 + trial % 3 * 6, 0.01);
         check_moves(f, x);
         check_grouped_sums(f, x, 3);
         check_grouped_sums(f, x, 300);

@@ -188,28 +188,35 @@ static void squared_gaps(double *out, Tile x, Operand row) {
 }
 
 static void add_cells_by_group(Tile sums, Tile x, const int32_t *groups) {
-    for (int64_t i = 0; i < x.rows; i++) {
-        if (groups[i] < 1 || groups[i] > sums.rows) continue;
-        for (int64_t j = 0; j < x.cols; j++) sums.data[j * sums.stride + groups[i] - 1] += x.data[j * x.stride + i];
+    for (int64_t j = 0; j < x.cols; j++) {
+        double *totals = sums.data + j * sums.stride;
+        const double *cells = x.data + j * x.stride;
+        for (int64_t i = 0; i < x.rows; i++) {
+            uint64_t place = (uint64_t)((int64_t)groups[i] - 1);
+            if (place < (uint64_t)sums.rows) totals[place] += cells[i];
+        }
     }
 }
 
 enum { LOCAL_GROUPS = 255, GROUPED_ROWS = 1024 };
 
-// Adds four columns at a time to a row-major copy of their sums. Slot 0 takes the rows that are skipped.
-static void add_quads_by_group(KernelState *state, Tile sums, Tile x, const uint8_t *slots) {
-    _Alignas(32) Quad local[LOCAL_GROUPS + 1];
-    for (int64_t j = 0; j < x.cols; j += 4) {
-        local[0] = (Quad){0};
-        store((double *)(local + 1), 4, 1, tile_slice(sums, 0, sums.rows, j, 4));
-        for (int64_t i = 0; i < x.rows; i += 4) {
-            Quad rows[4];
-            lookahead_fetch(&state->ahead, 1);
-            load_transposed(rows, x.data + j * x.stride + i, x.stride);
-            UNROLLED for (int k = 0; k < 4; k++) local[slots[i + k]] += rows[k];
+// Adds `quads` times four columns to a row-major copy of their sums. Slot 0 takes the rows that are skipped. Rows of
+// one group wait for each other, so two quads at a time keep the processor busier than one.
+INLINE void add_quads_by_group(KernelState *state, int quads, Tile sums, Tile x, const uint8_t *slots) {
+    _Alignas(LINE_BYTES) Quad local[(LOCAL_GROUPS + 1) * 2];
+    double *totals = (double *)(local + quads);
+    local[0] = local[1] = (Quad){0};
+    store(totals, 4 * quads, 1, sums);
+    for (int64_t i = 0; i < x.rows; i += 4) {
+        lookahead_fetch(&state->ahead, quads);
+        Quad rows[2][4];
+        UNROLLED for (int q = 0; q < quads; q++) load_transposed(rows[q], x.data + 4 * q * x.stride + i, x.stride);
+        UNROLLED for (int k = 0; k < 4; k++) {
+            Quad *row = local + slots[i + k] * quads;
+            UNROLLED for (int q = 0; q < quads; q++) row[q] += rows[q][k];
         }
-        copy(tile_slice(sums, 0, sums.rows, j, 4), (Operand){(const double *)(local + 1), 4, 1});
     }
+    copy(sums, (Operand){totals, 4 * quads, 1});
 }
 
 static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *groups) {
@@ -218,12 +225,20 @@ static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *g
         uint8_t slots[GROUPED_ROWS];
         int64_t count = at_most(rows - first, GROUPED_ROWS);
         const int32_t *group = groups + first;
-        for (int64_t i = 0; i < count; i++) slots[i] = (uint32_t)group[i] <= sums.rows ? (uint8_t)group[i] : 0;
-        add_quads_by_group(state, sums, tile_slice(x, first, count, 0, cols), slots);
+
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            slots[i] = (uint32_t)group[i] <= (uint32_t)sums.rows ? (uint8_t)group[i] : 0;
+        for (int64_t j = 0; j < cols; j += 8) {
+            int64_t width = at_most(cols - j, 8);
+            Tile part = tile_slice(x, first, count, j, width), totals = tile_slice(sums, 0, sums.rows, j, width);
+            if (width == 8)
+                add_quads_by_group(state, 2, totals, part, slots);
+            else
+                add_quads_by_group(state, 1, totals, part, slots);
+        }
     }
     if (cols > 0) add_cells_by_group(sums, tile_slice(x, rows, x.rows - rows, 0, cols), groups + rows);
-    for (int64_t j = cols; j < x.cols; j += 4) {
-        int64_t width = at_most(x.cols - j, 4);
-        add_cells_by_group(tile_slice(sums, 0, sums.rows, j, width), tile_slice(x, 0, x.rows, j, width), groups);
-    }
+    add_cells_by_group(tile_slice(sums, 0, sums.rows, cols, x.cols - cols),
+                       tile_slice(x, 0, x.rows, cols, x.cols - cols), groups);
 }
