@@ -17,7 +17,7 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 add_compile_options(-ffp-contract=off -fno-math-errno)
 # A unique symbol cannot be made local to the static library.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
-add_link_options(LINKER:--as-needed -rdynamic)
+add_link_options(LINKER:--as-needed)
 
 if(SAMSARA_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)

@@ -43,10 +43,13 @@ configure() {
 }
 
 # build FOLDER [TARGETS]
-# Shows progress on a terminal, and elsewhere only what goes wrong.
+# Shows the first build's progress on a terminal, and otherwise only what goes wrong.
 build() {
-  local folder=$1 quiet=(--quiet)
+  local folder=$1
   shift
-  [[ -t 2 && ! -x $folder/samsara ]] && quiet=()
-  (cd "$folder" && ninja "${quiet[@]}" "$@" >&2)
+  if [[ -t 2 && ! -x $folder/samsara ]]; then
+    ninja -C "$folder" "$@" >&2
+  else
+    ninja -C "$folder" --quiet "$@" | sed '/^ninja: no work to do/d' >&2
+  fi
 }
