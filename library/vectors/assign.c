@@ -4,6 +4,13 @@
 #include "library/vectors/lazy.h"
 #include "library/vectors/lookup.h"
 
+Value take_assigned_value(Call *call) {
+    if (!is_missing(call->args[2])) return call->args[2];
+    if (call->dot_count == 0 || is_missing(call->dots[call->dot_count - 1]))
+        raise_error(call->rt, "argument \"value\" is missing, with no default");
+    return call->dots[--call->dot_count];
+}
+
 Value writable_as(Call *call, Value x, Type type) {
     Runtime *rt = call->rt;
     if (is_null(x)) return vector_new(rt, type, 0);
@@ -134,7 +141,8 @@ static Value assign_block(Call *call, Value x, Value value) {
 
 static Value assign(Call *call) {
     Runtime *rt = call->rt;
-    Value x = call->args[0], value = call->args[2], index = call->dot_count ? call->dots[0] : MISSING;
+    Value x = call->args[0], value = take_assigned_value(call);
+    Value index = call->dot_count ? call->dots[0] : MISSING;
     if (!is_vector(x) && !is_null(x) && !is_call(x)) raise_not_subsettable(rt, x);
     if (length_of(x) == 0 && length_of(value) == 0 &&
         (is_null(x) || type_of(x) == type_of(value) || is_list_like(value)))
@@ -145,7 +153,7 @@ static Value assign(Call *call) {
 }
 
 BUILTINS(assign_part) = {
-    {"[<-", "x, ..., value", assign, GENERIC | EMPTY_ARGUMENTS,
+    {"[<-", "x, ..., value = .optional", assign, GENERIC | EMPTY_ARGUMENTS,
      "Replaces what the indices select with the value, recycled. A vector grows to fit, and NULL removes a list's "
      "items.",
      "x <- 1:3; x[c(1, 5)] <- 0L; x; m <- diag(2); m[2, ] <- 7; m"},

@@ -3,6 +3,8 @@
 
 #include "library/vectors/shape.h"
 
+// The value to assign, which is the last argument where none is named so. That one then ceases to count as an index.
+Value take_assigned_value(Call *call);
 // x in this type, as an object to change and return. It is x itself where x is the call's own first argument.
 // An atomic vector that becomes a list keeps only its names.
 Value writable_as(Call *call, Value x, Type type);

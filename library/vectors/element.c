@@ -189,7 +189,7 @@ static Value store_nested(Call *call, Value x, Step step, Value value) {
 
 static Value assign_element(Call *call) {
     Runtime *rt = call->rt;
-    Value x = call->args[0], value = call->args[2];
+    Value x = call->args[0], value = take_assigned_value(call);
     if (is_env(x)) {
         env_set(rt, as_env(x), variable_name(rt, call, "wrong args for environment subassignment"), value);
         return x;
@@ -234,7 +234,7 @@ BUILTINS(element) = {
     {"$", "x, name", extract_field, GENERIC,
      "The item of a list with this name, or with the one name that begins so; or an environment's variable.",
      "list(values = 1:2)$val"},
-    {"[[<-", "x, ..., value", assign_element, GENERIC | EMPTY_ARGUMENTS,
+    {"[[<-", "x, ..., value = .optional", assign_element, GENERIC | EMPTY_ARGUMENTS,
      "Replaces or adds one element. NULL removes a list's item.", "x <- list(); x[[\"a\"]] <- 1:2; x"},
     {"$<-", "x, name, value", assign_field, GENERIC, "Replaces or adds the item with this name. NULL removes it.",
      "x <- list(a = 1); x$b <- 2; x$a <- NULL; x"},

@@ -15,7 +15,7 @@ static void keep_one_axis(Runtime *rt, Value result, Value x, Value names) {
 
 static Value extract_cells(Runtime *rt, Value x, Value index, bool drop) {
     if (is_missing(index)) return x;
-    Value result = should_defer(rt, x) ? lazy_cells(rt, x, index) : UNBOUND;
+    Value result = may_defer_part(rt, x, index) ? lazy_cells(rt, x, index) : UNBOUND;
     if (!is_unbound(result)) return result;
     Places places = vector_subscript(rt, x, index, false).places;
     result = gather_places(rt, x, places);
@@ -50,7 +50,7 @@ static Value extract_block(Runtime *rt, Value x, const Value *indices, int rank,
     if (extents.rank != rank) raise_error(rt, "incorrect number of dimensions");
     Subscript few_axes[USUAL_RANK], *axes = rank <= USUAL_RANK ? few_axes : SCRATCH(rt, Subscript, rank);
     int32_t few_counts[USUAL_RANK], *counts = rank <= USUAL_RANK ? few_counts : SCRATCH(rt, int32_t, rank);
-    Value result = rank == 2 && should_defer(rt, x) ? lazy_block(rt, x, indices, axes) : UNBOUND;
+    Value result = rank == 2 && may_defer_part(rt, x, indices[0]) ? lazy_block(rt, x, indices, axes) : UNBOUND;
     if (is_unbound(result)) {
         for (int axis = 0; axis < rank; axis++)
             axes[axis] = axis_subscript(rt, x, axis, extents.of[axis], indices[axis]);

@@ -79,7 +79,8 @@ static bool select_places(Runtime *rt, Subscript subscript, int64_t extent, Sele
 // A bound on how many places an index selects, found without reading much of it.
 static int64_t most_places(Runtime *rt, Value index, int64_t extent) {
     if (is_string(index)) return length_of(index);
-    if (!is_type_in(index, T_INTEGER, T_REAL) || is_deferred(index)) return extent;
+    if (!is_type_in(index, T_INTEGER, T_REAL)) return extent;
+    if (is_deferred(index)) return length_of(index) > extent ? length_of(index) : extent;
     return as_real(rt, index) > 0 ? length_of(index) : extent;
 }
 

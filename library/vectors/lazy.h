@@ -8,7 +8,12 @@
 // Whether the index is a sequence such as 1:n whose cells were never stored.
 bool is_symbolic_run(Value index, Places *run);
 
-// For an x that should_defer(). The block has no attributes, and `axes` then tell its extents and its dimnames' places.
+// A long index makes a large part even of a small x, as in centers[cluster, ].
+static inline bool may_defer_part(const Runtime *rt, Value x, Value index) {
+    return should_defer(rt, x) || (should_defer(rt, index) && is_number(x) && length_of(x) > 0);
+}
+
+// Where may_defer_part(). The block has no attributes, and `axes` then tell its extents and its dimnames' places.
 Value lazy_cells(Runtime *rt, Value x, Value index);
 Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes);
 // One cell of a deferred vector.
