@@ -36,7 +36,7 @@ def png_pixels(path):
         row = [0, 0, 0]
         for i, byte in enumerate(raw[start + 1 : start + stride]):
             row.append((byte + predicted(raw[start], row[i], above[i + 3], above[i])) % 256)
-        rows.append(list(zip(row[3::3], row[4::3], row[5::3])))
+        rows.append(list(zip(row[3::3], row[4::3], row[5::3], strict=True)))
         above = row
     return rows
 
