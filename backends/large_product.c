@@ -40,21 +40,26 @@ static void multiply_block(const LargeProduct *product, Grid grid, int64_t down,
         cblas_dsyrk(CblasColMajor, CblasUpper, orientation(left), rows, inner, 1, block_cell(left, row, 0),
                     (int)left->stride, beta, out, (int)product->out.stride);
     else
-        cblas_dgemm(CblasColMajor, orientation(left), orientation(right), rows, cols, inner, 1, block_cell(left, row, 0),
-                    (int)left->stride, block_cell(right, 0, col), (int)right->stride, beta, out, (int)product->out.stride);
+        cblas_dgemm(CblasColMajor, orientation(left), orientation(right), rows, cols, inner, 1,
+                    block_cell(left, row, 0), (int)left->stride, block_cell(right, 0, col), (int)right->stride, beta,
+                    out, (int)product->out.stride);
 }
 
-void multiply_large(const LargeProduct *product, int threads) {
+double multiply_large(const LargeProduct *product, int threads) {
     Grid grid = choose_grid(product);
     int64_t blocks = grid.down * grid.across;
+    double worked = 0;
 #pragma omp parallel num_threads(blocks > 1 ? threads : 1)
     {
         omp_set_num_threads(1); // for OpenBLAS, until the region ends
+        double start = omp_get_wtime();
         // By diagonals, the main one last, since its blocks are half the work where one triangle is wanted.
-#pragma omp for schedule(dynamic)
+#pragma omp for schedule(dynamic) nowait
         for (int64_t block = 0; block < blocks; block++) {
             int64_t down = block % grid.down, across = (down + block / grid.down + 1) % grid.across;
             if (!product->upper_only || down <= across) multiply_block(product, grid, down, across);
         }
+        if (omp_get_thread_num() == 0) worked = omp_get_wtime() - start;
     }
+    return worked;
 }

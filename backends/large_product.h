@@ -10,4 +10,5 @@ typedef struct LargeProduct {
     bool upper_only;        // `right` is the transpose of `left`, and the lower triangle is left undefined
 } LargeProduct;
 
-void multiply_large(const LargeProduct *product, int threads);
+// Returns the seconds for which the calling thread had work.
+double multiply_large(const LargeProduct *product, int threads);

@@ -10,6 +10,7 @@
 enum {
     LINE_CELLS = BUFFER_ALIGNMENT / sizeof(double),
     CONFLICT_CELLS = 64,         // columns this far apart, or a multiple of it, compete for the same cache sets
+    FEW_STREAMS = 4,             // the processor foresees these by itself
     LOOKAHEAD_CELLS = 1 << 15,   // the most of the next tile that is worth fetching early
     MAIN_MEMORY_CELLS = 1 << 19, // a pass that reads fewer probably finds them in cache
 };
@@ -107,7 +108,8 @@ static bool prepare(Run *run, const Block *slots) {
     }
     int64_t tile_rows = sweep->pass->tile_rows;
     sweep->scratch_stride = whole_lines(tile_rows) + (whole_lines(tile_rows) % CONFLICT_CELLS ? 0 : LINE_CELLS);
-    sweep->looks_ahead = columns * tile_rows <= LOOKAHEAD_CELLS && columns * sweep->pass->length >= MAIN_MEMORY_CELLS;
+    sweep->looks_ahead = columns > FEW_STREAMS && columns * tile_rows <= LOOKAHEAD_CELLS &&
+                         columns * sweep->pass->length >= MAIN_MEMORY_CELLS;
     return true;
 }
 
@@ -173,25 +175,27 @@ static int threads_for(const Sweep *sweep) {
     return machine->threads;
 }
 
-static void note_delay(Machine *machine, double start, double own_end) {
-    double end = omp_get_wtime(), delay = end - own_end;
-    if (delay < NOTICED_DELAY || delay < own_end - start) return;
+// `worked` is how long this thread was busy in the parallel region that has just ended.
+static void note_delay(Machine *machine, double start, double worked) {
+    double end = omp_get_wtime(), delay = end - start - worked;
+    if (delay < NOTICED_DELAY || delay < worked) return;
     machine->delay = delay;
     machine->crowded_until = end + CALM_DELAYS * delay;
 }
 
 static void share_chunks(const Run *run, double *memory, int threads) {
     const Sweep *sweep = &run->sweep;
-    double start = omp_get_wtime(), own_end = start;
+    double start = omp_get_wtime(), worked = 0;
 #pragma omp parallel num_threads(threads)
     {
         omp_set_num_threads(1); // for OpenBLAS, until the region ends
+        double own_start = omp_get_wtime();
         Worker worker = worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep));
 #pragma omp for schedule(dynamic) nowait
         for (int64_t chunk = 0; chunk < sweep->pass->chunks; chunk++) run_chunk(run, &worker, chunk);
-        if (omp_get_thread_num() == 0) own_end = omp_get_wtime();
+        if (omp_get_thread_num() == 0) worked = omp_get_wtime() - own_start;
     }
-    note_delay(sweep->machine, start, own_end);
+    note_delay(sweep->machine, start, worked);
 }
 
 static bool run_chunks(Run *run) {
@@ -257,7 +261,8 @@ static bool run_product(Run *run, const Block *slots) {
     if (!make_real(run, &product.left)) return false;
     if (product.upper_only) product.right = block_transposed(product.left);
     if (!make_real(run, &product.right)) return false;
-    multiply_large(&product, threads_for(sweep));
+    double start = omp_get_wtime();
+    note_delay(sweep->machine, start, multiply_large(&product, threads_for(sweep)));
     return true;
 }
 

@@ -27,11 +27,25 @@ INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, int64_
     }
 }
 
+// A lone dot product is cut into several chains, which hide the latency of a multiply-add. Returns the rows it took.
+INLINE int64_t dot_in_batches(Lookahead *ahead, Vec *dot, const double *a, const double *b, int64_t rows) {
+    Vec chains[BATCH] = {0};
+    int64_t row = 0;
+    for (; row + (int64_t)BATCH * LANES <= rows; row += (int64_t)BATCH * LANES) {
+        lookahead_fetch(ahead, LANES / 2);
+        UNROLLED for (int64_t k = 0; k < BATCH; k++) {
+            chains[k] = vec_fma(vec_load(a + row + k * LANES), vec_load(b + row + k * LANES), chains[k]);
+        }
+    }
+    *dot = (chains[0] + chains[1]) + (chains[2] + chains[3]);
+    return row;
+}
+
 INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b) {
     Dots dots;
     UNROLLED for (int j = 0; j < b_cols; j++) { UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_of(0); }
     // The loop fetches as much of the next tile as one column of this one holds, or more where it does little else.
-    int64_t row = 0;
+    int64_t row = a_cols * b_cols == 1 ? dot_in_batches(ahead, &dots[0][0], a.data, b.data, a.rows) : 0;
     Fetch fetch = b_cols > 1 ? lookahead_take(ahead, a.rows / LANES + 2, sizeof(Vec), a.data) : (Fetch){0};
     for (; row + LANES <= a.rows; row += LANES) {
         if (b_cols > 1) fetch_next(&fetch);
