@@ -57,7 +57,7 @@ static Value format_atomic(Runtime *rt, Value x, Format format) {
         return result;
     }
     Value result = cells_as_strings(rt, x, &format);
-    apply_marks(rt, result, &format.marks, false);
+    apply_marks(rt, result, &format.marks, format.trim);
     bool shortened = format.marks.drop_zeros && type_of(x) != T_INTEGER;
     if (*format.marks.big && !format.trim && !shortened) pad_to_common_width(rt, result);
     copy_shape_attributes(rt, result, x);
