@@ -12,6 +12,7 @@
 #define OPCODES(X)                                                                                                     \
     X(MOVE)        /* r[a] = r[b]; c: MOVE_* */                                                                        \
     X(FORCE)       /* forces the parameter r[b], so that arguments are evaluated in order */                           \
+    X(TOUCH)       /* tells the heap profiler that r[b], written k[d], is used */                                      \
     X(DROP)        /* empties r[b] */                                                                                  \
     X(LOAD)        /* r[a] = k[d] */                                                                                   \
     X(GET)         /* r[a] = the variable k[d], which was last found in register b; c: MOVE_* */                       \

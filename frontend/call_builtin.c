@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontend/interpreter.h"
+#include "runtime/profile.h"
 
 enum { FEW = 16 };
 #define DISPATCHING (GENERIC | GROUP_OPS | GROUP_MATH | GROUP_SUMMARY | BINDS)
@@ -93,6 +94,17 @@ static Value run_handler(Runtime *rt, const Invocation *given, const Value *valu
                  invocation->owns_first};
     place_arguments(&call, values, invocation->places, count <= FEW ? few_names : SCRATCH(rt, Symbol *, count));
     return run_builtin(&call);
+}
+
+void note_uses(const Call *call) {
+    const Invocation *invocation = call->invocation;
+    // The library's own names would mean nothing in the advice.
+    bool is_library = call->rt->activation && call->rt->activation->code->program->is_library;
+    for (int i = 0; i < invocation->arguments.count; i++) {
+        Value argument = invocation->arguments.values[i];
+        profile_use(call->rt, is_promise(argument) ? as_promise(argument)->value : argument,
+                    is_library ? NIL : argument_expression(invocation, i));
+    }
 }
 
 static bool any_has_class(const Value *values, int count) {

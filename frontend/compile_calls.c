@@ -213,6 +213,9 @@ void emit_call(Compiler *c, const Draft *draft, int32_t result) {
     for (int32_t i = 0; op > OP_BUILTIN && i < draft->count && i < 3; i++) regs[i] = draft->operands[i].reg;
     if (op == OP_RANGE) regs[2] = draft->count == 1;
     c->site = add_site(c, draft);
+    // The quick cases do not report their uses themselves.
+    if (c->rt->profile && op >= OP_LENGTH)
+        emit(c, OP_TOUCH, NO_REGISTER, regs[0], 0, add_constant(c, draft->operands[0].expression));
     emit(c, op, result, regs[0], regs[1], regs[2]);
 }
 

@@ -6,6 +6,7 @@
 
 #include "frontend/native/native.h"
 #include "frontend/quick.h"
+#include "runtime/profile.h"
 
 QUICK void set_register(Runtime *rt, Value *place, Value counted) {
     Value old = *place;
@@ -223,6 +224,10 @@ MOVE:
 FORCE:
     SAVE_PC();
     if (is_promise(r[pc->b])) release(rt, take_register(rt, activation, pc->b, MOVE_ALLOWS_MISSING));
+    NEXT(1);
+TOUCH:
+    SAVE_PC();
+    profile_use(rt, r[pc->b], constant_at(activation, pc->d));
     NEXT(1);
 DROP:
     set_register(rt, &r[pc->b], NIL);

@@ -57,6 +57,7 @@ enum { WARNING_LIMIT = 50 };
 
 typedef struct Vm {
     bool visible;
+    bool skips_native;        // for one round of a loop
     bool reflects_on_callers; // see mentions_caller_reflection()
     int depth_limit;          // options(expressions)
     int warn;                 // options(warn)
@@ -136,8 +137,11 @@ static inline Value builtin_default(const BuiltinFunction *builtin, int formal) 
     Value fallback = list_at(builtin->formals, formal);
     return is_call(fallback) || is_symbol(fallback) ? MISSING : fallback;
 }
+// Tells the heap profiler of the arguments, which may get their payloads only during the call.
+void note_uses(const Call *call);
 static inline Value run_builtin(Call *call) {
     Value result = call->row->handler(call);
+    if (call->rt->profile) note_uses(call);
     if (!(call->row->flags & SETS_VISIBLE)) call->rt->vm->visible = !(call->row->flags & INVISIBLE);
     return retain(is_object(result) && as_object(result)->type <= T_REAL && as_vector(result)->length == 1
                       ? unbox_if_scalar(result)

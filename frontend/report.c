@@ -48,7 +48,7 @@ static const char *call_text(Runtime *rt, Value call) {
     const char *line = string_at(deparse_with(rt, call, 60, DEPARSE_KEEP_INTEGER | DEPARSE_BACKTICK, 1), 0);
     size_t length = strlen(line);
     if (length <= (size_t)2 * CALL_TEXT_BYTES) return line;
-    for (length = CALL_TEXT_BYTES; (line[length] & 0xC0) == 0x80;) length++;
+    for (length = CALL_TEXT_BYTES; continues_character(line[length]);) length++;
     return scratch_printf(rt, "%.*s ...", (int)length, line);
 }
 
@@ -63,7 +63,8 @@ void add_heading(Text *text, const char *prefix, Value call, const char *message
 }
 
 static void add_place(Text *text, Position position) {
-    if (!is_null(position.source)) text_printf(text, " at %s:%d:%d", source_name(position.source), position.line, position.column);
+    if (!is_null(position.source))
+        text_printf(text, " at %s:%d:%d", source_name(position.source), position.line, position.column);
     text_add_char(text, '\n');
 }
 
@@ -102,7 +103,8 @@ void describe_failure(Runtime *rt, Value call, const char *message, Position pos
 
 // A handler sees R's own message. Only a user sees the suggestion.
 void raise_not_found(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
-    const char *message = scratch_printf(rt, as_function ? "could not find function \"%s\"" : "object '%s' not found", name->name);
+    const char *message =
+        scratch_printf(rt, as_function ? "could not find function \"%s\"" : "object '%s' not found", name->name);
     Value call = current_call(rt);
     Position position = script_position(rt);
     signal_condition(rt, condition_new(rt, message, call, "error"));

@@ -3,6 +3,7 @@
 
 #include "frontend/interpreter.h"
 #include "runtime/heap.h"
+#include "runtime/profile.h"
 
 enum { FEW = 16 };
 
@@ -192,5 +193,11 @@ int32_t logic_operand(Runtime *rt, Value operand, const char *place, bool is_or)
 
 void attend(Runtime *rt) {
     check_interrupt(rt);
+    // The clock has moved, so a hot loop goes round once in the interpreter, which notes its uses.
+    if (rt->attention & ATTENTION_PROFILE) {
+        rt->attention &= ~ATTENTION_PROFILE;
+        if (rt->activation && (rt->activation->pc->op == OP_LOOP || rt->activation->pc->op == OP_FOR_NEXT))
+            rt->vm->skips_native = true;
+    }
     if (rt->attention & ATTENTION_COLLECT) heap_step(rt);
 }

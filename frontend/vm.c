@@ -1,11 +1,14 @@
 // Opening and closing an interpreter, and its top level.
 #include <stdlib.h>
+#include <string.h>
 
 #include "frontend/deferred.h"
 #include "frontend/interpreter.h"
 #include "grammar/deparse.h"
 #include "grammar/parse.h"
+#include "runtime/census.h"
 #include "runtime/heap.h"
+#include "runtime/profile.h"
 
 enum { DEFAULT_DEPTH_LIMIT = 5000 };
 
@@ -41,14 +44,32 @@ Runtime *vm_open(const Options *options) {
     rt->hooks.abandon = abandon_activations;
     rt->hooks.redefine = undo_inlining;
     rt->hooks.deparse = deparse_item;
+    rt->hooks.position = script_position;
+    if (options->heap_profile) rt->profile = profile_open(rt->pool);
     if (engine_open(rt) && protect(rt, populate, NULL) == OUTCOME_DONE) return rt;
     vm_close(rt);
     return NULL;
 }
 
+static void report_collections(Runtime *rt, void *unused) {
+    (void)unused;
+    print_collector_report(rt);
+}
+
+static void finish_profile(Runtime *rt) {
+    Status status = {0};
+    if (!profile_write(rt->profile, rt->options.heap_profile, &status)) {
+        output_write(rt, STREAM_ERROR, status.message, strlen(status.message));
+        output_write(rt, STREAM_ERROR, "\n", 1);
+    }
+    profile_close(rt->profile);
+}
+
 void vm_close(Runtime *rt) {
+    if (rt->options.gc_report) protect(rt, report_collections, NULL);
     runtime_free_values(rt);
     if (rt->engine) engine_close(rt);
+    if (rt->profile) finish_profile(rt);
     registry_close(rt);
     free(rt->vm);
     runtime_close(rt);

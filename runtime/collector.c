@@ -3,8 +3,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "runtime/census.h"
 #include "runtime/heap.h"
 #include "runtime/object.h"
+#include "runtime/profile.h"
 #include "runtime/scope.h"
 
 enum {
@@ -31,7 +33,8 @@ static void push_gray(Heap *heap, Object *object, int64_t next) {
 }
 
 void heap_shade(Heap *heap, Object *object) {
-    if (!(object->gc_bits & GC_MARK)) heap->minors.promoted_bytes += page_of(object)->cell_bytes;
+    CollectionTally *tally = heap->major && heap->phase != PHASE_IDLE ? &heap->majors : &heap->minors;
+    if (!(object->gc_bits & GC_MARK)) tally->promoted_bytes += page_of(object)->cell_bytes;
     object->gc_bits = (uint8_t)((object->gc_bits & ~GC_MARK) | heap->mark);
     bool is_leaf = (object->type <= T_STRING || object->type == T_SYMBOL) && is_null(object->attributes);
     if (!is_leaf && !(object->gc_bits & GC_GRAY)) push_gray(heap, object, 0);
@@ -140,7 +143,7 @@ static void begin_collection(Heap *heap, bool major) {
     if (major) heap->mark ^= GC_MARK;
 }
 
-static double now_ms(void) {
+double thread_time_ms(void) {
     struct timespec now;
     clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
     return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
@@ -149,12 +152,12 @@ static double now_ms(void) {
 static void advance(Runtime *rt, int64_t budget) {
     Heap *heap = rt->heap;
     CollectionTally *tally = heap->major ? &heap->majors : &heap->minors;
-    double start = now_ms();
+    double start = thread_time_ms();
     size_t before = heap->live_bytes + pool_usage(rt->pool).live;
     if (heap->phase == PHASE_MARKING) budget = mark_some(rt, budget);
     if (heap->phase == PHASE_SWEEPING) sweep_some(rt, budget);
     size_t after = heap->live_bytes + pool_usage(rt->pool).live;
-    double pause = now_ms() - start;
+    double pause = thread_time_ms() - start;
     tally->total_ms += pause;
     if (pause > tally->longest_pause_ms) tally->longest_pause_ms = pause;
     if (before > after) tally->reclaimed_bytes += before - after;
@@ -167,7 +170,9 @@ void heap_collect(Runtime *rt) {
     advance(rt, INT64_MAX);
 }
 
-void heap_note_payload(Runtime *rt) {
+void heap_note_payload(Runtime *rt, Buffer *buffer) {
+    profile_birth(rt, buffer);
+    if (!buffer || buffer->bytes < PAYLOAD_TRIGGER / 1024) return;
     if (pool_usage(rt->pool).live >= rt->heap->payload_at_minor + PAYLOAD_TRIGGER) rt->attention |= ATTENTION_COLLECT;
 }
 
@@ -176,6 +181,7 @@ static void stress(Runtime *rt) {
     Heap *heap = rt->heap;
     if (heap->phase == PHASE_IDLE) begin_collection(heap, (heap->minors.count + heap->majors.count) % 64 == 63);
     advance(rt, heap->major ? 256 : INT64_MAX);
+    if (heap->verifies) heap_verify(rt);
 }
 
 void heap_step(Runtime *rt) {

@@ -33,6 +33,7 @@ Heap *heap_open(void) {
         heap->class_of[units] = (uint8_t)size_class;
     }
     heap->mark = 1;
+    heap->opened_ms = thread_time_ms();
     heap->step_at = FIRST_STEP_BYTES;
     heap->major_at = (size_t)8 * FIRST_STEP_BYTES;
     return heap;

@@ -68,8 +68,14 @@ typedef struct Heap {
     size_t payload_at_minor, payload_at_major;
     int free_depth;
     int64_t fail_after; // where positive, the allocation that counts it down to zero fails
+    bool verifies;      // under stress, check the invariants at each step
+    const char *broken; // the one that was found broken
+    double opened_ms;
     CollectionTally minors, majors;
 } Heap;
+
+// The calling thread's processor time.
+double thread_time_ms(void);
 
 Heap *heap_open(void);
 // Frees every object, whatever its count.
@@ -110,7 +116,7 @@ static inline void heap_barrier(Runtime *rt, const void *holder, Value v) {
 void heap_store(Runtime *rt, const void *holder, Value *place, Value v);
 void heap_adopt_registers(Runtime *rt, const Env *frame);
 // Payloads count toward the collector's triggers: call this when a vector has gained one.
-void heap_note_payload(Runtime *rt);
+void heap_note_payload(Runtime *rt, Buffer *buffer);
 
 // Does a bounded amount of the collector's work. Call it only at a safepoint, where ATTENTION_COLLECT is set.
 void heap_step(Runtime *rt);

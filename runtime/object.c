@@ -62,8 +62,7 @@ static void drop_vector_payload(Runtime *rt, Vector *vector) {
     if (vector->header.type == T_STRING) {
         for (TextChunk *chunk = vector->text, *older; chunk; chunk = older) {
             older = chunk->older;
-            bool is_inline = (char *)chunk == (char *)(vector + 1) + sizeof(char *);
-            if (!is_inline) free(chunk);
+            if (!is_inline_text(vector, chunk)) free(chunk);
         }
     } else if (vector->header.type <= T_REAL && vector->node) {
         rt->hooks.release_node(rt, vector->node);

@@ -21,3 +21,7 @@ struct TextChunk {
     size_t held, kept; // of the vector's text in all its chunks: ever written, and not since overwritten
     char chars[];
 };
+
+static inline bool is_inline_text(const Vector *vector, const TextChunk *chunk) {
+    return (const char *)chunk == (const char *)(vector + 1) + sizeof(char *);
+}

@@ -58,6 +58,8 @@ typedef struct Hooks {
     void (*abandon)(Runtime *rt, struct Activation *target);
     // Calls heap_mark() on each value that the frontend holds outside the heap.
     void (*trace)(Runtime *rt);
+    // Where the script is now. It may not raise errors.
+    Position (*position)(const Runtime *rt);
     // One line of R code for a language object or a nested list, for as.character().
     const char *(*deparse)(Runtime *rt, Value v);
 } Hooks;
@@ -81,10 +83,11 @@ struct Runtime {
     size_t scope_size, scope_capacity;
     struct Heap *heap;
     Pool *pool;
-    struct Vm *vm;         // the frontend's
-    struct Engine *engine; // likewise: DAGs, plans and counters
-    atomic_int attention;  // ATTENTION_* bits, which the VM looks at in loops and calls
-    Options options;       // with `threads` settled
+    struct Profile *profile; // NULL unless options.heap_profile is set
+    struct Vm *vm;           // the frontend's
+    struct Engine *engine;   // likewise: DAGs, plans and counters
+    atomic_int attention;    // ATTENTION_* bits, which the VM looks at in loops and calls
+    Options options;         // with `threads` settled
     Hooks hooks;
 
     SymbolTable symbols;
@@ -109,7 +112,7 @@ struct Runtime {
     int module_count;
 };
 
-enum { ATTENTION_INTERRUPT = 1, ATTENTION_COLLECT = 2 };
+enum { ATTENTION_INTERRUPT = 1, ATTENTION_COLLECT = 2, ATTENTION_PROFILE = 4 };
 
 // Returns NULL when out of memory. The strings of `options` must outlive the runtime. For one that can run scripts,
 // see vm_open() in frontend/vm.h.

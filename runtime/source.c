@@ -33,15 +33,18 @@ Position call_position(Value call) {
     return (Position){object_value(as_vector(call)->source), as_vector(call)->line, as_vector(call)->column};
 }
 
-static bool continues_character(char c) { return (c & 0xC0) == 0x80; }
-
-void add_source_excerpt(Text *text, Position position) {
-    if (is_null(position.source) || position.line < 1) return;
+const char *source_line(Position position) {
     const char *line = source_text(position.source);
     for (int32_t i = 1; i < position.line && *line; i++) {
         line = strchrnul(line, '\n');
         line += *line != '\0';
     }
+    return line;
+}
+
+void add_source_excerpt(Text *text, Position position) {
+    if (is_null(position.source) || position.line < 1) return;
+    const char *line = source_line(position);
     size_t end = strcspn(line, "\r\n"), column = position.column > 0 ? (size_t)position.column - 1 : 0;
     if (column > end) column = end;
     size_t start = column > EXCERPT_BYTES / 2 && end > EXCERPT_BYTES ? column - EXCERPT_BYTES / 2 : 0;

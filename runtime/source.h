@@ -13,6 +13,8 @@ typedef struct Position {
 
 const char *source_name(Value source);
 const char *source_text(Value source);
+// The text from the start of that line on.
+const char *source_line(Position position);
 
 // A call with `count` items, the function first, all NULL for now.
 Value call_new(Runtime *rt, int64_t count);

@@ -11,6 +11,9 @@ typedef struct Text {
     Value store;
 } Text;
 
+// Whether a byte of UTF-8 is other than the first of its character.
+static inline bool continues_character(char c) { return (c & 0xC0) == 0x80; }
+
 Text text_new(Runtime *rt);
 void text_add(Text *text, const char *chars);
 void text_add_span(Text *text, const char *chars, size_t length);

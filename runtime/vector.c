@@ -12,7 +12,7 @@
 #include "runtime/scope.h"
 #include "runtime/sparse.h"
 
-enum { INLINE_BYTES = LARGEST_CELL - sizeof(Vector), INLINE_TEXT_BYTES = 256, LARGE_PAYLOAD = 1 << 20 };
+enum { INLINE_BYTES = LARGEST_CELL - sizeof(Vector), INLINE_TEXT_BYTES = 256 };
 
 size_t type_cell_size(Type type) {
     return type <= T_INTEGER ? sizeof(int32_t) : type == T_COMPLEX ? sizeof(Complex) : sizeof(double);
@@ -32,7 +32,7 @@ static Buffer *payload_new(Runtime *rt, Type type, int64_t length) {
     status.failed = false;
     Buffer *buffer = buffer_new(rt->pool, length, type_cell_size(type), &status);
     raise_if_failed(rt, &status);
-    if (buffer->bytes >= LARGE_PAYLOAD) heap_note_payload(rt);
+    heap_note_payload(rt, buffer);
     return buffer;
 }
 
@@ -97,7 +97,7 @@ static Value vector_around(Runtime *rt, Type type, int64_t length, Buffer *buffe
 }
 
 Value vector_adopt(Runtime *rt, Type type, int64_t length, Buffer *buffer, void *data) {
-    heap_note_payload(rt);
+    heap_note_payload(rt, buffer);
     return vector_around(rt, type, length, buffer, data, NULL);
 }
 
@@ -204,7 +204,7 @@ const void *vector_cells(Runtime *rt, Value v) {
     if (!is_boxed_vector(v)) raise_error(rt, "invalid 'type' (%s) of argument", type_name(type_of(v)));
     if (!as_vector(v)->data) {
         rt->hooks.force(rt, as_vector(v));
-        heap_note_payload(rt);
+        heap_note_payload(rt, as_vector(v)->buffer);
     }
     return as_vector(v)->data;
 }
@@ -303,7 +303,7 @@ void strings_compact(Runtime *rt, Value v) {
     memcpy(vector->data, copy->data, (size_t)vector->length * sizeof(char *));
     // The copy dies with the old chunks, of which only one that lies in this vector's cell must stay behind.
     TextChunk *old = vector->text, **link = &old;
-    while (*link && (char *)*link != (char *)(vector + 1) + sizeof(char *)) link = &(*link)->older;
+    while (*link && !is_inline_text(vector, *link)) link = &(*link)->older;
     *link = NULL;
     vector->text = copy->text;
     copy->text = old;

@@ -89,7 +89,10 @@ Instruction *run_hot_loop(Runtime *rt, Activation *activation, Instruction *edge
 #endif
     NativeLoop *loop = edge->native;
     edge->c = is_usable(rt, loop) ? 1 : INT32_MAX;
-    if (edge->c > 1) return first;
+    if (edge->c > 1 || rt->vm->skips_native) {
+        rt->vm->skips_native = false;
+        return first;
+    }
     NativeRun run;
     run.rt = rt;
     run.activation = activation;

@@ -119,6 +119,7 @@ static bool emit_instruction(Emitter *e) {
     switch (e->pc->op) {
     case OP_LOOP: emit_safepoint(e); // fall through
     case OP_JUMP: branch(e, ALWAYS, e->pc->d); return true;
+    case OP_TOUCH: return true; // see attend()
     case OP_FOR_NEXT: emit_for_next(e); return true;
     case OP_RANGE: emit_range(e); return true;
     case OP_JUMP_UNLESS:
