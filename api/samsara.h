@@ -154,6 +154,14 @@ sam_status sam_borrow_csr(sam_state *sam, const sam_csr *matrix, void (*give_bac
 // Accepts NULL.
 void sam_release(sam_state *sam, sam_value *value);
 
+// ---- Clusters
+
+// Spreads this interpreter's DRMs over the ranks of an Open MPI job. Every rank calls it, before anything else, with
+// the options that it gave sam_open(). `communicator` is an MPI_Comm of a host that has started MPI, or NULL: then MPI
+// is started, and ended by sam_close(), only where a launcher started several ranks. Rank 0 returns at once, to run
+// scripts. The others return with *has_served set, once rank 0 has closed. A lost rank ends the whole job.
+sam_status sam_join_cluster(sam_state *sam, const sam_options *options, void *communicator, bool *has_served);
+
 // ---- Reading values. What these point to is the value's own memory, and lasts as long as the handle.
 
 typedef enum sam_type {

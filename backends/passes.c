@@ -6,6 +6,8 @@
 #include <string.h>
 
 #include "backends/large_product.h"
+#include "backends/paging.h"
+#include "runtime/away.h"
 
 enum {
     LINE_CELLS = BUFFER_ALIGNMENT / sizeof(double),
@@ -25,6 +27,8 @@ typedef struct Run {
     int owned_count;
     double **partials; // for each output, every chunk's sums
     bool overwrites_input;
+    Share *share; // NULL for the whole pass
+    int64_t first_chunk, end_chunk, paging_rows;
 } Run;
 
 static int64_t whole_lines(int64_t cells) { return (cells + LINE_CELLS - 1) / LINE_CELLS * LINE_CELLS; }
@@ -55,6 +59,10 @@ static bool make_real(Run *run, Block *block) {
 // ---- Before the tiles
 
 static bool make_result(Run *run, const Output *output, const Block *slots, Block *result) {
+    if (buffer_is_away(slots[output->slot].buffer)) {
+        *result = slots[output->slot];
+        return buffer_retain(result->buffer) != NULL;
+    }
     const Block *dead = output->reuses == NONE ? NULL : &slots[output->reuses];
     if (!dead || !buffer_is_writable(dead->buffer) || dead->row_major || !block_is_packed(dead))
         return block_new(run->sweep.machine->pool, output->rows, output->cols, (CellType)output->cell, result,
@@ -78,7 +86,7 @@ static bool find_source(Run *run, const Step *step, const Block *slots, Block *s
     if (pass->is_flat) *source = block_packed_as(*source, pass->length, 1);
     // A row that lies together costs one miss of the cache, and not one for each column.
     bool gathers_often = step->kind == STEP_GATHER && source->cols > 1 && pass->length >= source->rows;
-    return !gathers_often || source->row_major || repack(run, source, true);
+    return !gathers_often || source->row_major || buffer_is_away(source->buffer) || repack(run, source, true);
 }
 
 static int64_t partial_cells(const Output *output) {
@@ -106,6 +114,7 @@ static bool prepare(Run *run, const Block *slots) {
         if (!find_source(run, &sweep->steps[i], slots, &sweep->sources[i])) return false;
         if (sweep->steps[i].kind == STEP_VIEW || sweep->steps[i].kind == STEP_LOAD) columns += sweep->steps[i].width;
     }
+    run->paging_rows = paging_rows(sweep);
     int64_t tile_rows = sweep->pass->tile_rows;
     sweep->scratch_stride = whole_lines(tile_rows) + (whole_lines(tile_rows) % CONFLICT_CELLS ? 0 : LINE_CELLS);
     sweep->looks_ahead = columns > FEW_STREAMS && columns * tile_rows <= LOOKAHEAD_CELLS &&
@@ -161,11 +170,15 @@ static void run_chunk(const Run *run, Worker *worker, int64_t chunk) {
         worker->sums[i] = partial_of(run, i, chunk);
         start_sums(&run->sweep.outputs[i], worker->sums[i]);
     }
-    int64_t tiles = (pass->length + pass->tile_rows - 1) / pass->tile_rows, end = tiles * (chunk + 1) / pass->chunks;
-    for (int64_t tile = tiles * chunk / pass->chunks; tile < end && !must_stop(run); tile++) {
-        worker->row = tile * pass->tile_rows;
+    RowRange rows = chunk_rows(pass, chunk, chunk + 1);
+    for (int64_t row = rows.first; row < rows.end && !must_stop(run); row += pass->tile_rows) {
+        worker->row = row;
         worker->rows = pass->length - worker->row < pass->tile_rows ? pass->length - worker->row : pass->tile_rows;
         run_tile(worker);
+        int64_t reached = row + worker->rows;
+        if (run->paging_rows == 0 || (reached - rows.first < run->paging_rows && reached < rows.end)) continue;
+        drop_rows(&run->sweep, rows.first, reached);
+        rows.first = reached;
     }
 }
 
@@ -192,7 +205,7 @@ static void share_chunks(const Run *run, double *memory, int threads) {
         double own_start = omp_get_wtime();
         Worker worker = worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep));
 #pragma omp for schedule(dynamic) nowait
-        for (int64_t chunk = 0; chunk < sweep->pass->chunks; chunk++) run_chunk(run, &worker, chunk);
+        for (int64_t chunk = run->first_chunk; chunk < run->end_chunk; chunk++) run_chunk(run, &worker, chunk);
         if (omp_get_thread_num() == 0) worked = omp_get_wtime() - own_start;
     }
     note_delay(sweep->machine, start, worked);
@@ -208,7 +221,7 @@ static bool run_chunks(Run *run) {
         share_chunks(run, memory, threads);
     } else {
         Worker worker = worker_in(sweep, memory);
-        for (int64_t chunk = 0; chunk < sweep->pass->chunks; chunk++) run_chunk(run, &worker, chunk);
+        for (int64_t chunk = run->first_chunk; chunk < run->end_chunk; chunk++) run_chunk(run, &worker, chunk);
     }
     return !must_stop(run);
 }
@@ -243,9 +256,14 @@ static void finish_summed(const Run *run, int index) {
                                             (Operand){partial_of(run, index, chunk), 1, 0});
 }
 
-static bool run_tiles(Run *run, const Block *slots) {
-    if (!prepare(run, slots) || !run_chunks(run)) return false;
+static bool run_tiles(Run *run, const Block *slots, bool has_results) {
+    bool done = has_results && prepare(run, slots) && run_chunks(run);
+    if (!(run->share ? run->share->agree(run->share, done) : done)) return false;
     for (int i = 0; i < run->sweep.pass->output_count; i++) {
+        const Output *output = &run->sweep.outputs[i];
+        if (run->share && output->kind != OUTPUT_CELLS)
+            run->share->gather(run->share, partial_of(run, i, 1), partial_cells(output));
+        if (run->first_chunk > 0) continue;
         if (run->sweep.outputs[i].kind == OUTPUT_REDUCED) finish_reduced(run, i);
         if (run->sweep.outputs[i].kind == OUTPUT_SUMMED) finish_summed(run, i);
     }
@@ -290,24 +308,33 @@ static bool run_reshape(Run *run, const Block *slots) {
 static bool run_by_kind(Run *run, const Block *slots) {
     const Sweep *sweep = &run->sweep;
     if (sweep->pass->kind == PASS_RESHAPE) return run_reshape(run, slots);
-    for (int i = 0; i < sweep->pass->output_count; i++)
-        if (!make_result(run, &sweep->outputs[i], slots, &sweep->results[i])) return false;
-    return sweep->pass->kind == PASS_PRODUCT ? run_product(run, slots) : run_tiles(run, slots);
+    bool made = true;
+    for (int i = 0; made && i < sweep->pass->output_count; i++)
+        made = make_result(run, &sweep->outputs[i], slots, &sweep->results[i]);
+    return sweep->pass->kind == PASS_PRODUCT ? made && run_product(run, slots) : run_tiles(run, slots, made);
 }
 
 bool run_pass(Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings, Status *status) {
+    return run_pass_share(machine, plan, pass, NULL, slots, warnings, status);
+}
+
+bool run_pass_share(Machine *machine, const Plan *plan, const Pass *pass, Share *share, Block *slots,
+                    unsigned *warnings, Status *status) {
     size_t places = (size_t)pass->step_count + (size_t)pass->output_count + 2;
     Block *blocks = calloc(places, sizeof(Block) + 2 * sizeof(void *));
-    if (!blocks) return status_fail(status, "out of memory");
+    if (!blocks) return status_fail(status, "out of memory") || (share && share->agree(share, false));
     Run run = {
         {machine, pass, pass_steps(plan, pass), pass_outputs(plan, pass), blocks, blocks + pass->step_count, warnings},
         status,
-        (Buffer **)(blocks + places)};
+        (Buffer **)(blocks + places),
+        .share = share,
+        .first_chunk = share ? share->first_chunk : 0,
+        .end_chunk = share ? share->end_chunk : pass->chunks};
     run.partials = (double **)(run.owned + places);
     bool done = run_by_kind(&run, slots);
     for (int i = 0; i < pass->output_count; i++) {
         const Block *result = &run.sweep.results[i];
-        if (done && run.sweep.outputs[i].symmetric) tile_mirror_upper(tile_of_block(result));
+        if (done && run.first_chunk == 0 && run.sweep.outputs[i].symmetric) tile_mirror_upper(tile_of_block(result));
         if (done) slots[run.sweep.outputs[i].slot] = *result;
         if (!done) buffer_release(result->buffer);
     }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
-#include "physical/plan.h"
+#include "backends/share.h"
 
 typedef struct Machine {
     const Kernels *kernels;
@@ -19,3 +19,7 @@ typedef struct Machine {
 // Sets KernelWarning bits in `warnings`, which has a place for each step. On failure, and where it was told to stop,
 // it returns false and leaves the slots as they were.
 bool run_pass(Machine *machine, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings, Status *status);
+// The same for one rank's share of a pass of tiles, or with NULL for all of it. Only the rank that has the first chunk
+// gets the sums. Either way, an output whose slot already holds a block that is away is written there.
+bool run_pass_share(Machine *machine, const Plan *plan, const Pass *pass, Share *share, Block *slots,
+                    unsigned *warnings, Status *status);

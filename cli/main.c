@@ -8,19 +8,27 @@
 #include "cli/script.h"
 #include "cli/terminal.h"
 
+static int run(sam_state *sam, Command *command) {
+    if (command->script) command->code = read_script(command->script);
+    forward_interrupts(sam);
+    int status = command->options.interactive ? run_repl(sam) : run_script(sam, command);
+    forward_interrupts(NULL);
+    return status;
+}
+
 int main(int argc, char **argv) {
     Command command = read_command(argc, argv);
     if (!command.script && !command.code) {
         command.options.interactive |= isatty(STDIN_FILENO) && !command.check;
         if (!command.options.interactive) command.script = "-";
     }
-    if (command.script) command.code = read_script(command.script);
 
     sam_state *sam = sam_open(&command.options);
     if (!sam) errx(EXIT_FAILURE, "there is not enough memory to start");
-    forward_interrupts(sam);
-    int status = command.options.interactive ? run_repl(sam) : run_script(sam, &command);
-    forward_interrupts(NULL);
+    bool has_served = false;
+    if (sam_join_cluster(sam, &command.options, NULL, &has_served))
+        errx(EXIT_FAILURE, "%s", sam_last_error(sam)->message);
+    int status = has_served ? EXIT_SUCCESS : run(sam, &command);
     sam_close(sam);
     free(command.code);
     if (fflush(stdout) != 0 || ferror(stdout)) errx(EXIT_FAILURE, "the output could not be written");

@@ -80,11 +80,11 @@ void container_close(Container *container) { bytes_release(&container->directory
 
 // ---- Writing
 
-bool container_begin(ContainerWriter *writer, Output *output, Holding holds, Status *status) {
+bool container_begin(ContainerWriter *writer, Outlet *outlet, Holding holds, Status *status) {
     Header header = {CONTAINER_MAGIC, VERSION, holds};
-    *writer = (ContainerWriter){output, {output_job(output)->pool}, sizeof header};
+    *writer = (ContainerWriter){outlet, {outlet_job(outlet)->pool}, sizeof header};
     return bytes_add(&writer->directory, &header, sizeof header, status) &&
-           output_add(output, &header, sizeof header, status);
+           outlet_add(outlet, &header, sizeof header, status);
 }
 
 typedef struct Making {
@@ -93,7 +93,7 @@ typedef struct Making {
     void *context;
 } Making;
 
-static bool make_section(void *context, const Task *task) {
+static bool make_section(void *context, const JobTask *task) {
     const Making *making = context;
     Section *section = &making->sections[task->index];
     *section = (Section){0};
@@ -106,7 +106,7 @@ static bool make_section(void *context, const Task *task) {
 bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status) {
     size_t size = (size_t)count * sizeof(Section);
     Making making = {(Section *)bytes_reserve(&writer->directory, size, status), maker, context};
-    if (!making.sections || !output_render(writer->output, count, make_section, &making, status)) return false;
+    if (!making.sections || !outlet_render(writer->outlet, count, make_section, &making, status)) return false;
     for (Section *section = making.sections; section < making.sections + count; section++) {
         section->offset = writer->size;
         writer->size += section->bytes;
@@ -120,7 +120,7 @@ typedef struct Cutting {
     int64_t length, limit;
 } Cutting;
 
-static bool cut_section(void *context, const Task *task, Section *section) {
+static bool cut_section(void *context, const JobTask *task, Section *section) {
     (void)section;
     const Cutting *cutting = context;
     int64_t start = task->index * cutting->limit;
@@ -137,8 +137,8 @@ bool container_end(ContainerWriter *writer, Status *status) {
     size_t size = directory->length - sizeof(Header);
     Trailer trailer = {(int64_t)(size / sizeof(Section)), XXH3_64bits(directory->data, directory->length),
                        CONTAINER_MAGIC};
-    return output_add(writer->output, directory->data + sizeof(Header), size, status) &&
-           output_add(writer->output, &trailer, sizeof trailer, status);
+    return outlet_add(writer->outlet, directory->data + sizeof(Header), size, status) &&
+           outlet_add(writer->outlet, &trailer, sizeof trailer, status);
 }
 
 void container_writer_release(ContainerWriter *writer) { bytes_release(&writer->directory); }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "formats/input.h"
-#include "formats/output.h"
+#include "formats/outlet.h"
 
 #define CONTAINER_MAGIC "\211DRM\r\n\032\n"
 
@@ -32,15 +32,15 @@ bool container_corrupt(const Container *container, const char *what, Status *sta
 void container_close(Container *container);
 
 typedef struct ContainerWriter {
-    Output *output;
+    Outlet *outlet;
     Bytes directory; // after the file's header, which its checksum covers too
     int64_t size;
 } ContainerWriter;
 
 // Leaves a section's bytes in the task's scratch, and sets its `rows` and `entries`.
-typedef bool SectionMaker(void *context, const Task *task, Section *section);
+typedef bool SectionMaker(void *context, const JobTask *task, Section *section);
 
-bool container_begin(ContainerWriter *writer, Output *output, Holding holds, Status *status);
+bool container_begin(ContainerWriter *writer, Outlet *outlet, Holding holds, Status *status);
 // Makes `count` sections in parallel.
 bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status);
 // The bytes as one section or, where they are longer than `limit`, as several.

@@ -22,7 +22,7 @@ static int64_t field_named(const Strings *header, const char *name) {
 }
 
 // Gives a field its use, and returns it, or -1.
-static int64_t choose_field(const MatrixReader *reader, const Selection *selection, int64_t i, ColumnUse use,
+static int64_t choose_field(const MatrixReader *reader, const FieldChoice *selection, int64_t i, ColumnUse use,
                             Status *status) {
     Csv *csv = reader->state;
     const char *file = reader->source.parts->name;
@@ -44,7 +44,7 @@ static int64_t choose_field(const MatrixReader *reader, const Selection *selecti
 
 static bool choose_listed_fields(MatrixReader *reader, Status *status) {
     Csv *csv = reader->state;
-    const Selection *chosen = &reader->options.columns;
+    const FieldChoice *chosen = &reader->options.columns;
     for (int64_t i = 0; i < chosen->count; i++) {
         int64_t field = choose_field(reader, chosen, i, COLUMN_NUMBERS, status);
         if (field < 0) return false;
@@ -73,7 +73,7 @@ static bool choose_fields(MatrixReader *reader, Status *status) {
     csv->fields = array_new(reader->job.pool, csv->table.width, sizeof(int64_t), &csv->field_buffer, status);
     if (!csv->table.columns || !csv->fields) return false;
     reader->info.keyed = options->keys.count || (csv->layout.unnamed_first && !options->no_keys);
-    const Selection *keys = options->keys.count ? &options->keys : &(Selection){1, NULL, (const int32_t[]){1}};
+    const FieldChoice *keys = options->keys.count ? &options->keys : &(FieldChoice){1, NULL, (const int32_t[]){1}};
     if (reader->info.keyed && choose_field(reader, keys, 0, COLUMN_KEYS, status) < 0) return false;
     bool lists = options->columns.count && (options->columns.names || options->columns.numbers[0] > 0);
     return lists ? choose_listed_fields(reader, status) : choose_other_fields(reader, status);
@@ -185,10 +185,10 @@ static bool begin_csv(MatrixWriter *writer, Status *status) {
     if (info->cols + info->keyed == 1 && !*style.missing) writer->options.missing = "\"\""; // a blank line is no row
     if (!info->names.items && !info->keyed) return true;
     Buffer *buffer = NULL;
-    const char **names = array_new(output_job(writer->output)->pool, info->cols, sizeof *names, &buffer, status);
+    const char **names = array_new(outlet_job(writer->outlet)->pool, info->cols, sizeof *names, &buffer, status);
     for (int64_t i = 0; names && i < info->cols; i++) names[i] = info->names.items ? info->names.items[i] : "";
     bool ok = names &&
-              write_delimited_header(writer->output, &style, (Strings){names, info->cols}, true, info->keyed, status);
+              write_delimited_header(writer->outlet, &style, (Strings){names, info->cols}, true, info->keyed, status);
     buffer_release(buffer);
     return ok;
 }
@@ -199,14 +199,14 @@ static bool write_csv(MatrixWriter *writer, int64_t first, const Rows *rows, Sta
     bool keyed = writer->info.keyed;
     Buffer *buffer = NULL;
     PrintedColumn *columns =
-        array_new(output_job(writer->output)->pool, block->cols + 1, sizeof *columns, &buffer, status);
+        array_new(outlet_job(writer->outlet)->pool, block->cols + 1, sizeof *columns, &buffer, status);
     if (!columns) return false;
     columns[0] = (PrintedColumn){PRINTED_TEXT, true, rows->keys.items, 1};
     for (int64_t col = 0; col < block->cols; col++)
         columns[keyed + col] = (PrintedColumn){block->cell == CELL_REAL ? PRINTED_REAL : PRINTED_INTEGER, false,
                                                block_cell(block, 0, col), block->row_major ? block->stride : 1};
     PrintStyle style = print_style(writer);
-    bool ok = write_delimited(writer->output, &style, columns, keyed + block->cols, block->rows, status);
+    bool ok = write_delimited(writer->outlet, &style, columns, keyed + block->cols, block->rows, status);
     buffer_release(buffer);
     return ok;
 }

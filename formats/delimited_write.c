@@ -49,7 +49,7 @@ static inline char *put_whole(const PrintStyle *style, char *out, int32_t x, boo
 }
 
 // Returns the end of the cell, which has room for a separator or a line end after it, or NULL.
-static inline char *add_cell(const Writing *writing, const PrintedColumn *column, int64_t row, const Task *task) {
+static inline char *add_cell(const Writing *writing, const PrintedColumn *column, int64_t row, const JobTask *task) {
     const PrintStyle *style = writing->style;
     int64_t at = row * column->step;
     char *out = bytes_reserve(task->scratch, writing->cell_room, task->status);
@@ -63,7 +63,7 @@ static inline char *add_cell(const Writing *writing, const PrintedColumn *column
     return added ? task->scratch->data + task->scratch->length : NULL;
 }
 
-static bool render_rows(void *context, const Task *task) {
+static bool render_rows(void *context, const JobTask *task) {
     const Writing *writing = context;
     const PrintStyle *style = writing->style;
     int64_t first = task->index * writing->rows_per_task, end = smaller(first + writing->rows_per_task, writing->rows);
@@ -83,17 +83,17 @@ static bool render_rows(void *context, const Task *task) {
     return true;
 }
 
-bool write_delimited(Output *output, const PrintStyle *style, const PrintedColumn *columns, int64_t width, int64_t rows,
+bool write_delimited(Outlet *outlet, const PrintStyle *style, const PrintedColumn *columns, int64_t width, int64_t rows,
                      Status *status) {
     size_t room = NUMBER_TEXT_SIZE + strlen(style->missing) + strlen(style->sep) + strlen(style->line_end);
-    int64_t rows_per_task = job_rows_per_task(output_job(output), width * TYPICAL_CELL_BYTES);
+    int64_t rows_per_task = job_rows_per_task(outlet_job(outlet), width * TYPICAL_CELL_BYTES);
     Writing writing = {style, columns, width, rows, rows_per_task, strlen(style->sep), room};
-    return output_render(output, run_count(rows, rows_per_task), render_rows, &writing, status);
+    return outlet_render(outlet, run_count(rows, rows_per_task), render_rows, &writing, status);
 }
 
-bool write_delimited_header(Output *output, const PrintStyle *style, Strings names, bool quoted, bool corner,
+bool write_delimited_header(Outlet *outlet, const PrintStyle *style, Strings names, bool quoted, bool corner,
                             Status *status) {
-    Bytes line = {output_job(output)->pool};
+    Bytes line = {outlet_job(outlet)->pool};
     bool ok = !corner || add_text(style, "", quoted, 0, &line, status);
     for (int64_t i = 0; ok && i < names.count; i++) {
         if (i > 0 || corner) ok = bytes_add(&line, style->sep, strlen(style->sep), status);
@@ -101,7 +101,7 @@ bool write_delimited_header(Output *output, const PrintStyle *style, Strings nam
         ok = ok && add_text(style, name ? name : "NA", quoted && (name || !style->exact), 0, &line, status);
     }
     ok = ok && bytes_add(&line, style->line_end, strlen(style->line_end), status) &&
-         output_add(output, line.data, line.length, status);
+         outlet_add(outlet, line.data, line.length, status);
     bytes_release(&line);
     return ok;
 }

@@ -1,7 +1,7 @@
 // Columns, written as rows of delimited text. Matrices and data frames both go through here.
 #pragma once
 
-#include "formats/output.h"
+#include "formats/outlet.h"
 
 typedef enum PrintedType { PRINTED_REAL, PRINTED_INTEGER, PRINTED_LOGICAL, PRINTED_TEXT } PrintedType;
 
@@ -20,8 +20,8 @@ typedef struct PrintStyle {
     int scipen;
 } PrintStyle;
 
-bool write_delimited(Output *output, const PrintStyle *style, const PrintedColumn *columns, int64_t width, int64_t rows,
+bool write_delimited(Outlet *outlet, const PrintStyle *style, const PrintedColumn *columns, int64_t width, int64_t rows,
                      Status *status);
 // One line of names, after an empty one where `corner`.
-bool write_delimited_header(Output *output, const PrintStyle *style, Strings names, bool quoted, bool corner,
+bool write_delimited_header(Outlet *outlet, const PrintStyle *style, Strings names, bool quoted, bool corner,
                             Status *status);

@@ -116,7 +116,7 @@ static const char *skip_strings(const char *packed, int64_t count) {
     return packed;
 }
 
-static bool read_share(void *context, const Task *task) {
+static bool read_share(void *context, const JobTask *task) {
     const Reading *reading = context;
     const MatrixInfo *info = &reading->reader->info;
     const Container *container = reading->reader->state;
@@ -191,7 +191,7 @@ static bool pack_strings(Bytes *bytes, const char *const *items, int64_t first, 
     return true;
 }
 
-static bool make_description(void *context, const Task *task, Section *section) {
+static bool make_description(void *context, const JobTask *task, Section *section) {
     (void)section;
     const MatrixInfo *info = context;
     unsigned flags =
@@ -202,7 +202,7 @@ static bool make_description(void *context, const Task *task, Section *section) 
 }
 
 static bool begin_drm(MatrixWriter *writer, Status *status) {
-    return container_begin(&writer->container, writer->output, HOLDS_MATRIX, status) &&
+    return container_begin(&writer->container, writer->outlet, HOLDS_MATRIX, status) &&
            container_add(&writer->container, 1, make_description, &writer->info, status);
 }
 
@@ -211,7 +211,7 @@ typedef struct Writing {
     int64_t block_rows, block_count;
 } Writing;
 
-static bool make_dense_block(void *context, const Task *task, Section *section) {
+static bool make_dense_block(void *context, const JobTask *task, Section *section) {
     const Writing *writing = context;
     Block all = writing->rows.dense;
     int64_t first = task->index * writing->block_rows,
@@ -224,7 +224,7 @@ static bool make_dense_block(void *context, const Task *task, Section *section) 
     return pack_strings(task->scratch, writing->rows.keys.items, first, rows, task->status);
 }
 
-static bool make_sparse_block(void *context, const Task *task, Section *section) {
+static bool make_sparse_block(void *context, const JobTask *task, Section *section) {
     const Writing *writing = context;
     const SparseBlock *all = &writing->rows.sparse;
     int64_t first = sparse_task_start(all, task->index, writing->block_count), start = all->starts[first];
@@ -240,10 +240,10 @@ static bool make_sparse_block(void *context, const Task *task, Section *section)
 
 static bool write_drm(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {
     (void)first;
-    const Job *job = output_job(writer->output);
+    const Job *job = outlet_job(writer->outlet);
     Writing writing = {{rows->dense, .keys = rows->keys}};
     if (!writer->info.sparse) {
-        writing.block_rows = larger(LEAST_BLOCK_ROWS, job_rows_per_task(job, (int64_t)cell_bytes(&writer->info, 1, 0)));
+        writing.block_rows = job_rows_per_tile(job, (int64_t)cell_bytes(&writer->info, 1, 0), LEAST_BLOCK_ROWS);
         return container_add(&writer->container, run_count(rows->dense.rows, writing.block_rows), make_dense_block,
                              &writing, status);
     }

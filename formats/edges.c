@@ -73,11 +73,11 @@ static bool begin_edges(MatrixWriter *writer, Status *status) {
     char line[80];
     int length =
         sprintf(line, SHAPE_COMMENT "%lld x %lld\n", (long long)writer->info.rows, (long long)writer->info.cols);
-    return output_add(writer->output, line, (size_t)length, status);
+    return outlet_add(writer->outlet, line, (size_t)length, status);
 }
 
 static bool write_edges(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {
-    return write_entries(writer->output, &rows->sparse, first, writer->info.content != CONTENT_PATTERN, status);
+    return write_entries(writer->outlet, &rows->sparse, first, writer->info.content != CONTENT_PATTERN, status);
 }
 
 const Format EDGES_FORMAT = {"edges",

@@ -193,7 +193,7 @@ typedef struct Writing {
     bool valued;
 } Writing;
 
-static bool render_entries(void *context, const Task *task) {
+static bool render_entries(void *context, const JobTask *task) {
     const Writing *writing = context;
     const SparseBlock *block = writing->block;
     int64_t end = sparse_task_start(block, task->index + 1, writing->tasks);
@@ -212,7 +212,7 @@ static bool render_entries(void *context, const Task *task) {
     return true;
 }
 
-bool write_entries(Output *output, const SparseBlock *block, int64_t first, bool valued, Status *status) {
-    Writing writing = {block, first, sparse_task_count(output_job(output), block), valued};
-    return output_render(output, writing.tasks, render_entries, &writing, status);
+bool write_entries(Outlet *outlet, const SparseBlock *block, int64_t first, bool valued, Status *status) {
+    Writing writing = {block, first, sparse_task_count(outlet_job(outlet), block), valued};
+    return outlet_render(outlet, writing.tasks, render_entries, &writing, status);
 }

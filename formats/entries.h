@@ -23,4 +23,4 @@ typedef struct EntryRules {
 // Sets the reader's shape, and its whole matrix. Repeated entries add up.
 bool read_entries(MatrixReader *reader, const Records *records, EntryRules rules, Status *status);
 // Numbers rows from first + 1, and columns from 1.
-bool write_entries(Output *output, const SparseBlock *block, int64_t first, bool valued, Status *status);
+bool write_entries(Outlet *outlet, const SparseBlock *block, int64_t first, bool valued, Status *status);

@@ -18,7 +18,7 @@ struct MatrixReader {
 
 struct MatrixWriter {
     const Format *format;
-    Output *output;
+    Outlet *outlet;
     MatrixInfo info;
     WriteOptions options;
     int64_t rows_written;
@@ -52,7 +52,6 @@ struct Format {
 
 extern const Format CSV_FORMAT, TSV_FORMAT, MARKET_FORMAT, LIBSVM_FORMAT, EDGES_FORMAT, NPY_FORMAT, DRM_FORMAT;
 
-static inline CellType content_cell(Content content) { return content == CONTENT_REAL ? CELL_REAL : CELL_INT; }
 bool refuse_empty(const MatrixReader *reader, Status *status);
 // Fails where the shape is beyond what a matrix can have.
 bool check_shape(const MatrixReader *reader, int64_t rows, int64_t cols, Status *status);

@@ -11,14 +11,10 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "formats/output.h"
+#include "formats/outlet.h"
+#include "runtime/away.h"
 
 enum { COPY_BYTES = 64 << 10 };
-
-const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
 
 static bool cannot_open(const char *path, Status *status) {
     return status_fail(status, "cannot open file '%s': %s", path, strerror(errno));
@@ -186,13 +182,6 @@ static bool copy_decoded(Spooling *spooling) {
     return ok;
 }
 
-static bool open_spool(Source *source, Status *status) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/samsara-XXXXXX", temporary_folder());
-    source->spool = mkostemp(path, O_CLOEXEC);
-    return source->spool >= 0 ? unlink(path) == 0 || cannot_open(path, status) : cannot_open(path, status);
-}
-
 static void close_file(Input *input) {
     if (input->fd >= 0 && !input->spooled) close(input->fd);
     if (!input->spooled) input->fd = -1;
@@ -200,7 +189,8 @@ static void close_file(Input *input) {
 
 // Replaces an input by what `copy` makes of it.
 static bool spool(Source *source, Input *input, Spooling spooling, bool (*copy)(Spooling *)) {
-    if (source->spool < 0 && !open_spool(source, spooling.status)) return false;
+    if (source->spool < 0) source->spool = open_temporary_file();
+    if (source->spool < 0) return cannot_open(temporary_folder(), spooling.status);
     spooling.fd = source->spool;
     int64_t base = lseek(source->spool, 0, SEEK_CUR);
     if (!copy(&spooling)) return false;

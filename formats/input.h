@@ -38,5 +38,3 @@ bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *int
 int64_t input_text_start(const Input *input);
 // The number of the line that holds this byte, from 1.
 int64_t input_line_at(const Input *input, int64_t offset);
-
-const char *temporary_folder(void);

@@ -32,7 +32,7 @@ static void count_progress(Run *run) {
     run->drawn = true;
 }
 
-static void take_step(Run *run, TaskStep *step, const Task *task) {
+static void take_step(Run *run, TaskStep *step, const JobTask *task) {
     if (task->index >= run->earliest_failed) return;
     task->status->failed = false;
     if (job_may_go_on(run->job, task->status) && step(run->loop.context, task)) return;
@@ -43,7 +43,7 @@ static void take_step(Run *run, TaskStep *step, const Task *task) {
     }
 }
 
-static void work_on(Run *run, Task *task, int64_t index) {
+static void work_on(Run *run, JobTask *task, int64_t index) {
     task->index = index;
     task->scratch->length = task->spare->length = 0;
     take_step(run, run->loop.work, task);
@@ -53,7 +53,7 @@ static void work_on(Run *run, Task *task, int64_t index) {
 static void run_thread(Run *run) {
     Bytes scratch = {run->job->pool}, spare = {run->job->pool};
     Status status = {0};
-    Task task = {0, &scratch, &spare, &status};
+    JobTask task = {0, &scratch, &spare, &status};
     int64_t count = run->loop.count;
     if (run->loop.finish) {
 #pragma omp for ordered schedule(static, 1)

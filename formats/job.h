@@ -14,13 +14,13 @@ typedef struct Job {
     bool show_progress;          // draw a bar on standard error for a loop that lasts
 } Job;
 
-typedef struct Task {
+typedef struct JobTask {
     int64_t index;
     Bytes *scratch, *spare; // the thread's own, emptied for each task
     Status *status;
-} Task;
+} JobTask;
 
-typedef bool TaskStep(void *context, const Task *task);
+typedef bool TaskStep(void *context, const JobTask *task);
 
 typedef struct Loop {
     const char *label; // for the progress bar
@@ -38,4 +38,10 @@ bool job_may_go_on(const Job *job, Status *status);
 // How many rows of this size make a task.
 static inline int64_t job_rows_per_task(const Job *job, int64_t row_bytes) {
     return larger(1, job->piece_bytes / larger(1, row_bytes));
+}
+
+// The same, but at least `least` where those are not huge, so that a wide matrix is copied in whole cache lines.
+static inline int64_t job_rows_per_tile(const Job *job, int64_t row_bytes, int64_t least) {
+    enum { TILE_LIMIT = 4 << 20 };
+    return larger(job_rows_per_task(job, row_bytes), smaller(least, TILE_LIMIT / larger(1, row_bytes)));
 }

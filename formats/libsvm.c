@@ -160,7 +160,7 @@ static char *put_pair(char *out, int64_t index, double value) {
     return put_exact(out, value);
 }
 
-static bool render_lines(void *context, const Task *task) {
+static bool render_lines(void *context, const JobTask *task) {
     const Writing *writing = context;
     const SparseBlock *block = &writing->block;
     int64_t end_row = sparse_task_start(block, task->index + 1, writing->tasks);
@@ -179,11 +179,11 @@ static bool render_lines(void *context, const Task *task) {
 }
 
 static bool write_libsvm(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {
-    const Job *job = output_job(writer->output);
+    const Job *job = outlet_job(writer->outlet);
     Writing writing = {.has_first_row = first == 0};
     if (!sparse_oriented(job->pool, job->threads, &rows->sparse, true, &writing.block, status)) return false;
     writing.tasks = sparse_task_count(job, &writing.block);
-    bool ok = output_render(writer->output, writing.tasks, render_lines, &writing, status);
+    bool ok = outlet_render(writer->outlet, writing.tasks, render_lines, &writing, status);
     sparse_release(&writing.block);
     return ok;
 }

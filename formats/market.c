@@ -147,7 +147,7 @@ static bool begin_market(MatrixWriter *writer, Status *status) {
                 info->content == CONTENT_PATTERN ? "pattern" : "real", (long long)info->rows, (long long)info->cols);
     if (info->sparse) length += sprintf(header + length, " %lld", (long long)info->entries);
     header[length++] = '\n';
-    return output_add(writer->output, header, (size_t)length, status);
+    return outlet_add(writer->outlet, header, (size_t)length, status);
 }
 
 typedef struct Writing {
@@ -155,7 +155,7 @@ typedef struct Writing {
     int64_t per_task;
 } Writing;
 
-static bool render_values(void *context, const Task *task) {
+static bool render_values(void *context, const JobTask *task) {
     const Writing *writing = context;
     const Block *block = writing->block;
     int64_t first = task->index * writing->per_task,
@@ -176,12 +176,12 @@ static bool render_values(void *context, const Task *task) {
 static bool write_market(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {
     const MatrixInfo *info = &writer->info;
     if (info->sparse)
-        return write_entries(writer->output, &rows->sparse, first, info->content != CONTENT_PATTERN, status);
+        return write_entries(writer->outlet, &rows->sparse, first, info->content != CONTENT_PATTERN, status);
     if (rows->dense.rows != info->rows)
         return status_fail(status,
                            "a dense Matrix Market file runs down the columns, so it needs the whole matrix at once");
-    Writing writing = {&rows->dense, job_rows_per_task(output_job(writer->output), 2 * sizeof(double))};
-    return output_render(writer->output, run_count(info->rows * info->cols, writing.per_task), render_values, &writing,
+    Writing writing = {&rows->dense, job_rows_per_task(outlet_job(writer->outlet), 2 * sizeof(double))};
+    return outlet_render(writer->outlet, run_count(info->rows * info->cols, writing.per_task), render_values, &writing,
                          status);
 }
 

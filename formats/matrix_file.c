@@ -120,6 +120,25 @@ MatrixReader *matrix_reader_open(const Job *job, Source source, const ReadOption
 
 const MatrixInfo *matrix_reader_info(const MatrixReader *reader) { return &reader->info; }
 
+const Input *matrix_reader_input(const MatrixReader *reader) { return reader->source.parts; }
+
+bool matrix_reader_is_plain(const MatrixReader *reader) {
+    for (const Input *part = reader->source.parts; part < reader->source.parts + reader->source.count; part++)
+        if (part->spooled || part->memory) return false;
+    return !reader->options.format && !idle_option(&reader->options, 0);
+}
+
+bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status) {
+    if (reader->whole.dense.buffer) {
+        copy_block(to, block_slice(reader->whole.dense, first, to.rows, 0, to.cols));
+        return true;
+    }
+    Rows rows = {to};
+    bool ok = reader->format->read(reader, first, to.rows, &rows, status);
+    *keys = rows.keys;
+    return ok;
+}
+
 static bool read_rows(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
     const MatrixInfo *info = &reader->info;
     const Rows *whole = &reader->whole;
@@ -129,12 +148,9 @@ static bool read_rows(MatrixReader *reader, int64_t first, int64_t count, Rows *
         rows->dense = whole->dense;
         return buffer_retain(whole->dense.buffer) != NULL;
     }
-    if (!info->sparse &&
-        !block_new(reader->job.pool, count, info->cols, content_cell(info->content), &rows->dense, status))
-        return false;
-    if (!whole->dense.buffer) return reader->format->read(reader, first, count, rows, status);
-    copy_block(rows->dense, block_slice(whole->dense, first, count, 0, info->cols));
-    return true;
+    if (info->sparse) return reader->format->read(reader, first, count, rows, status);
+    return block_new(reader->job.pool, count, info->cols, content_cell(info->content), &rows->dense, status) &&
+           matrix_reader_read_into(reader, first, rows->dense, &rows->keys, status);
 }
 
 bool matrix_reader_read(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
@@ -169,7 +185,7 @@ static const Format *format_to_write(const char *name, const WriteOptions *optio
     return format;
 }
 
-MatrixWriter *matrix_writer_open(Output *output, const char *name, const MatrixInfo *info, const WriteOptions *options,
+MatrixWriter *matrix_writer_open(Outlet *outlet, const char *name, const MatrixInfo *info, const WriteOptions *options,
                                  Status *status) {
     const Format *format = format_to_write(name, options, status);
     if (!format) return NULL;
@@ -179,7 +195,7 @@ MatrixWriter *matrix_writer_open(Output *output, const char *name, const MatrixI
     }
     MatrixWriter *writer = malloc(sizeof *writer);
     if (writer)
-        *writer = (MatrixWriter){format, output, *info, *options};
+        *writer = (MatrixWriter){format, outlet, *info, *options};
     else
         status_fail(status, "cannot allocate a writer");
     if (!writer || !format->begin || format->begin(writer, status)) return writer;
@@ -189,7 +205,7 @@ MatrixWriter *matrix_writer_open(Output *output, const char *name, const MatrixI
 
 // Converts a slab at a time, so that a large sparse matrix is never dense all at once.
 static bool write_converted(MatrixWriter *writer, const Rows *rows, int64_t count, Status *status) {
-    const Job *job = output_job(writer->output);
+    const Job *job = outlet_job(writer->outlet);
     SparseBlock by_row = {0};
     bool ok = !writer->info.sparse || sparse_oriented(job->pool, job->threads, &rows->sparse, true, &by_row, status);
     int64_t slab_rows = larger(1, SLAB_CELLS / larger(1, writer->info.cols));
@@ -206,6 +222,10 @@ static bool write_converted(MatrixWriter *writer, const Rows *rows, int64_t coun
     }
     sparse_release(&by_row);
     return ok;
+}
+
+bool matrix_writer_takes_runs(const MatrixWriter *writer) {
+    return writer->format != &MARKET_FORMAT || writer->info.sparse;
 }
 
 bool matrix_writer_add(MatrixWriter *writer, const Rows *rows, Status *status) {

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "formats/input.h"
-#include "formats/output.h"
+#include "formats/outlet.h"
 #include "runtime/block.h"
 #include "runtime/sparse.h"
 
 // What the cells mean. Dense integers and logicals lie in CELL_INT blocks; a sparse block always holds doubles.
 typedef enum Content { CONTENT_REAL, CONTENT_INTEGER, CONTENT_LOGICAL, CONTENT_PATTERN } Content;
+
+static inline CellType content_cell(Content content) { return content == CONTENT_REAL ? CELL_REAL : CELL_INT; }
 
 enum { RANK_LIMIT = 32 };
 
@@ -35,11 +37,11 @@ void rows_release(Rows *rows);
 typedef enum Choice { CHOICE_AUTO, CHOICE_YES, CHOICE_NO } Choice;
 
 // Columns of a file, by name or else by number from 1. Negative numbers name those to leave out.
-typedef struct Selection {
+typedef struct FieldChoice {
     int64_t count; // 0: none was made
     const char *const *names;
     const int32_t *numbers;
-} Selection;
+} FieldChoice;
 
 // Zeroed options leave everything to the reader. What they point to must outlive it.
 typedef struct ReadOptions {
@@ -55,7 +57,7 @@ typedef struct ReadOptions {
     Choice skip_blank; // yes: lines of separators alone too; no: those, and blank lines, are rows of NA
     Strings missing;   // no items: "NA"
     bool no_keys;
-    Selection keys, columns;
+    FieldChoice keys, columns;
     // LIBSVM and edge lists
     bool from_zero;
     int64_t rows, cols;
@@ -69,6 +71,11 @@ const MatrixInfo *matrix_reader_info(const MatrixReader *reader);
 // Any run of rows, in any order, by one caller at a time. The memory needed is that of the run, except for coordinate
 // Matrix Market, symmetric arrays and edge lists, which are held whole from the start. A dense block is packed.
 bool matrix_reader_read(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status);
+// The same for a dense matrix, into a block that lies by column and has the run's shape. The caller releases the keys.
+bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status);
+// Whether another process gets the same rows by opening the path with no options, and without unpacking anything.
+bool matrix_reader_is_plain(const MatrixReader *reader);
+const Input *matrix_reader_input(const MatrixReader *reader);
 // Accepts NULL.
 void matrix_reader_close(MatrixReader *reader);
 
@@ -83,9 +90,11 @@ typedef struct MatrixWriter MatrixWriter;
 
 // The caller commits and closes the output, after matrix_writer_finish(). The options' strings and the names must
 // outlive the writer.
-MatrixWriter *matrix_writer_open(Output *output, const char *name, const MatrixInfo *info, const WriteOptions *options,
+MatrixWriter *matrix_writer_open(Outlet *outlet, const char *name, const MatrixInfo *info, const WriteOptions *options,
                                  Status *status);
-// The next rows, in either orientation. A dense Matrix Market file runs down the columns, so it takes them all at once.
+// A dense Matrix Market file runs down the columns, so it takes all rows at once.
+bool matrix_writer_takes_runs(const MatrixWriter *writer);
+// The next rows, in either orientation.
 bool matrix_writer_add(MatrixWriter *writer, const Rows *rows, Status *status);
 bool matrix_writer_finish(MatrixWriter *writer, Status *status);
 // Accepts NULL.

@@ -122,7 +122,7 @@ __attribute__((always_inline)) static inline void widen(Npy npy, int size, const
 }
 
 // Reads a run of the file's cells, as doubles or as 32-bit integers.
-static bool read_run(const MatrixReader *reader, int64_t first, int64_t count, void *cells, const Task *task) {
+static bool read_run(const MatrixReader *reader, int64_t first, int64_t count, void *cells, const JobTask *task) {
     const Npy npy = *(const Npy *)reader->state;
     const Input *input = reader->source.parts;
     int64_t offset = npy.start + first * npy.size;
@@ -146,7 +146,7 @@ typedef struct Reading {
     int64_t per_task; // rows in C order, and cells in Fortran order
 } Reading;
 
-static bool read_fortran_cells(void *context, const Task *task) {
+static bool read_fortran_cells(void *context, const JobTask *task) {
     const Reading *reading = context;
     const Block *to = &reading->to;
     int64_t at = task->index * reading->per_task, end = smaller(at + reading->per_task, to->rows * to->cols);
@@ -177,7 +177,7 @@ static void copy_with_c_order(const MatrixInfo *info, Block ours, Block theirs, 
     }
 }
 
-static bool read_c_rows(void *context, const Task *task) {
+static bool read_c_rows(void *context, const JobTask *task) {
     const Reading *reading = context;
     Block to = reading->to;
     int64_t top = task->index * reading->per_task, rows = smaller(reading->per_task, to.rows - top);
@@ -190,7 +190,7 @@ static bool read_c_rows(void *context, const Task *task) {
 }
 
 static int64_t tile_rows(const Job *job, int64_t cols) {
-    return larger(LEAST_TILE_ROWS, job_rows_per_task(job, cols * (int64_t)sizeof(double)));
+    return job_rows_per_tile(job, cols * (int64_t)sizeof(double), LEAST_TILE_ROWS);
 }
 
 static bool read_npy(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
@@ -222,7 +222,7 @@ static bool begin_npy(MatrixWriter *writer, Status *status) {
     length += sprintf(header + length, "%*s\n", HEADER_ALIGNMENT - 1 - length % HEADER_ALIGNMENT, "");
     header[8] = (char)(length - 10);
     header[9] = (char)((length - 10) >> 8);
-    return output_add(writer->output, header, (size_t)length, status);
+    return outlet_add(writer->outlet, header, (size_t)length, status);
 }
 
 typedef struct Writing {
@@ -241,7 +241,7 @@ static bool narrow_logicals(Bytes *cells, Status *status) {
     return true;
 }
 
-static bool render_c_rows(void *context, const Task *task) {
+static bool render_c_rows(void *context, const JobTask *task) {
     const Writing *writing = context;
     Block from = writing->from;
     int64_t top = task->index * writing->per_task, rows = smaller(writing->per_task, from.rows - top);
@@ -257,8 +257,8 @@ static bool render_c_rows(void *context, const Task *task) {
 
 static bool write_npy(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {
     (void)first;
-    Writing writing = {&writer->info, rows->dense, tile_rows(output_job(writer->output), rows->dense.cols)};
-    return output_render(writer->output, run_count(rows->dense.rows, writing.per_task), render_c_rows, &writing,
+    Writing writing = {&writer->info, rows->dense, tile_rows(outlet_job(writer->outlet), rows->dense.cols)};
+    return outlet_render(writer->outlet, run_count(rows->dense.rows, writing.per_task), render_c_rows, &writing,
                          status);
 }
 

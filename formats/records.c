@@ -196,7 +196,7 @@ static bool count_records(Cursor *cursor, Piece *piece) {
 }
 
 // A piece has the lines that begin in its share of the bytes.
-static bool index_piece(void *context, const Task *task) {
+static bool index_piece(void *context, const JobTask *task) {
     const Indexing *indexing = context;
     int64_t start = indexing->start + task->index * indexing->piece_bytes;
     int64_t end = smaller(start + indexing->piece_bytes, indexing->input->size);
@@ -271,7 +271,7 @@ static int64_t piece_holding(const Records *records, int64_t record) {
     return low;
 }
 
-static bool visit_piece(void *context, const Task *task) {
+static bool visit_piece(void *context, const JobTask *task) {
     const Visiting *visiting = context;
     const Piece *piece = &visiting->records->pieces[visiting->first_piece + task->index];
     int64_t first = larger(piece->first, visiting->first), end = smaller(piece->first + piece->count, visiting->end);

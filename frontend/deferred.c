@@ -2,6 +2,7 @@
 #include "frontend/engine.h"
 
 #include "frontend/deferred_sparse.h"
+#include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "runtime/attributes.h"
 
@@ -83,7 +84,10 @@ Value deferred_of_block(Runtime *rt, Type type, Block block) {
 Block deferred_block(Runtime *rt, Value x) {
     Block block;
     Node *node = held_node(x);
-    if (node && node_rows(node) == rows_of(x) && node_view(node, &block)) return block;
+    if (node && node_rows(node) == rows_of(x) && node_view(node, &block)) {
+        bring_here(rt, block);
+        return block;
+    }
     void *cells = (void *)vector_cells(rt, x);
     return (Block){is_object(x) ? as_vector(x)->buffer : NULL, cells, rows_of(x), cols_of(x), rows_of(x),
                    type_of(x) == T_REAL ? CELL_REAL : CELL_INT};

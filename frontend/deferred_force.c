@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/describe.h"
 
@@ -150,8 +151,8 @@ static bool run_passes(Execution *execution, Status *status) {
     bool going = true;
     for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
         double start = omp_get_wtime();
-        going = going && run_pass(&execution->engine->machine, plan, pass, execution->slots,
-                                  execution->step_warnings + pass->first_step, status);
+        going = going && run_placed_pass(execution->engine, execution->request->nodes, plan, pass, execution->slots,
+                                         execution->step_warnings + pass->first_step, status);
         if (going) record_pass(execution->request, plan, pass, omp_get_wtime() - start);
         if (going) note_steps(execution, pass);
         for (int i = pass->first_output; i < pass->first_output + pass->output_count; i++) {
@@ -264,6 +265,7 @@ void hold_for_scope(Runtime *rt, NodeList nodes) {
 
 static void force_vector(Runtime *rt, Vector *vector) {
     Graph *graph = &rt->engine->graph;
+    require_collectable(rt, vector->node);
     compute_nodes(rt, &vector->node, 1);
     if (vector->data) return; // a handler of a warning has read it
     Node *node = node_resolve(vector->node);
@@ -275,6 +277,7 @@ static void force_vector(Runtime *rt, Vector *vector) {
         force_vector(rt, vector);
         return;
     }
+    bring_here(rt, node->block);
     vector->buffer = buffer_retain(node->block.buffer);
     vector->data = node->block.data;
     if (node_is_large(vector->node)) return;
@@ -292,6 +295,7 @@ bool engine_open(Runtime *rt) {
     Engine *engine = calloc(1, sizeof *engine);
     if (!engine) return false;
     engine->graph.rt = rt;
+    engine->graph.away_is_finite = away_block_is_finite;
     engine->machine = (Machine){kernels_select(), rt->pool, rt->options.threads, &rt->attention, ATTENTION_INTERRUPT};
     rt->engine = engine;
     rt->hooks.force = force_vector;
@@ -305,6 +309,7 @@ void engine_close(Runtime *rt) {
     Engine *engine = rt->engine;
     if (!engine) return;
     graph_close(&engine->graph);
+    cluster_close(engine->cluster);
     plan_cache_close(&engine->plans);
     free(engine->rules);
     free(engine);

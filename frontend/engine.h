@@ -10,6 +10,7 @@ typedef struct EngineCounters {
     int64_t passes; // scans of large data
     int64_t rules_fired;
     double bytes_read, bytes_stored, seconds; // by those scans
+    double bytes_spilled;
 } EngineCounters;
 
 typedef struct Engine {
@@ -17,6 +18,7 @@ typedef struct Engine {
     RuleSet *rules; // parsed at first use
     PlanCache plans;
     Machine machine;
+    struct Cluster *cluster; // NULL unless this process is one of several ranks
     EngineCounters counters;
     bool has_new_leaf; // a large stored vector has joined the graph since the last result was wrapped
 } Engine;

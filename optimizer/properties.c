@@ -2,6 +2,7 @@
 #include "optimizer/properties.h"
 
 #include "optimizer/sparse_node.h"
+#include "runtime/away.h"
 #include "runtime/runtime.h"
 
 enum { SCAN_RUN = 1 << 14 };
@@ -21,7 +22,7 @@ static bool run_is_finite(const void *cells, CellType cell, int64_t count) {
     return !(carries >> 63);
 }
 
-static bool block_is_finite(Block block, int threads) {
+bool block_is_finite(Block block, int threads) {
     if (block.row_major) block = block_transposed(block);
     if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
     int64_t runs_per_column = (block.rows + SCAN_RUN - 1) / SCAN_RUN, runs = runs_per_column * block.cols;
@@ -36,6 +37,7 @@ static bool block_is_finite(Block block, int threads) {
 }
 
 static bool find_finite(Graph *graph, Node *node) {
+    if (buffer_is_away(node->block.buffer)) return graph->away_is_finite(graph->rt, node->block);
     if (node_is_stored(node)) return block_is_finite(node->block, graph->rt->options.threads);
     switch (node_op(node)) {
     case NODE_CONSTANT: return isfinite(node->form.value);
@@ -61,7 +63,9 @@ bool node_is_finite(Graph *graph, Node *node) {
     return finite;
 }
 
-static bool applies(const Node *node, NodeOp op, int variant) { return node_is(node, op) && node->form.variant == variant; }
+static bool applies(const Node *node, NodeOp op, int variant) {
+    return node_is(node, op) && node->form.variant == variant;
+}
 
 static bool is_modest(double x) { return fabs(x) > 1e-50 && fabs(x) < 1e50; }
 static bool is_modest_constant(const Node *node) { return node_is(node, NODE_CONSTANT) && is_modest(node->form.value); }
@@ -88,6 +92,7 @@ static bool is_root_mean_square(const Node *column, const Node *x) {
 bool is_safe_divisor(const Node *row, const Node *x) {
     Block block;
     if (!node_view(row, &block)) return node_is(row, NODE_AT) && is_root_mean_square(node_input(row, 0), x);
+    if (buffer_is_scattered(block.buffer)) return false;
     for (int64_t j = 0; j < block.cols; j++)
         if (block.cell != CELL_REAL || !is_modest(*(const double *)block_cell(&block, 0, j))) return false;
     return true;

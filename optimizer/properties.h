@@ -3,6 +3,7 @@
 
 #include "optimizer/node.h"
 
+bool block_is_finite(Block block, int threads);
 // Whether every cell is known to be finite. Stored cells are scanned once, and the answer is kept.
 bool node_is_finite(Graph *graph, Node *node);
 // Whether dividing the columns of x by a row makes NaN and Inf only where dividing their products later would: the

@@ -28,7 +28,6 @@ typedef struct Options {
     // Runs the C function that the host registered as number `index`, or is NULL. Workers' runtimes inherit both.
     Value (*call_host)(Runtime *rt, void *host, int index, const Value *args, int count);
     void *host;
-    const void *communicator; // the host's MPI_Comm, or NULL
 
     // For tests
     bool defer_all; // defer operations of every size

@@ -19,7 +19,7 @@ static Connection *item_of(Value list, int64_t i) { return as_external(list_at(l
 
 static bool flush_buffer(Connection *connection) {
     bool ok = !connection->failure.failed &&
-              output_add(connection->output, connection->buffer.data, connection->buffer.length, &connection->failure);
+              outlet_add(connection->outlet, connection->buffer.data, connection->buffer.length, &connection->failure);
     connection->buffer.length = 0;
     return ok;
 }
@@ -35,7 +35,7 @@ static void close_connections(Runtime *rt, void *state) {
     for (int64_t i = 0; connections->list && i < length_of(connections->list->value); i++) {
         Connection *connection = item_of(connections->list->value, i);
         if (!connection->writes || !is_file(connection)) continue;
-        if (!flush_buffer(connection) || !output_commit(connection->output, &connection->failure))
+        if (!flush_buffer(connection) || !outlet_commit(connection->outlet, &connection->failure))
             fprintf(stderr, "Error: %s\n", connection->failure.message);
     }
 }
@@ -44,9 +44,9 @@ static const Module CONNECTIONS = {sizeof(Connections), NULL, close_connections}
 
 static void release_parts(Connection *connection) {
     source_close(&connection->source);
-    output_close(connection->output);
+    outlet_close(connection->outlet);
     bytes_release(&connection->buffer);
-    connection->output = NULL;
+    connection->outlet = NULL;
     connection->taken = 0;
     connection->reads = connection->writes = connection->from_stdin = false;
 }
@@ -156,13 +156,13 @@ void connection_open_to_read(Runtime *rt, Connection *connection) {
 
 static void publish_lines(Runtime *rt, Connection *connection, bool last);
 
-void connection_open_to_write(Runtime *rt, Connection *connection, OutputMode mode) {
+void connection_open_to_write(Runtime *rt, Connection *connection, OutletMode mode) {
     if (connection->encoding) raise_unsupported(rt, "writing in the encoding '%s'", connection->encoding);
-    const char *path = mode == OUTPUT_MEMORY ? connection->description : usable_path(rt, connection->description);
+    const char *path = mode == OUTLET_MEMORY ? connection->description : usable_path(rt, connection->description);
     Job job = file_job(rt);
     Status status = {0};
-    connection->output = output_open(&job, path, mode, connection->kind == CONNECTION_GZIP, &status);
-    require_opened(rt, connection->output != NULL, &status);
+    connection->outlet = outlet_open(&job, path, mode, connection->kind == CONNECTION_GZIP, &status);
+    require_opened(rt, connection->outlet != NULL, &status);
     connection->writes = true;
     if (connection->kind == CONNECTION_TEXT) publish_lines(rt, connection, true);
 }
@@ -170,7 +170,7 @@ void connection_open_to_write(Runtime *rt, Connection *connection, OutputMode mo
 void connection_close(Runtime *rt, Connection *connection) {
     if (connection->writes && connection->kind == CONNECTION_TEXT) publish_lines(rt, connection, true);
     if (connection->writes && is_file(connection) && flush_buffer(connection))
-        output_commit(connection->output, &connection->failure);
+        outlet_commit(connection->outlet, &connection->failure);
     release_parts(connection);
     int64_t place = connection->number < 0 ? -1 : place_of(connection_list(rt), connection->number);
     if (place >= 0) forget(rt, connection_list(rt), place);
@@ -280,7 +280,7 @@ void open_source(Runtime *rt, Value file, const char *encoding, bool as_r, Sourc
 
 // The variable grows in place while nothing else refers to it. With `last`, an unfinished line counts too.
 static void publish_lines(Runtime *rt, Connection *connection, bool last) {
-    Bytes *text = output_memory(connection->output);
+    Bytes *text = outlet_memory(connection->outlet);
     Symbol *key = intern(rt, "lines");
     Value lines = attr_get(rt, connection->self, key);
     Env *env = connection->variable ? as_env(attr_get(rt, connection->self, intern(rt, "environment"))) : NULL;
@@ -311,7 +311,7 @@ Connection *connection_to_write(Runtime *rt, Value file, bool append) {
     Connection *connection =
         given ? implicit_connection(rt, given->kind, given->description, given->encoding)
               : implicit_connection(rt, is_gzip_name(path) ? CONNECTION_GZIP : CONNECTION_FILE, path, NULL);
-    connection_open_to_write(rt, connection, append && path ? OUTPUT_APPEND : OUTPUT_REPLACE);
+    connection_open_to_write(rt, connection, append && path ? OUTLET_APPEND : OUTLET_REPLACE);
     return connection;
 }
 
@@ -320,7 +320,7 @@ void connection_write(Runtime *rt, Connection *connection, const char *chars, si
     if (connection->kind == CONNECTION_TERMINAL) {
         output_write(rt, connection->number == STDOUT_NUMBER ? STREAM_OUTPUT : STREAM_ERROR, chars, length);
     } else if (connection->kind == CONNECTION_TEXT) {
-        if (output_add(connection->output, chars, length, &connection->failure)) publish_lines(rt, connection, false);
+        if (outlet_add(connection->outlet, chars, length, &connection->failure)) publish_lines(rt, connection, false);
     } else if (bytes_add(&connection->buffer, chars, length, &connection->failure) &&
                connection->buffer.length >= BUFFER_BYTES) {
         flush_buffer(connection);
@@ -333,21 +333,21 @@ void connection_flush(Runtime *rt, Connection *connection) {
     require_success(rt, !connection->failure.failed, &connection->failure);
 }
 
-Output *connection_output(Runtime *rt, Connection *connection) {
+Outlet *connection_outlet(Runtime *rt, Connection *connection) {
     if (is_file(connection)) connection_flush(rt, connection);
-    if (!connection->output) connection_open_to_write(rt, connection, OUTPUT_MEMORY);
-    if (connection->kind == CONNECTION_TERMINAL) bytes_release(output_memory(connection->output));
-    return connection->output;
+    if (!connection->outlet) connection_open_to_write(rt, connection, OUTLET_MEMORY);
+    if (connection->kind == CONNECTION_TERMINAL) bytes_release(outlet_memory(connection->outlet));
+    return connection->outlet;
 }
 
 void connection_finish(Runtime *rt, Connection *connection) {
     if (connection->kind == CONNECTION_TEXT && connection->writes) publish_lines(rt, connection, false);
-    if (connection->kind == CONNECTION_TERMINAL && connection->output) {
+    if (connection->kind == CONNECTION_TERMINAL && connection->outlet) {
         Bytes *text = scoped_bytes(rt);
-        *text = *output_memory(connection->output);
-        output_memory(connection->output)->buffer = NULL;
-        output_close(connection->output);
-        connection->output = NULL;
+        *text = *outlet_memory(connection->outlet);
+        outlet_memory(connection->outlet)->buffer = NULL;
+        outlet_close(connection->outlet);
+        connection->outlet = NULL;
         if (text->length > 0) connection_write(rt, connection, text->data, text->length);
     }
     if (connection->implicit) connection_close(rt, connection);

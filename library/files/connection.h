@@ -3,7 +3,7 @@
 #pragma once
 
 #include "formats/input.h"
-#include "formats/output.h"
+#include "formats/outlet.h"
 #include "library/files/access.h"
 
 typedef enum ConnectionKind { CONNECTION_TERMINAL, CONNECTION_FILE, CONNECTION_GZIP, CONNECTION_TEXT } ConnectionKind;
@@ -23,7 +23,7 @@ typedef struct Connection {
     Bytes buffer;     // read ahead, or not yet written
     size_t taken;     // of the buffer, by reading
 
-    Output *output;
+    Outlet *outlet;
     Symbol *variable; // that a text connection writes
     Status failure;   // of a write; it stays, so that closing reports it too
 } Connection;
@@ -40,7 +40,7 @@ Value connection_value(Runtime *rt, const Connection *connection);
 Value connection_list(Runtime *rt);
 
 void connection_open_to_read(Runtime *rt, Connection *connection);
-void connection_open_to_write(Runtime *rt, Connection *connection, OutputMode mode);
+void connection_open_to_write(Runtime *rt, Connection *connection, OutletMode mode);
 void connection_close(Runtime *rt, Connection *connection);
 
 // ---- Reading. `file` is a connection, a path, or "" for standard input.
@@ -68,7 +68,7 @@ Connection *connection_to_write(Runtime *rt, Value file, bool append);
 // A failure is only recorded.
 void connection_write(Runtime *rt, Connection *connection, const char *chars, size_t length);
 // For the writers of formats/.
-Output *connection_output(Runtime *rt, Connection *connection);
+Outlet *connection_outlet(Runtime *rt, Connection *connection);
 void connection_flush(Runtime *rt, Connection *connection);
 // Raises any failure, and commits a connection that was opened for one call.
 void connection_finish(Runtime *rt, Connection *connection);

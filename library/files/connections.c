@@ -16,7 +16,7 @@ static void open_as(Runtime *rt, Connection *connection, char mode) {
     if (mode == 'r')
         connection_open_to_read(rt, connection);
     else if (mode)
-        connection_open_to_write(rt, connection, mode == 'a' ? OUTPUT_APPEND : OUTPUT_TRUNCATE);
+        connection_open_to_write(rt, connection, mode == 'a' ? OUTLET_APPEND : OUTLET_TRUNCATE);
 }
 
 static Value file(Call *call) {
@@ -61,7 +61,7 @@ static Value text_connection(Call *call) {
     } else {
         if (!is_null(call->args[OBJECT]))
             bind_to_variable(call, connection, flag_argument(call, LOCAL) ? call->env : rt->global, mode == 'a');
-        connection_open_to_write(rt, connection, OUTPUT_MEMORY);
+        connection_open_to_write(rt, connection, OUTLET_MEMORY);
     }
     return connection_register(rt, connection);
 }

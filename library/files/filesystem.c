@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "library/files/connection.h"
+#include "runtime/away.h"
 
 enum { OPEN_FOLDER_LIMIT = 16 };
 
@@ -147,29 +148,29 @@ static Value rename_file(Call *call) {
 }
 
 // It copies as much as the file held at the start, so that a file can be appended to itself.
-static bool copy_bytes(int from, int64_t size, Output *to, Status *status) {
+static bool copy_bytes(int from, int64_t size, Outlet *to, Status *status) {
     char chunk[64 << 10];
     for (ssize_t got = 0; size > 0; size -= got) {
         got = read(from, chunk, (size_t)smaller(size, sizeof chunk));
-        if (got <= 0 || !output_add(to, chunk, (size_t)got, status)) return false;
+        if (got <= 0 || !outlet_add(to, chunk, (size_t)got, status)) return false;
     }
-    return output_commit(to, status);
+    return outlet_commit(to, status);
 }
 
 static Value copy_file(Call *call) {
     Runtime *rt = call->rt;
     const char *source = usable_path(rt, string_argument(call, 0)), *target = usable_path(rt, string_argument(call, 1));
-    OutputMode mode = flag_argument(call, 2) ? OUTPUT_APPEND : OUTPUT_REPLACE;
+    OutletMode mode = flag_argument(call, 2) ? OUTLET_APPEND : OUTLET_REPLACE;
     Job job = file_job(rt);
     Status status = {0};
     struct stat info;
     int from = open(source, O_RDONLY | O_CLOEXEC);
     if (from < 0) return logical_value(false);
-    Output *to =
-        fstat(from, &info) == 0 && S_ISREG(info.st_mode) ? output_open(&job, target, mode, false, &status) : NULL;
-    if (to && mode == OUTPUT_REPLACE) output_set_permissions(to, info.st_mode);
+    Outlet *to =
+        fstat(from, &info) == 0 && S_ISREG(info.st_mode) ? outlet_open(&job, target, mode, false, &status) : NULL;
+    if (to && mode == OUTLET_REPLACE) outlet_set_permissions(to, info.st_mode);
     bool copied = to && copy_bytes(from, info.st_size, to, &status);
-    output_close(to);
+    outlet_close(to);
     close(from);
     return logical_value(copied);
 }

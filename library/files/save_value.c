@@ -173,7 +173,7 @@ static Value save_value(Call *call) {
                      .numbers = env_new(rt, rt->empty)};
     Value standard = standard_environments(rt);
     for (int64_t i = 0; i < length_of(standard); i++) number_environment(saver, list_at(standard, i));
-    check(saver, container_begin(&saver->container, connection_output(rt, connection), HOLDS_VALUE, &saver->status));
+    check(saver, container_begin(&saver->container, connection_outlet(rt, connection), HOLDS_VALUE, &saver->status));
     put_value(saver, call->args[0]);
     flush_pending(saver);
     check(saver, container_end(&saver->container, &saver->status));

@@ -78,7 +78,7 @@ static void push_sink(Runtime *rt, Sinks *sinks, Value file, bool append, bool s
         named ? connection_new(rt, CONNECTION_FILE, string_at(file, 0), NULL) : connection_of(rt, file);
     if (connection->reads) raise_error(rt, "cannot write to this connection");
     if (!connection->writes)
-        connection_open_to_write(rt, connection, named && append ? OUTPUT_APPEND : OUTPUT_TRUNCATE);
+        connection_open_to_write(rt, connection, named && append ? OUTLET_APPEND : OUTLET_TRUNCATE);
     if (named) connection_register(rt, connection);
     sinks->stack[sinks->count++] = (Sink){connection, split, named};
 }

@@ -236,10 +236,10 @@ static Value write_table(Call *call) {
     Strings header = strings_of(rt, call->args[HEADER]);
     bool quote_header = flag_argument(call, QUOTE_HEADER);
     Connection *connection = connection_to_write(rt, call->args[TARGET], flag_argument(call, APPEND));
-    Output *output = connection_output(rt, connection);
+    Outlet *outlet = connection_outlet(rt, connection);
     Status status = {0};
-    bool ok = (!header.items || write_delimited_header(output, &style, header, quote_header, false, &status)) &&
-              write_delimited(output, &style, columns, width, rows, &status);
+    bool ok = (!header.items || write_delimited_header(outlet, &style, header, quote_header, false, &status)) &&
+              write_delimited(outlet, &style, columns, width, rows, &status);
     require_success(rt, ok, &status);
     connection_finish(rt, connection);
     return NIL;

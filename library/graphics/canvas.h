@@ -2,7 +2,7 @@
 // from the top left. No operation raises an error: a failure waits in `status`.
 #pragma once
 
-#include "formats/output.h"
+#include "formats/outlet.h"
 #include "library/graphics/cairo_library.h"
 
 // 0xAARRGGBB
@@ -61,7 +61,7 @@ struct Canvas {
     const CanvasKind *kind;
     double width, height;
     double scale; // pixels for each point
-    Output *output;
+    Outlet *output;
     Status status;
     Cairo cairo;
     cairo_surface_t *surface;

@@ -31,9 +31,9 @@ static void complete(Canvas *canvas) {
         note_cairo_failure(canvas);
         canvas->cairo.destroy(canvas->context);
         canvas->cairo.surface_destroy(canvas->surface);
-        if (!canvas->status.failed) output_commit(canvas->output, &canvas->status);
+        if (!canvas->status.failed) outlet_commit(canvas->output, &canvas->status);
     }
-    output_close(canvas->output);
+    outlet_close(canvas->output);
     free(canvas->letters);
     *canvas = (Canvas){.status = canvas->status};
 }
@@ -75,10 +75,10 @@ static void open_output(const Call *call, Canvas *canvas) {
     Job job = file_job(call->rt);
     job.attention = NULL; // an interrupt must not cost the pages that are done
     if (is_null(call->args[1]))
-        canvas->output = output_open(&job, "", OUTPUT_MEMORY, false, &canvas->status);
+        canvas->output = outlet_open(&job, "", OUTLET_MEMORY, false, &canvas->status);
     else
         canvas->output =
-            output_open(&job, usable_path(call->rt, string_argument(call, 1)), OUTPUT_REPLACE, false, &canvas->status);
+            outlet_open(&job, usable_path(call->rt, string_argument(call, 1)), OUTLET_REPLACE, false, &canvas->status);
 }
 
 static Value canvas_open(Call *call) {

@@ -8,7 +8,7 @@ enum { LONGEST_STROKE = 256 };
 
 cairo_status_t canvas_write(void *canvas, const unsigned char *bytes, unsigned length) {
     Canvas *self = canvas;
-    return output_add(self->output, bytes, length, &self->status) ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
+    return outlet_add(self->output, bytes, length, &self->status) ? CAIRO_STATUS_SUCCESS : CAIRO_STATUS_WRITE_ERROR;
 }
 
 static void set_colour(Canvas *canvas, Colour colour) {

@@ -1,7 +1,7 @@
 // Placement: distributed row matrices, barriers, and the reports of the optimizer and the engine.
 #include "optimizer/placement.h"
 #include "frontend/builtin.h"
-#include "frontend/engine.h"
+#include "frontend/placed.h"
 #include "frontend/vm.h"
 
 static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
@@ -52,15 +52,16 @@ static Value checkpoint(Call *call) {
     static const char *const hints[] = {"MEMORY_AND_DISK", "MEMORY_ONLY", "DISK_ONLY", "NONE", NULL};
     Runtime *rt = call->rt;
     Value x = call->args[0];
-    choice_argument(call, 1, hints);
+    bool on_disk = strcmp(hints[choice_argument(call, 1, hints)], "DISK_ONLY") == 0;
     if (!has_cells(x) || !is_object(x)) return x;
+    if (placement_of(x).tag) return with_attributes_of(rt, checkpoint_node(rt, x, on_disk), x);
     vector_cells(rt, x);
     const Vector *vector = as_vector(x);
     if (!vector->buffer) return x;
     Block block = {vector->buffer, vector->data, rows_of(x),
                    cols_of(x),     rows_of(x),   type_of(x) == T_REAL ? CELL_REAL : CELL_INT};
     Node *barrier = node_leaf(deferred_graph(rt), NODE_CHECKPOINT, type_of(x), block);
-    barrier->placement = placement_of(x);
+
     Value result = with_attributes_of(rt, barrier, x);
     vector_cells(rt, result);
     return result;
@@ -93,6 +94,9 @@ static Value run_stats(Call *call) {
     return LIST_OF(
         call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
         {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
+        {"bytes_spilled", real_value(counters->bytes_spilled)},
+        {"bytes_sent", real_value(engine->cluster ? cluster_bytes_sent(engine->cluster) : 0)},
+        {"ranks", integer_value(engine->cluster ? cluster_ranks(engine->cluster) : 1)},
         {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
         {"rules_fired", count_value(counters->rules_fired)}, {"plans_made", count_value(engine->plans.misses)},
         {"plans_reused", count_value(engine->plans.hits)});
@@ -122,7 +126,7 @@ BUILTINS(placement) = {
      "# not in R\nX <- drm(diag(3)); explain(t(X) %*% X)"},
     {"runStats", "", run_stats, 0,
      "Counters since the start, as a named list: passes (scans of large data), their seconds, bytes_read and "
-     "bytes_stored, peak_bytes, rules_fired, plans_made and plans_reused.",
+     "bytes_stored, bytes_spilled, bytes_sent, ranks, peak_bytes, rules_fired, plans_made and plans_reused.",
      "# not in R\nrunStats()$passes"},
     {0},
 };

@@ -53,10 +53,10 @@ static bool read_in_runs(MatrixReader *reader, uint64_t *sum) {
 static void check_as_drm(const Job *job, MatrixInfo info, const Rows *rows, const uint8_t *damage) {
     Status status = {0};
     info.rank = 0;
-    Output *output = output_open(job, "", OUTPUT_MEMORY, false, &status);
-    MatrixWriter *writer = matrix_writer_open(output, "x.drm", &info, &(WriteOptions){0}, &status);
+    Outlet *outlet = outlet_open(job, "", OUTLET_MEMORY, false, &status);
+    MatrixWriter *writer = matrix_writer_open(outlet, "x.drm", &info, &(WriteOptions){0}, &status);
     if (!writer || !matrix_writer_add(writer, rows, &status) || !matrix_writer_finish(writer, &status)) abort();
-    Bytes *file = output_memory(output);
+    Bytes *file = outlet_memory(outlet);
     for (int i = 0; damage && i < 6; i += 3)
         file->data[(size_t)(damage[i] << 8 | damage[i + 1]) % file->length] = (char)damage[i + 2];
     MatrixReader *reader = open_text(job, file->data, file->length, (ReadOptions){"drm"});
@@ -64,7 +64,7 @@ static void check_as_drm(const Job *job, MatrixInfo info, const Rows *rows, cons
     if ((!read_in_runs(reader, &sum) || sum != digest(rows, 0)) && !damage) abort();
     matrix_reader_close(reader);
     matrix_writer_close(writer);
-    output_close(output);
+    outlet_close(outlet);
 }
 
 static void check_reader(const Job *job, MatrixReader *reader, const uint8_t *damage) {

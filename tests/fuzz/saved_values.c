@@ -38,14 +38,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     rt->hooks.signal_error = give_up;
     Job job = file_job(rt);
     Status status = {0};
-    Output *output = output_open(&job, "", OUTPUT_MEMORY, false, &status);
+    Outlet *outlet = outlet_open(&job, "", OUTLET_MEMORY, false, &status);
     ContainerWriter writer;
-    if (!container_begin(&writer, output, HOLDS_VALUE, &status) ||
+    if (!container_begin(&writer, outlet, HOLDS_VALUE, &status) ||
         !container_add_bytes(&writer, data, (int64_t)size, 50, &status) || !container_end(&writer, &status))
         abort();
-    protect(rt, read_file, output_memory(output));
+    protect(rt, read_file, outlet_memory(outlet));
     container_writer_release(&writer);
-    output_close(output);
+    outlet_close(outlet);
     runtime_close(rt);
     return 0;
 }

@@ -13,6 +13,7 @@
 
 #include "formats/conversion.h"
 #include "formats/matrix_file.h"
+#include "runtime/away.h"
 
 enum { ROWS = 41, COLS = 5, TINY_PIECE_BYTES = 50 };
 
@@ -70,13 +71,13 @@ static bool write_file(Fixture *f, const char *format, bool sparse, bool gzip) {
     for (int i = 0; i < ROWS * COLS; i++) info.entries += real_bits(f->cells[i]) != 0;
     int64_t cut = strcmp(format, "mtx") == 0 && !sparse ? ROWS : 17;
     f->status = (Status){0};
-    Output *output = output_open(&f->job, f->path, OUTPUT_REPLACE, gzip, &f->status);
-    MatrixWriter *writer = output ? matrix_writer_open(output, "", &info, &(WriteOptions){format}, &f->status) : NULL;
+    Outlet *outlet = outlet_open(&f->job, f->path, OUTLET_REPLACE, gzip, &f->status);
+    MatrixWriter *writer = outlet ? matrix_writer_open(outlet, "", &info, &(WriteOptions){format}, &f->status) : NULL;
     bool ok = writer && add_rows(f, writer, sparse, 0, cut) &&
               (cut == ROWS || add_rows(f, writer, sparse, cut, ROWS - cut)) &&
-              matrix_writer_finish(writer, &f->status) && output_commit(output, &f->status);
+              matrix_writer_finish(writer, &f->status) && outlet_commit(outlet, &f->status);
     matrix_writer_close(writer);
-    output_close(output);
+    outlet_close(outlet);
     assert_true(ok != f->status.failed);
     return ok;
 }

@@ -1,0 +1,44 @@
+// Passes on the ranks of an MPI job. Rank 0 runs the script and gives the orders; all ranks, it too, carry them out.
+//
+// A buffer that ranks share has an address range of its full size on each, so a plan's views mean the same everywhere.
+// Rank 0 knows which bytes each rank holds, and before a pass it moves those that are missing. Cells never change once
+// made, so a copy stays good until the buffer dies. Each rank takes a run of a pass's chunks, and rank 0 folds their
+// sums in the order that one process would: the bits do not depend on the number of ranks.
+#pragma once
+
+#include "backends/origin.h"
+#include "backends/passes.h"
+
+typedef struct Cluster Cluster;
+
+typedef struct Joining {
+    void *communicator;           // the host's MPI_Comm, or NULL for all the ranks that a launcher started
+    bool own_threads, own_budget; // else the ranks on one machine share its cores, and its memory
+} Joining;
+
+// Returns NULL, and does not fail, where no launcher started this process with others. The machine must outlive
+// the cluster.
+Cluster *cluster_open(Machine *machine, Joining joining, Status *status);
+// On rank 0 it returns false at once. Any other rank carries out orders until rank 0 closes, and returns true.
+bool cluster_serve(Cluster *cluster);
+// Accepts NULL.
+void cluster_close(Cluster *cluster);
+
+// ---- For rank 0. A failure on any rank comes back as a Status, and leaves the cluster fit for use.
+
+int cluster_ranks(const Cluster *cluster);
+double cluster_bytes_sent(const Cluster *cluster);
+
+// As run_pass(), on all ranks. The outputs of cells stay scattered.
+bool cluster_run_pass(Cluster *cluster, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
+                      Status *status);
+// Brings here what the pass reads, for run_pass() on this rank alone.
+bool cluster_fetch_inputs(Cluster *cluster, const Plan *plan, const Pass *pass, const Block *slots, Status *status);
+// Brings a block's cells here.
+bool cluster_fetch(Cluster *cluster, Block block, Status *status);
+// Lets go of what the last cluster_fetch() brought.
+void cluster_return_fetched(Cluster *cluster);
+// A scattered block, of which each rank makes its own rows.
+bool cluster_make(Cluster *cluster, const Origin *origin, Block *block, Status *status);
+// Whether no cell of a scattered block is NA, NaN or infinite.
+bool cluster_is_finite(Cluster *cluster, Block block);
