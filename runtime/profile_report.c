@@ -19,9 +19,9 @@ static int more_wasteful_object(const void *a, const void *b) {
     return (waste_of(b) > waste_of(a)) - (waste_of(b) < waste_of(a));
 }
 
-// Waste counts once as much again has been allocated as the object holds.
+// Waste counts once several times as much has been allocated as the object holds.
 static const char *advice_for(const Lifetime *life, char advice[ADVICE_BYTES]) {
-    if (lag_of(life) < life->bytes && drag_of(life) < life->bytes) return "";
+    if (lag_of(life) < 4 * life->bytes && drag_of(life) < 4 * life->bytes) return "";
     if (!life->was_used) return "never used: do not keep it";
     if (lag_of(life) > drag_of(life)) return "make it nearer to its first use";
     snprintf(advice, ADVICE_BYTES, *life->name ? "rm(%s) after line %d" : "drop it%s after line %d", life->name,
