@@ -7,6 +7,7 @@
 
 #include "backends/large_product.h"
 #include "backends/paging.h"
+#include "backends/positions.h"
 #include "runtime/away.h"
 
 enum {
@@ -284,6 +285,13 @@ static bool run_product(Run *run, const Block *slots) {
     return true;
 }
 
+static bool run_which(Run *run, const Block *slots) {
+    Block mask = view_block(slots, run->sweep.pass->operands[0]);
+    find_true_positions(mask.data, operand_of_block(&mask).row_step, mask.rows, run->sweep.results[0].data,
+                        threads_for(&run->sweep));
+    return true;
+}
+
 static bool run_reshape(Run *run, const Block *slots) {
     Block source = view_block(slots, run->sweep.pass->operands[0]);
     const Output *output = run->sweep.outputs;
@@ -311,6 +319,7 @@ static bool run_by_kind(Run *run, const Block *slots) {
     bool made = true;
     for (int i = 0; made && i < sweep->pass->output_count; i++)
         made = make_result(run, &sweep->outputs[i], slots, &sweep->results[i]);
+    if (sweep->pass->kind == PASS_WHICH) return run_which(run, slots);
     return sweep->pass->kind == PASS_PRODUCT ? made && run_product(run, slots) : run_tiles(run, slots, made);
 }
 

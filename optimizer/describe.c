@@ -30,6 +30,7 @@ static const char *const OPERATOR_NAMES[NODE_OP_COUNT] = {
     [NODE_GROUP_SUMS] = "OpGroupSums",
     [NODE_SLICE] = "OpSlice",
     [NODE_GATHER] = "OpGather",
+    [NODE_WHICH] = "OpWhich",
     [NODE_CBIND] = "OpCbind",
     [NODE_RBIND] = "OpRbind",
     [NODE_RESHAPE] = "OpReshape",

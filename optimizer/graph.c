@@ -158,7 +158,7 @@ static bool reduces_large_data(const Node *node) {
     return false;
 }
 
-static bool step_may_warn(const Node *node) {
+bool node_step_may_warn(const Node *node) {
     if (node->warned) return false;
     if (node_is(node, NODE_BINARY)) return node_type(node) == T_INTEGER;
     return node_is(node, NODE_UNARY) && node_type(node) != T_LOGICAL && node->form.variant != UNARY_NEGATE &&
@@ -167,7 +167,7 @@ static bool step_may_warn(const Node *node) {
 
 static void summarize_recipe(Node *node) {
     node->depth = node->scans = 0;
-    node->may_warn = step_may_warn(node);
+    node->may_warn = node_step_may_warn(node);
     for (int i = 0; i < node_arity(node); i++) {
         const Node *input = node_input(node, i);
         if (input->depth >= node->depth) node->depth = input->depth + 1;

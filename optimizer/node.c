@@ -148,7 +148,6 @@ static Node *shifted_sequence(Graph *graph, Type type, const Node *x, const Node
 
 Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y) {
     Type type = result_type(binary_result(op), higher_type(node_type(x), node_type(y)));
-    if (op == BINARY_ROUND || op == BINARY_SIGNIF) type = higher_type(node_type(x), T_INTEGER);
     Node *shifted = op == BINARY_ADD ? shifted_sequence(graph, type, y, x, 1) : NULL;
     if (!shifted && op <= BINARY_SUBTRACT) shifted = shifted_sequence(graph, type, x, y, op == BINARY_ADD ? 1 : -1);
     if (shifted) return shifted;

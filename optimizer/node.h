@@ -39,6 +39,7 @@ typedef enum NodeOp {
     // Rearrangements
     NODE_SLICE,  // the block that starts at (`row`, `col`)
     NODE_GATHER, // the first input's rows whose numbers, from 1, are in the second
+    NODE_WHICH,  // the places, from 1, where a column of logicals with no NA is TRUE
     NODE_CBIND,
     NODE_RBIND,
     NODE_RESHAPE,
@@ -240,6 +241,8 @@ static inline bool node_is_window(const Node *node) {
 bool node_view(const Node *node, Block *block);
 // Whether it only rearranges stored or constant cells, so that reading it costs no arithmetic.
 bool node_is_free(const Node *node);
+// Whether its own operator could give a warning that it has not given yet.
+bool node_step_may_warn(const Node *node);
 // Whether it takes any shape without being stored first.
 bool node_reshapes_freely(const Node *x);
 

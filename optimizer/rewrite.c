@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "optimizer/filter.h"
 #include "optimizer/pattern.h"
 #include "optimizer/pushdown.h"
 
@@ -27,7 +28,17 @@ typedef struct Rewriter {
     Rewriting result;
 } Rewriter;
 
-static const Firing PUSH_DOWN = {"push-down", "f(X)[i, j]", "f(X[i, j])", "only the cells asked for are computed"};
+// A rewrite that holds for every operator of a kind, and so is code and not a row.
+typedef struct Routine {
+    Firing firing;
+    Node *(*apply)(Graph *graph, Node *node);
+} Routine;
+
+static const Routine ROUTINES[] = {
+    {{"push-down", "f(X)[i, j]", "f(X[i, j])", "only the cells asked for are computed"}, push_down},
+    {{"filter-as-mask", "sum(f(X[M, ]))", "sum(ifelse(M, f(X), 0))", "the rows need not be gathered"},
+     mask_instead_of_filter},
+};
 
 static bool is_switched_off(const Runtime *rt, const char *name) {
     size_t length = strlen(name);
@@ -66,9 +77,12 @@ static Node *apply_first_rule(Rewriter *rewriter, Node *node, Firing *firing) {
         *firing = (Firing){row->name, row->from, row->to, row->reason};
         return pattern_build(&rule->to, &match);
     }
-    *firing = PUSH_DOWN;
-    Node *pushed = push_down(rewriter->graph, node);
-    return pushed && !is_switched_off(rewriter->graph->rt, PUSH_DOWN.name) ? pushed : NULL;
+    for (const Routine *routine = ROUTINES; routine < ROUTINES + sizeof ROUTINES / sizeof *ROUTINES; routine++) {
+        *firing = routine->firing;
+        Node *equal = routine->apply(rewriter->graph, node);
+        if (equal && !is_switched_off(rewriter->graph->rt, firing->name)) return equal;
+    }
+    return NULL;
 }
 
 static Node *image_of(Rewriter *rewriter, Node *node);

@@ -276,7 +276,8 @@ static void emit_cross(Draft *draft, Item *item, Step step, const int parts[2], 
 static void lower_cross(Draft *draft, Item *item) {
     Uses uses = task_uses(item);
     bool gram = is_gram(item), is_slim = item->method == METHOD_SINK;
-    Parts left = lower_parts(draft, uses.uses[0], is_slim), right = gram ? left : lower_parts(draft, uses.uses[1], is_slim);
+    Parts left = lower_parts(draft, uses.uses[0], is_slim),
+          right = gram ? left : lower_parts(draft, uses.uses[1], is_slim);
     int weights = gram && uses.count > 1 ? lower_dense(draft, uses.uses[1]) : NONE;
     int output = add_output(draft, item, OUTPUT_SUMMED);
     draft->pass.wide_product = !is_slim;
@@ -307,7 +308,7 @@ static void lower_whole_task(Draft *draft, Item *item) {
     Uses uses = task_uses(item);
     bool is_product = item->method == METHOD_BLAS;
     Factors factors = is_product ? node_factors(item->node) : (Factors){0};
-    draft->pass.kind = is_product ? PASS_PRODUCT : PASS_RESHAPE;
+    draft->pass.kind = is_product ? PASS_PRODUCT : node_is(item->node, NODE_WHICH) ? PASS_WHICH : PASS_RESHAPE;
     draft->pass.operands[0] = view_along(uses.uses[0].item, factors.left_transposed);
     if (is_product) draft->pass.operands[1] = view_along(uses.uses[1].item, factors.right_transposed);
     add_output(draft, item, OUTPUT_CELLS);

@@ -100,7 +100,8 @@ static Method choose_method(Item *item) {
     case NODE_SEQUENCE:
     case NODE_ROW_WHICH:
     case NODE_GATHER: return METHOD_STREAM_ROWS;
-    case NODE_RESHAPE: return METHOD_RESHAPE;
+    case NODE_WHICH:
+    case NODE_RESHAPE: return METHOD_WHOLE;
     default: return METHOD_STREAM;
     }
 }
@@ -212,6 +213,7 @@ Uses task_uses(Item *item) {
     if (node_is_product(item->node)) return product_task_uses(item);
     Item *input = item_input(item, 0);
     switch (node_op(item->node)) {
+    case NODE_WHICH:
     case NODE_RESHAPE: return one_use(whole(input));
     case NODE_GROUP_SUMS: return two_uses(along(input, false), along(item_input(item, 1), false));
     default: return one_use(along(input, input->flipped));

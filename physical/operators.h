@@ -13,7 +13,7 @@ typedef enum Method {
     METHOD_SINK, // it sums over the rows of a pass
     METHOD_WIDE_SINK,
     METHOD_BLAS,
-    METHOD_RESHAPE,
+    METHOD_WHOLE, // a routine of its own takes its input whole
 } Method;
 
 // What the planner knows of a node.

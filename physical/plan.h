@@ -122,6 +122,7 @@ typedef enum PassKind {
     PASS_TILES,
     PASS_PRODUCT, // operands[0] %*% operands[1], by BLAS
     PASS_RESHAPE, // of operands[0]
+    PASS_WHICH,   // of operands[0]
 } PassKind;
 
 typedef struct Pass {

@@ -1,0 +1,29 @@
+// Counts the flags of each segment, and then lets each segment write its own part of the result.
+#include "backends/positions.h"
+
+enum { SEGMENTS = 64, WORTH_THREADS = 1 << 17 };
+
+static int64_t count_flags(const int32_t *flags, int64_t step, int64_t start, int64_t end) {
+    int32_t count = 0;
+#pragma omp simd reduction(+ : count)
+    for (int64_t i = start; i < end; i++) count += flags[i * step];
+    return count;
+}
+
+void find_true_positions(const int32_t *flags, int64_t step, int64_t count, int32_t *positions, int threads) {
+    int64_t found[SEGMENTS];
+#pragma omp parallel num_threads(threads) if (count >= WORTH_THREADS)
+    {
+#pragma omp for schedule(dynamic)
+        for (int64_t k = 0; k < SEGMENTS; k++)
+            found[k] = count_flags(flags, step, count * k / SEGMENTS, count * (k + 1) / SEGMENTS);
+#pragma omp for schedule(dynamic) nowait
+        for (int64_t k = 0; k < SEGMENTS; k++) {
+            int32_t *next = positions;
+            for (int64_t before = 0; before < k; before++) next += found[before];
+            // Each place is written, and kept only where its flag is set, so there is no branch to mispredict.
+            const int32_t *end = next + found[k];
+            for (int64_t i = count * k / SEGMENTS; next < end; next += flags[i++ * step]) *next = (int32_t)i + 1;
+        }
+    }
+}

@@ -1,0 +1,12 @@
+// Subscripts that the engine can apply without resolving them: masks, and one cell of each row.
+#pragma once
+
+#include "frontend/deferred.h"
+
+// which(mask) as a deferred integer vector, after one pass that counts. NIL where the mask has an NA or no TRUE.
+Value deferred_true_positions(Runtime *rt, Value mask);
+
+// x[cbind(1:nrow(x), columns)], and x with `value` assigned there, which has x's dim. Each takes any arguments, and
+// gives UNBOUND unless x is deferred and the index is still known to be such a cbind(), within bounds.
+Value deferred_row_cells(Runtime *rt, Value x, Value index);
+Value deferred_assign_row_cells(Runtime *rt, Value x, Value index, Value value);
