@@ -9,7 +9,7 @@
 #include "backends/sparse/products.h"
 
 enum { PANEL_GROUPS = 4, PANEL_WIDTH = PANEL_GROUPS * LANES };
-enum { ROWS_AHEAD = 20, CELLS_AHEAD = 48 };
+enum { ROWS_AHEAD = 20, CELLS_AHEAD = 48, ENTRIES_AHEAD = 256 };
 enum { CACHED_CELLS = 1 << 19 }; // a vector this short needs no prefetching
 
 // ---- Sharing a block by column among the owners of its rows
@@ -80,7 +80,12 @@ SPECIALIZED void gather_vector(const SparseBlock *a, Range rows, Operand x, bool
     for (int64_t row = rows.first, p = a->starts[row]; row < rows.end; row++) {
         double sum = 0;
         for (int64_t end = a->starts[row + 1]; p < end; p++) {
-            if (prefetches) __builtin_prefetch(x.data + indices[p + CELLS_AHEAD] * x.row_step);
+            if (prefetches) {
+                __builtin_prefetch(x.data + indices[p + CELLS_AHEAD] * x.row_step);
+                // The entries are read once, and should not push x out of the last cache.
+                __builtin_prefetch(values + p + ENTRIES_AHEAD / 2, 0, 0);
+                __builtin_prefetch(indices + p + ENTRIES_AHEAD, 0, 0);
+            }
             sum += values[p] * x.data[indices[p] * x.row_step];
         }
         out[row] = sum;
@@ -113,7 +118,7 @@ static void times_vector(const Workspace *work, const SparseBlock *a, Operand x,
         PARALLEL_CHUNKS(work, chunks)
         for (int chunk = 0; chunk < chunks; chunk++) {
             Range rows = line_chunk(a->starts, a->rows, chunk, chunks);
-            bool prefetches = a->cols > CACHED_CELLS && a->starts[rows.end] + CELLS_AHEAD <= sparse_count(a);
+            bool prefetches = a->cols > CACHED_CELLS && a->starts[rows.end] + ENTRIES_AHEAD <= sparse_count(a);
             if (prefetches)
                 gather_vector(a, rows, x, true, out);
             else
