@@ -14,9 +14,13 @@ typedef struct LeftOut {
 static const LeftOut left_out[] = {
     {"S4 classes", " setClass setGeneric setMethod setValidity new validObject slot isVirtualClass standardGeneric "},
     {"reference classes", " setRefClass "},
-    {"dates and times", " as.Date Sys.Date ISOdate ISOdatetime strptime strftime as.POSIXlt weekdays months julian "},
+    {"dates and times",
+     " as.Date as.POSIXct Sys.Date ISOdate ISOdatetime strptime strftime as.POSIXlt weekdays months julian "},
     {"time series", " ts as.ts window lag acf pacf arima ar frequency cycle decompose stl HoltWinters "},
     {"raw vectors", " raw as.raw charToRaw rawToChar readBin writeBin intToBits serialize unserialize "},
+    {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
+    {"R's data files (use saveValue and readValue)", " save load save.image "},
+    {"calls of other programs", " system system2 pipe Sys.setenv "},
     {"packages", " install.packages installed.packages update.packages "},
 };
 
@@ -30,7 +34,9 @@ static int half_edits(const char *a, const char *b) {
                 cost[i][j] = 2 * (i + j);
                 continue;
             }
-            int change = a[i - 1] == b[j - 1] ? 0 : tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]) ? 1 : 2;
+            int change = a[i - 1] == b[j - 1]                                                   ? 0
+                         : tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]) ? 1
+                                                                                                : 2;
             int best = cost[i - 1][j - 1] + change;
             if (cost[i - 1][j] + 2 < best) best = cost[i - 1][j] + 2;
             if (cost[i][j - 1] + 2 < best) best = cost[i][j - 1] + 2;
@@ -61,7 +67,8 @@ static const char *nearest_name(Runtime *rt, Env *env, const char *name, bool as
 const char *name_advice(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
     const char *spaced = scratch_printf(rt, " %s ", name->name);
     for (size_t i = 0; as_function && i < sizeof left_out / sizeof *left_out; i++)
-        if (strstr(left_out[i].names, spaced)) return scratch_printf(rt, "%s are not supported by samsara", left_out[i].feature);
+        if (strstr(left_out[i].names, spaced))
+            return scratch_printf(rt, "%s are not supported by samsara", left_out[i].feature);
     const char *nearest = nearest_name(rt, env, name->name, as_function);
     return nearest ? scratch_printf(rt, "did you mean '%s'?", nearest) : NULL;
 }

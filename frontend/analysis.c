@@ -96,11 +96,11 @@ static void find_constants(Compiler *c, Value expression) {
 static void note_name(Compiler *c, const char *name) {
     static const char *const read_promises[] = {"substitute", "missing", "UseMethod", "NextMethod", NULL};
     static const char *const read_variables[] = {
-        "eval",    "evalq",       "get",         "get0",       "mget",    "exists", "ls",     "objects",     "source",
-        "formula", "environment", "as.formula",  "reformulate", "assign", "rm",     "remove", "delayedAssign", NULL};
+        "eval",    "evalq",       "get",        "get0",        "mget",   "exists", "ls",     "objects",       "source",
+        "formula", "environment", "as.formula", "reformulate", "assign", "rm",     "remove", "delayedAssign", NULL};
     if (is_among(name, read_variables)) c->reflects = true;
     if (c->reflects || is_among(name, read_promises)) c->program.keeps_promises = true;
-    if (!strcmp(name, "on.exit")) c->program.catches_jumps = true;
+    if (!strcmp(name, "on.exit") || !strcmp(name, "delayedAssign")) c->program.catches_jumps = true;
     if (!strcmp(name, ".Generic")) c->program.uses_generic = true;
 }
 
@@ -117,7 +117,8 @@ static void survey_function(Compiler *c) {
     Program *program = &c->program;
     program->layout = formal_symbols(c->rt, c->code->formals);
     program->parameter_count = (int32_t)length_of(program->layout);
-    for (int32_t i = 0; i < program->parameter_count; i++) program->filter |= symbol_bit(as_symbol(list_at(program->layout, i)));
+    for (int32_t i = 0; i < program->parameter_count; i++)
+        program->filter |= symbol_bit(as_symbol(list_at(program->layout, i)));
     program->dots_index = variable_register(c, object_value(SYM(c->rt, dots)));
     find_variables(c, c->code->body);
     find_habits(c, c->code->formals);
@@ -149,7 +150,7 @@ BuiltinFunction *known_builtin(const Compiler *c, Value name) {
 }
 
 bool mentions_caller_reflection(Runtime *rt, Value expression) {
-    static const char *const names[] = {"parent.frame", "sys.frame",  "sys.frames",     "eval.parent",
+    static const char *const names[] = {"parent.frame", "sys.frame",   "sys.frames",     "eval.parent",
                                         "dynGet",       "environment", "as.environment", NULL};
     if (is_symbol(expression)) return is_among(symbol_name(expression), names);
     check_stack(rt);

@@ -9,7 +9,8 @@ void bind_items(Runtime *rt, Value list, Env *env) {
     Value names = names_of(rt, list);
     // Of several with one name, the first wins.
     for (int64_t i = length_of(names) - 1; i >= 0; i--)
-        if (string_at(names, i) && *string_at(names, i)) env_set(rt, env, intern(rt, string_at(names, i)), list_at(list, i));
+        if (string_at(names, i) && *string_at(names, i))
+            env_set(rt, env, intern(rt, string_at(names, i)), list_at(list, i));
 }
 
 Env *env_argument(const Call *call, int index) {
@@ -22,7 +23,9 @@ Env *env_argument(const Call *call, int index) {
 }
 
 // R lets `pos` stand for `envir`.
-static Env *place_argument(const Call *call, int pos, int envir) { return env_argument(call, is_missing(call->args[envir]) ? pos : envir); }
+static Env *place_argument(const Call *call, int pos, int envir) {
+    return env_argument(call, is_missing(call->args[envir]) ? pos : envir);
+}
 
 static Symbol *name_argument(const Call *call, int index) {
     const char *name = is_symbol(call->args[index]) ? symbol_name(call->args[index]) : string_argument(call, index);
@@ -120,7 +123,8 @@ static Value parent_env(Call *call) {
 
 static Value set_parent_env(Call *call) {
     Env *env = env_argument(call, 0);
-    if (env->kind != ENV_PLAIN) raise_error(call->rt, "cannot change the parent of this environment");
+    if (env->kind == ENV_BASE || env->kind == ENV_EMPTY)
+        raise_error(call->rt, "cannot change the parent of this environment");
     env_set_parent(call->rt, env, env_argument(call, 1));
     return object_value(env);
 }
@@ -128,7 +132,8 @@ static Value set_parent_env(Call *call) {
 static Value environment(Call *call) {
     Value f = call->args[0];
     if (is_null(f)) return object_value(call->env);
-    return type_of(f) == T_CLOSURE ? object_value(as_closure(f)->env) : attr_get(call->rt, f, intern(call->rt, ".Environment"));
+    return type_of(f) == T_CLOSURE ? object_value(as_closure(f)->env)
+                                   : attr_get(call->rt, f, intern(call->rt, ".Environment"));
 }
 
 static Value set_environment(Call *call) {
@@ -136,7 +141,8 @@ static Value set_environment(Call *call) {
     Value f = call->args[0], changed;
     if (type_of(f) == T_CLOSURE) {
         const Code *code = as_closure(f)->code;
-        copy_attributes(rt, changed = closure_new(rt, code_new(rt, code->formals, code->body), env_argument(call, 1)), f);
+        copy_attributes(rt, changed = closure_new(rt, code_new(rt, code->formals, code->body), env_argument(call, 1)),
+                        f);
     } else {
         attr_set(rt, changed = own_argument(call, 0), intern(rt, ".Environment"), call->args[1]);
     }
@@ -154,23 +160,33 @@ static Value list_to_env(Call *call) {
 }
 
 BUILTINS(environments) = {
-    {"get", "x, pos = -1, envir = .optional, mode = \"any\", inherits = TRUE", get, 0, "Gives the value of a named variable.", "a <- 2; get(\"a\")"},
-    {"exists", "x, where = -1, envir = .optional, mode = \"any\", inherits = TRUE", exists, 0, "Tells whether a variable is defined.",
-     "exists(\"sum\"); exists(\"no.such.name\")"},
-    {"assign", "x, value, pos = -1, envir = .optional, inherits = FALSE", assign, INVISIBLE, "Assigns to a named variable.", "assign(\"a\", 2); a"},
+    {"get", "x, pos = -1, envir = .optional, mode = \"any\", inherits = TRUE", get, 0,
+     "Gives the value of a named variable.", "a <- 2; get(\"a\")"},
+    {"exists", "x, where = -1, envir = .optional, mode = \"any\", inherits = TRUE", exists, 0,
+     "Tells whether a variable is defined.", "exists(\"sum\"); exists(\"no.such.name\")"},
+    {"assign", "x, value, pos = -1, envir = .optional, inherits = FALSE", assign, INVISIBLE,
+     "Assigns to a named variable.", "assign(\"a\", 2); a"},
     {"delayedAssign", "x, value, eval.env = .optional, assign.env = .optional", delayed_assign, LAZY | INVISIBLE,
      "Makes a variable whose value is computed at first use.", "delayedAssign(\"a\", { cat(\"now\\n\"); 2 }); a"},
-    {"rm", "..., list = NULL, pos = -1, envir = .optional", remove_variables, LAZY | INVISIBLE, "Removes variables.", "a <- 1; rm(a); exists(\"a\")"},
-    {"ls", "name = .optional, pos = -1, envir = .optional, all.names = FALSE, pattern = .optional, sorted = TRUE", list_variables, 0,
-     "Lists the variables of an environment.", "(function(b, a) ls())(1, 2)"},
-    {"new.env", "hash = TRUE, parent = .optional, size = 29L", new_env, 0, "Makes an empty environment.", "e <- new.env(); e$a <- 1; ls(e)"},
+    {"rm", "..., list = NULL, pos = -1, envir = .optional", remove_variables, LAZY | INVISIBLE, "Removes variables.",
+     "a <- 1; rm(a); exists(\"a\")"},
+    {"ls", "name = .optional, pos = -1, envir = .optional, all.names = FALSE, pattern = .optional, sorted = TRUE",
+     list_variables, 0, "Lists the variables of an environment.", "(function(b, a) ls())(1, 2)"},
+    {"new.env", "hash = TRUE, parent = .optional, size = 29L", new_env, 0, "Makes an empty environment.",
+     "e <- new.env(); e$a <- 1; ls(e)"},
     {"globalenv", "", root_env, 0, "Gives the global environment.", "environmentName(globalenv())", ENV_GLOBAL},
     {"baseenv", "", root_env, 0, "Gives the library's environment.", "environmentName(baseenv())", ENV_BASE},
-    {"emptyenv", "", root_env, 0, "Gives the environment that has no parent.", "environmentName(emptyenv())", ENV_EMPTY},
-    {"parent.env", "env", parent_env, 0, "Gives the environment around another.", "parent.env(new.env(parent = emptyenv()))"},
-    {"parent.env<-", "env, value", set_parent_env, 0, "Sets the environment around another.", "e <- new.env(); parent.env(e) <- emptyenv(); exists(\"sum\", e)"},
-    {"environment", "fun = NULL", environment, 0, "Gives a function's environment, or the current one.", "f <- local({ a <- 1; function() a }); ls(environment(f))"},
-    {"environment<-", "fun, value", set_environment, 0, "Sets a function's environment.", "f <- function() a; environment(f) <- list2env(list(a = 3)); f()"},
-    {"list2env", "x, envir = NULL, parent = .optional", list_to_env, 0, "Makes variables of a list's items.", "list2env(list(a = 1))$a"},
+    {"emptyenv", "", root_env, 0, "Gives the environment that has no parent.", "environmentName(emptyenv())",
+     ENV_EMPTY},
+    {"parent.env", "env", parent_env, 0, "Gives the environment around another.",
+     "parent.env(new.env(parent = emptyenv()))"},
+    {"parent.env<-", "env, value", set_parent_env, 0, "Sets the environment around another.",
+     "e <- new.env(); parent.env(e) <- emptyenv(); exists(\"sum\", e)"},
+    {"environment", "fun = NULL", environment, 0, "Gives a function's environment, or the current one.",
+     "f <- local({ a <- 1; function() a }); ls(environment(f))"},
+    {"environment<-", "fun, value", set_environment, 0, "Sets a function's environment.",
+     "f <- function() a; environment(f) <- list2env(list(a = 3)); f()"},
+    {"list2env", "x, envir = NULL, parent = .optional", list_to_env, 0, "Makes variables of a list's items.",
+     "list2env(list(a = 1))$a"},
     {0},
 };
