@@ -4,6 +4,7 @@
 #include <err.h>
 #include <histedit.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -134,6 +135,13 @@ static void open_history(Editor *editor) {
 
 // ---- The editor
 
+// Ctrl-C is a key while a line is edited: as a signal it could come between two reads, and end neither of them.
+static unsigned char drop_line(EditLine *line, int key) {
+    (void)line, (void)key;
+    raise(SIGINT);
+    return CC_EOF;
+}
+
 static void bind_keys(EditLine *line) {
     el_set(line, EL_EDITOR, "emacs");
     el_set(line, EL_ADDFN, "complete", "Complete a name, an argument, a field or a path", complete);
@@ -141,6 +149,9 @@ static void bind_keys(EditLine *line) {
     el_set(line, EL_BIND, "^R", "em-inc-search-prev", NULL);
     el_set(line, EL_BIND, "^W", "ed-delete-prev-word", NULL);
     el_set(line, EL_BIND, "\\e[3~", "ed-delete-next-char", NULL);
+    el_set(line, EL_ADDFN, "drop-line", "Drop what has been typed", drop_line);
+    el_set(line, EL_SETTY, "-d", "-intr", NULL);
+    el_set(line, EL_BIND, "^C", "drop-line", NULL);
     el_source(line, NULL);
 }
 

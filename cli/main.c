@@ -10,9 +10,9 @@
 
 static int run(sam_state *sam, Command *command) {
     if (command->script) command->code = read_script(command->script);
-    forward_interrupts(sam);
+    forward_interrupts(sam, !command->options.interactive);
     int status = command->options.interactive ? run_repl(sam) : run_script(sam, command);
-    forward_interrupts(NULL);
+    forward_interrupts(NULL, false);
     return status;
 }
 

@@ -18,9 +18,11 @@ static void on_interrupt(int number) {
     if (sam) sam_interrupt(sam);
 }
 
-void forward_interrupts(sam_state *sam) {
+void forward_interrupts(sam_state *sam, bool once) {
     listener = sam;
-    sigaction(SIGINT, &(struct sigaction){.sa_handler = sam ? on_interrupt : SIG_DFL}, NULL);
+    sigaction(SIGINT,
+              &(struct sigaction){.sa_handler = sam ? on_interrupt : SIG_DFL, .sa_flags = once ? SA_RESETHAND : 0},
+              NULL);
 }
 
 bool take_interrupt(void) { return atomic_exchange(&pressed, false); }

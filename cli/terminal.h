@@ -5,8 +5,9 @@
 
 #include "api/samsara.h"
 
-// From now on Ctrl-C interrupts `sam`. With NULL it ends the program again.
-void forward_interrupts(sam_state *sam);
+// From now on Ctrl-C interrupts `sam`. With `once`, a second one ends the program, even in the middle of a LAPACK call,
+// and so does any where `sam` is NULL.
+void forward_interrupts(sam_state *sam, bool once);
 // Whether Ctrl-C was pressed since this was last asked.
 bool take_interrupt(void);
 

@@ -1,16 +1,10 @@
 # The test programs: each tests/unit/NAME_test.c is the target NAME_test, and `tests` builds them all.
-find_library(CMOCKA_LIBRARY cmocka)
-if(NOT CMOCKA_LIBRARY)
-  message(STATUS "cmocka was not found, so there are no tests to build")
-  return()
-endif()
-
 add_custom_target(tests)
 file(GLOB unit_tests CONFIGURE_DEPENDS tests/unit/*_test.c)
 # The other C files there are helpers, linked to whichever tests use them.
 file(GLOB unit_helpers CONFIGURE_DEPENDS tests/unit/*.c)
 list(FILTER unit_helpers EXCLUDE REGEX "_test\\.c$")
-set(unit_libraries samsara_core ${CMOCKA_LIBRARY})
+set(unit_libraries samsara_core cmocka)
 if(unit_helpers)
   add_library(unit_helpers STATIC EXCLUDE_FROM_ALL ${unit_helpers})
   target_link_libraries(unit_helpers PRIVATE samsara_core)

@@ -14,7 +14,7 @@ import unittest
 from pathlib import Path
 
 SAMSARA = str(Path(sys.argv.pop(1), "samsara").resolve())
-PATIENCE = 60
+PATIENCE = 20
 UP, LEFT, CTRL_C, CTRL_D = "\x1b[A", "\x1b[D", "\x03", "\x04"
 
 

@@ -166,7 +166,7 @@ static void results_keep_their_cells(void **state) {
     assert_ok(sam, sam_read_matrix(sam, value_of(sam, "c(1L, NA)"), &integers));
     assert_ok(sam, sam_read_matrix(sam, value_of(sam, "TRUE"), &scalar));
     assert_ok(sam, sam_read_matrix(sam, value_of(sam, "x <- c(1.5, 2.5); x"), &doubles));
-    assert_ok(sam, sam_eval(sam, "x[1] <- 0; rm(x); gc()", NULL));
+    assert_ok(sam, sam_eval(sam, "x[1] <- 0; rm(x); y <- c(7, 8)", NULL));
     assert_true(integers.rows == 2 && integers.cols == 1 && integers.cells[0] == 1 && isnan(integers.cells[1]));
     assert_true(scalar.cells[0] == 1 && doubles.cells[0] == 1.5);
 }
@@ -354,6 +354,7 @@ static void lines_are_completed(void **state) {
     sam_state *sam = sam_of(state);
     assert_ok(sam, sam_eval(sam, "model <- list(fit = list(weights = 1)); train <- function(data, epochs) 1", NULL));
     assert_completes(sam, "x <- tcrossp", 7, "tcrossprod");
+    assert_completes(sam, "colMeans.", 9, "");
     assert_completes(sam, "1 + model$fit$w", 1, "weights");
     assert_completes(sam, "train(c('(', 2), ep", 2, "epochs = ");
     assert_completes(sam, "matrix(1, byr", 3, "byrow = ");
