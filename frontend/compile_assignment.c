@@ -97,7 +97,8 @@ static void assign_part(Compiler *c, const Assignment *assignment, Value call, i
 void compile_assignment(Compiler *c, Value call, bool outer, int32_t target) {
     Assignment assignment = {list_at(call, 1), outer, list_at(call, 2)};
     int depth = 0;
-    for (; is_call(assignment.name) && length_of(assignment.name) > 1; depth++) assignment.name = list_at(assignment.name, 1);
+    for (; is_call(assignment.name) && length_of(assignment.name) > 1; depth++)
+        assignment.name = list_at(assignment.name, 1);
     if (is_string(assignment.name) && length_of(assignment.name) == 1 && string_at(assignment.name, 0))
         assignment.name = symbol_value(c->rt, string_at(assignment.name, 0));
     if (!is_symbol(assignment.name))

@@ -51,7 +51,8 @@ static void add_table(Runtime *rt, Text *entries, const BuiltinTable *table) {
     for (const Builtin *row = table->rows; row->name; row++) {
         APPEND(*entries, LibraryEntry, {intern(rt, row->name), table->name, row, true});
         if (row->flags & (GENERIC | BINDS))
-            APPEND(*entries, LibraryEntry, {intern(rt, scratch_printf(rt, "%s.default", row->name)), table->name, row, false});
+            APPEND(*entries, LibraryEntry,
+                   {intern(rt, scratch_printf(rt, "%s.default", row->name)), table->name, row, false});
     }
 }
 
@@ -62,7 +63,8 @@ static Value builtin_formals(Runtime *rt, const Builtin *row) {
         Value fallback = list_at(formals, i);
         if (!is_call_of(fallback, "-") || length_of(fallback) != 2 || !is_unboxed(list_at(fallback, 1))) continue;
         Value number = list_at(fallback, 1);
-        list_set(rt, formals, i, is_unboxed_real(number) ? real_value(-unboxed_real(number)) : integer_value(-unboxed_int(number)));
+        list_set(rt, formals, i,
+                 is_unboxed_real(number) ? real_value(-unboxed_real(number)) : integer_value(-unboxed_int(number)));
     }
     return formals;
 }
@@ -107,7 +109,8 @@ Value library_duplicates(Runtime *rt) {
     for (const LibraryEntry *entry = rt->vm->entries; entry < rt->vm->entries + rt->vm->entry_count; entry++) {
         const LibraryEntry *chosen = entry->name->entry;
         if (chosen == entry || is_implied_default(entry)) continue;
-        list_push(rt, found, string_value(rt, scratch_printf(rt, "%s: %s and %s", entry->name->name, chosen->file, entry->file)));
+        list_push(rt, found,
+                  string_value(rt, scratch_printf(rt, "%s: %s and %s", entry->name->name, chosen->file, entry->file)));
     }
     return coerce(rt, found, T_STRING);
 }
@@ -139,10 +142,12 @@ Topic library_topic(Runtime *rt, const char *name) {
     const LibraryEntry *entry = symbol->entry;
     if (!entry) return (Topic){0};
     if (is_implied_default(entry)) return (Topic){symbol->name, entry->row->signature, NULL, NULL, entry->file};
-    if (entry->row) return (Topic){symbol->name, entry->row->signature, entry->row->help, entry->row->example, entry->file};
+    if (entry->row)
+        return (Topic){symbol->name, entry->row->signature, entry->row->help, entry->row->example, entry->file};
     Value value = env_get_here(rt, rt->base, symbol);
     const char *signature = type_of(value) == T_CLOSURE   ? closure_signature(rt, value)
                             : type_of(value) == T_BUILTIN ? as_builtin(value)->row->signature
                                                           : NULL;
-    return (Topic){symbol->name, signature, marked_lines(rt, entry, '\'', ' '), marked_lines(rt, entry, '>', '\n'), entry->file};
+    return (Topic){symbol->name, signature, marked_lines(rt, entry, '\'', ' '), marked_lines(rt, entry, '>', '\n'),
+                   entry->file};
 }

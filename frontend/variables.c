@@ -63,7 +63,8 @@ Env *outer_owner(Runtime *rt, Env *env, Symbol *name) {
 
 bool may_release(const Runtime *rt, const Activation *activation, int32_t reg) {
     if (rt->vm->reflects_on_callers && !activation->code->program->is_library) return false;
-    if (!is_boxed_vector(activation->frame->registers[reg]) || type_of(activation->frame->registers[reg]) == T_DOTS) return false;
+    if (!is_boxed_vector(activation->frame->registers[reg]) || type_of(activation->frame->registers[reg]) == T_DOTS)
+        return false;
     return activation->frame->header.refs == 1 || !(activation->code->program->captured & variable_bit(reg));
 }
 

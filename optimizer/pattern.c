@@ -17,21 +17,20 @@ typedef struct Spelling {
 #define BINARY_SPELLING(constant, name, result) {name, 2, NODE_BINARY, BINARY_##constant},
 #define REDUCE_SPELLING(constant, name, result) {name, 1, NODE_REDUCE, REDUCE_##constant},
 
-static const Spelling SPELLINGS[] = {
-    {"t", 1, NODE_AT},
-    {"OpAt", 1, NODE_AT},
-    {"%*%", 2, NODE_AB},
-    {"OpAB", 2, NODE_AB},
-    {"OpAtB", 2, NODE_ATB},
-    {"OpAtA", 1, NODE_ATA},
-    {"OpABt", 2, NODE_ABT},
-    {"diag", 1, NODE_DIAGONAL},
-    {"ifelse", 3, NODE_SELECT},
-    {"rowSums", 1, NODE_ROW_REDUCE, REDUCE_SUM},
-    {"colSums", 1, NODE_COL_REDUCE, REDUCE_SUM},
-    {"cbind", 2, NODE_CBIND},
-    {"rbind", 2, NODE_RBIND},
-    UNARY_OPS(UNARY_SPELLING) BINARY_OPS(BINARY_SPELLING) REDUCE_OPS(REDUCE_SPELLING)};
+static const Spelling SPELLINGS[] = {{"t", 1, NODE_AT},
+                                     {"OpAt", 1, NODE_AT},
+                                     {"%*%", 2, NODE_AB},
+                                     {"OpAB", 2, NODE_AB},
+                                     {"OpAtB", 2, NODE_ATB},
+                                     {"OpAtA", 1, NODE_ATA},
+                                     {"OpABt", 2, NODE_ABT},
+                                     {"diag", 1, NODE_DIAGONAL},
+                                     {"ifelse", 3, NODE_SELECT},
+                                     {"rowSums", 1, NODE_ROW_REDUCE, REDUCE_SUM},
+                                     {"colSums", 1, NODE_COL_REDUCE, REDUCE_SUM},
+                                     {"cbind", 2, NODE_CBIND},
+                                     {"rbind", 2, NODE_RBIND},
+                                     UNARY_OPS(UNARY_SPELLING) BINARY_OPS(BINARY_SPELLING) REDUCE_OPS(REDUCE_SPELLING)};
 
 // ---- Parsing
 

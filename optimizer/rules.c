@@ -9,7 +9,9 @@
 
 #include "optimizer/properties.h"
 
-static bool x_is_larger(const Match *match) { return node_cells(matched(match, 'X')) > node_cells(matched(match, 'Y')); }
+static bool x_is_larger(const Match *match) {
+    return node_cells(matched(match, 'X')) > node_cells(matched(match, 'Y'));
+}
 static bool x_is_finite(const Match *match) { return node_is_finite(match->graph, matched(match, 'X')); }
 static bool x_is_real(const Match *match) { return node_type(matched(match, 'X')) == T_REAL; }
 
@@ -43,7 +45,8 @@ const Rule RULES[] = {
     {"halve", "X / C", "X * (1 / C)", EXACT, c_is_power_of_two, "a power of two has an exact inverse"},
 
     // So the pass that finds the spreads for scale(X) also serves its products, and the cells need no division
-    {"gram-of-scaled", "OpAtA(X / R)", "OpAtA(X) / R / t(R)", ROUNDING, r_scales_columns, "the small result is divided"},
+    {"gram-of-scaled", "OpAtA(X / R)", "OpAtA(X) / R / t(R)", ROUNDING, r_scales_columns,
+     "the small result is divided"},
     {"product-of-scaled", "(X / R) %*% Y", "X %*% (Y / t(R))", ROUNDING, r_scales_columns_of_larger,
      "the smaller operand is divided"},
 

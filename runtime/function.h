@@ -9,7 +9,7 @@ typedef struct Code {
     Object header;
     Value formals; // a function's named list of defaults, MISSING where there is none; UNBOUND for other code
     Value body;
-    Value constants; // every heap value that `program` refers to
+    Value constants;         // every heap value that `program` refers to
     struct Program *program; // NULL until first run; one allocation
 } Code;
 

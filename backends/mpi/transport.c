@@ -28,8 +28,8 @@ static const struct timespec NAP = {.tv_nsec = 200000};
 
 #define FUNCTIONS(X)                                                                                                   \
     X(Init_thread)                                                                                                     \
-    X(Finalize) X(Abort) X(Comm_dup) X(Comm_free) X(Comm_rank) X(Comm_size) X(Bcast) X(Ibcast) X(Test) X(Isend)        \
-        X(Irecv) X(Waitall)
+    X(Finalize)                                                                                                        \
+    X(Abort) X(Comm_dup) X(Comm_free) X(Comm_rank) X(Comm_size) X(Bcast) X(Ibcast) X(Test) X(Isend) X(Irecv) X(Waitall)
 
 struct Transport {
 #define X(name) __typeof__(MPI_##name) *(name);

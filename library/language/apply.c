@@ -23,7 +23,8 @@ static Value written_call(Runtime *rt) {
     return (*pin)->value;
 }
 
-static Stepper stepper_new(Call *call, Value function, const Value *sequences, Symbol *const *names, int count, Arguments fixed) {
+static Stepper stepper_new(Call *call, Value function, const Value *sequences, Symbol *const *names, int count,
+                           Arguments fixed) {
     Runtime *rt = call->rt;
     Value *values = SCRATCH(rt, Value, count + fixed.count), written = written_call(rt);
     Symbol **all_names = names || fixed.names ? scratch_zeros(rt, count + fixed.count, sizeof(Symbol *)) : NULL;
@@ -32,7 +33,11 @@ static Stepper stepper_new(Call *call, Value function, const Value *sequences, S
         values[count + i] = fixed.values[i];
         if (fixed.names) all_names[count + i] = fixed.names[i];
     }
-    return (Stepper){{function, {values, all_names, count + fixed.count}, written, call->env}, values, sequences, count, code_new(rt, UNBOUND, list_at(written, 1))};
+    return (Stepper){{function, {values, all_names, count + fixed.count}, written, call->env},
+                     values,
+                     sequences,
+                     count,
+                     code_new(rt, UNBOUND, list_at(written, 1))};
 }
 
 static bool wants_promises(Value function) {
@@ -46,13 +51,16 @@ static Value step(Runtime *rt, const Stepper *stepper, int64_t i) {
         Value sequence = stepper->sequences[s];
         int64_t length = length_of(sequence);
         Value element = element_at(rt, sequence, i < length ? i : i % length);
-        stepper->values[s] = wants_promises(stepper->invocation.function) ? promise_forced(rt, stepper->element, element) : element;
+        stepper->values[s] =
+            wants_promises(stepper->invocation.function) ? promise_forced(rt, stepper->element, element) : element;
     }
     if (rt->attention) attend(rt);
     return invoke(rt, &stepper->invocation);
 }
 
-static Value as_sequence(Runtime *rt, Value v) { return (is_vector(v) || is_null(v)) && !has_class(v) ? v : CALL_BASE(rt, "as.list", v); }
+static Value as_sequence(Runtime *rt, Value v) {
+    return (is_vector(v) || is_null(v)) && !has_class(v) ? v : CALL_BASE(rt, "as.list", v);
+}
 
 static Value collect_steps(Runtime *rt, const Stepper *stepper, int64_t count) {
     Value results = vector_new(rt, T_LIST, count);
@@ -67,7 +75,8 @@ static Value collect_steps(Runtime *rt, const Stepper *stepper, int64_t count) {
 static Value lapply(Call *call) {
     Runtime *rt = call->rt;
     Value function = function_argument(call, 1), sequence = as_sequence(rt, force(rt, call->args[0]));
-    Stepper stepper = stepper_new(call, function, &sequence, NULL, 1, (Arguments){call->dots, call->dot_names, call->dot_count});
+    Stepper stepper =
+        stepper_new(call, function, &sequence, NULL, 1, (Arguments){call->dots, call->dot_names, call->dot_count});
     Value results = collect_steps(rt, &stepper, length_of(sequence));
     attr_set(rt, results, SYM(rt, names), names_of(rt, sequence));
     return results;
@@ -76,18 +85,22 @@ static Value lapply(Call *call) {
 static Value checked_result(Runtime *rt, Value result, Value pattern, int64_t i) {
     Type wanted = type_of(pattern), type = type_of(result);
     if (length_of(result) != length_of(pattern))
-        raise_error(rt, "values must be length %lld,\n but FUN(X[[%lld]]) result is length %lld", (long long)length_of(pattern), (long long)i + 1, (long long)length_of(result));
+        raise_error(rt, "values must be length %lld,\n but FUN(X[[%lld]]) result is length %lld",
+                    (long long)length_of(pattern), (long long)i + 1, (long long)length_of(result));
     if (type != wanted && !(type >= T_LOGICAL && type < wanted && wanted <= T_COMPLEX))
-        raise_error(rt, "values must be type '%s',\n but FUN(X[[%lld]]) result is type '%s'", type_name(wanted), (long long)i + 1, type_name(type));
+        raise_error(rt, "values must be type '%s',\n but FUN(X[[%lld]]) result is type '%s'", type_name(wanted),
+                    (long long)i + 1, type_name(type));
     return coerce(rt, result, wanted);
 }
 
 static Value vapply(Call *call) {
     Runtime *rt = call->rt;
-    Value function = function_argument(call, 1), sequence = as_sequence(rt, force(rt, call->args[0])), pattern = force(rt, call->args[2]);
+    Value function = function_argument(call, 1), sequence = as_sequence(rt, force(rt, call->args[0])),
+          pattern = force(rt, call->args[2]);
     if (!is_vector(pattern)) raise_error(rt, "'FUN.VALUE' must be a vector");
     call->args[4] = force(rt, call->args[4]);
-    Stepper stepper = stepper_new(call, function, &sequence, NULL, 1, (Arguments){call->dots, call->dot_names, call->dot_count});
+    Stepper stepper =
+        stepper_new(call, function, &sequence, NULL, 1, (Arguments){call->dots, call->dot_names, call->dot_count});
     int64_t count = length_of(sequence), width = length_of(pattern);
     Value results = vector_new(rt, type_of(pattern), count * width), row_names = names_of(rt, pattern);
     for (int64_t i = 0; i < count; i++) {
@@ -97,12 +110,14 @@ static Value vapply(Call *call) {
         if (i == 0 && is_null(row_names)) row_names = names_of(rt, result);
         if (i > 0) scope_close(rt, scope);
     }
-    Value names = is_null(names_of(rt, sequence)) && is_string(sequence) ? bare_copy(rt, sequence) : names_of(rt, sequence);
+    Value names =
+        is_null(names_of(rt, sequence)) && is_string(sequence) ? bare_copy(rt, sequence) : names_of(rt, sequence);
     if (!flag_argument(call, 4)) names = row_names = NIL;
     if (width == 1) {
         attr_set(rt, results, SYM(rt, names), names);
     } else if (rank_of(rt, pattern) > 1) {
-        attr_set(rt, results, SYM(rt, dim), CALL_BASE(rt, "c", attr_get(rt, pattern, SYM(rt, dim)), count_value(count)));
+        attr_set(rt, results, SYM(rt, dim),
+                 CALL_BASE(rt, "c", attr_get(rt, pattern, SYM(rt, dim)), count_value(count)));
     } else {
         set_matrix_shape(rt, results, width, count);
         set_dimnames(rt, results, row_names, names);
@@ -120,7 +135,8 @@ static Arguments list_arguments(Runtime *rt, Value list) {
 
 static Value mapply(Call *call) {
     Runtime *rt = call->rt;
-    if (!is_null(call->args[2]) && !is_list(call->args[2])) raise_error(rt, "argument 'MoreArgs' of 'mapply' is not a list");
+    if (!is_null(call->args[2]) && !is_list(call->args[2]))
+        raise_error(rt, "argument 'MoreArgs' of 'mapply' is not a list");
     Value *sequences = SCRATCH(rt, Value, call->dot_count);
     int64_t longest = 0, shortest = INT64_MAX;
     for (int i = 0; i < call->dot_count; i++) {
@@ -129,12 +145,15 @@ static Value mapply(Call *call) {
         if (length < shortest) shortest = length;
     }
     if (shortest == 0) longest = 0;
-    Stepper stepper = stepper_new(call, function_argument(call, 0), sequences, call->dot_names, call->dot_count, list_arguments(rt, call->args[2]));
+    Stepper stepper = stepper_new(call, function_argument(call, 0), sequences, call->dot_names, call->dot_count,
+                                  list_arguments(rt, call->args[2]));
     Value results = collect_steps(rt, &stepper, longest);
-    if (longest > 0 && longest % shortest != 0) raise_warning(rt, "longer argument not a multiple of length of shorter");
+    if (longest > 0 && longest % shortest != 0)
+        raise_warning(rt, "longer argument not a multiple of length of shorter");
     if (call->dot_count > 0 && flag_argument(call, 4) && length_of(sequences[0]) == longest) {
         Value names = names_of(rt, sequences[0]);
-        attr_set(rt, results, SYM(rt, names), is_null(names) && is_string(sequences[0]) ? bare_copy(rt, sequences[0]) : names);
+        attr_set(rt, results, SYM(rt, names),
+                 is_null(names) && is_string(sequences[0]) ? bare_copy(rt, sequences[0]) : names);
     }
     if (same_value(call->args[3], logical_value(false)) || longest == 0) return results;
     Value arguments[] = {results, logical_value(is_string(call->args[3]))};
@@ -151,10 +170,14 @@ static Value match_fun(Call *call) {
 }
 
 BUILTINS(mapping) = {
-    {"lapply", "X, FUN, ...", lapply, LAZY, "Calls a function on each element, and gives a list.", "lapply(c(a = 1, b = 4), sqrt)"},
-    {"vapply", "X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE", vapply, LAZY, "Calls a function on each element, and gives a vector or matrix of a stated type.",
+    {"lapply", "X, FUN, ...", lapply, LAZY, "Calls a function on each element, and gives a list.",
+     "lapply(c(a = 1, b = 4), sqrt)"},
+    {"vapply", "X, FUN, FUN.VALUE, ..., USE.NAMES = TRUE", vapply, LAZY,
+     "Calls a function on each element, and gives a vector or matrix of a stated type.",
      "vapply(1:3, function(i) c(i, i^2), numeric(2))"},
-    {"mapply", "FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE", mapply, 0, "Calls a function on the elements of several vectors in step.", "mapply(function(a, b) a + b, 1:3, 4:6)"},
-    {"match.fun", "FUN, descend = TRUE", match_fun, LAZY, "Gives a function, or the function of a name.", "match.fun(\"+\")(1, 2)"},
+    {"mapply", "FUN, ..., MoreArgs = NULL, SIMPLIFY = TRUE, USE.NAMES = TRUE", mapply, 0,
+     "Calls a function on the elements of several vectors in step.", "mapply(function(a, b) a + b, 1:3, 4:6)"},
+    {"match.fun", "FUN, descend = TRUE", match_fun, LAZY, "Gives a function, or the function of a name.",
+     "match.fun(\"+\")(1, 2)"},
     {0},
 };

@@ -16,8 +16,10 @@ static Value eval(Call *call) {
     Value code = call->args[0], result = NIL;
     Env *env = eval_env(call);
     set_visible(rt, true);
-    if (type_of(code) != T_EXPRESSION) return is_call(code) || is_symbol(code) ? evaluate_as_call(rt, call->invocation, code, env) : code;
-    for (int64_t i = 0; i < length_of(code); i++) result = evaluate_as_call(rt, call->invocation, list_at(code, i), env);
+    if (type_of(code) != T_EXPRESSION)
+        return is_call(code) || is_symbol(code) ? evaluate_as_call(rt, call->invocation, code, env) : code;
+    for (int64_t i = 0; i < length_of(code); i++)
+        result = evaluate_as_call(rt, call->invocation, list_at(code, i), env);
     return result;
 }
 
@@ -73,20 +75,23 @@ static bool add_dots(CallBuilder *builder, Value item, Env *env) {
 static Value substitute_in(Runtime *rt, Value code, Env *env) {
     if (is_symbol(code)) {
         Value binding = env_get_here(rt, env, as_symbol(code));
-        return is_unbound(binding) || is_missing(binding) || type_of(binding) == T_DOTS ? code : promise_expression(binding);
+        return is_unbound(binding) || is_missing(binding) || type_of(binding) == T_DOTS ? code
+                                                                                        : promise_expression(binding);
     }
     if (!is_call(code)) return code;
     check_stack(rt);
     CallBuilder builder = begin_call(rt);
     for (int64_t i = 0; i < length_of(code); i++)
-        if (!add_dots(&builder, list_at(code, i), env)) add_item(&builder, tag_at(rt, code, i), substitute_in(rt, list_at(code, i), env));
+        if (!add_dots(&builder, list_at(code, i), env))
+            add_item(&builder, tag_at(rt, code, i), substitute_in(rt, list_at(code, i), env));
     call_set_position(rt, builder.call, call_position(code));
     return finish_call(&builder);
 }
 
 static Value substitute(Call *call) {
     Runtime *rt = call->rt;
-    Value code = is_missing(call->args[0]) ? MISSING : promise_expression(call->args[0]), where = force(rt, call->args[1]);
+    Value code = is_missing(call->args[0]) ? MISSING : promise_expression(call->args[0]),
+          where = force(rt, call->args[1]);
     Env *env = is_list(where) ? env_new(rt, rt->empty) : env_argument(call, 1);
     if (is_list(where)) bind_items(rt, where, env);
     if (same_value(code, object_value(SYM(rt, dots)))) return code;
@@ -113,7 +118,8 @@ static Symbol *const *tag_symbols(Runtime *rt, Value list, int64_t first) {
 static Value do_call(Call *call) {
     Runtime *rt = call->rt;
     Value list = call->args[1], what = call->args[0];
-    if (!is_list(list) && !is_null(list) && type_of(list) != T_EXPRESSION) raise_error(rt, "second argument must be a list");
+    if (!is_list(list) && !is_null(list) && type_of(list) != T_EXPRESSION)
+        raise_error(rt, "second argument must be a list");
     if (!is_function(what) && !is_string(what)) raise_error(rt, "'what' must be a function or character string");
     Env *env = call->env = env_argument(call, 3);
     Value function = function_argument(call, 0), *values = SCRATCH(rt, Value, length_of(list));
@@ -123,7 +129,8 @@ static Value do_call(Call *call) {
     for (int64_t i = 0; i < length_of(list); i++) {
         Value item = list_at(list, i);
         add_item(&written, tag_at(rt, list, i), item);
-        values[i] = (is_call(item) || is_symbol(item)) && !quotes ? promise_new(rt, code_new(rt, UNBOUND, item), env) : item;
+        values[i] =
+            (is_call(item) || is_symbol(item)) && !quotes ? promise_new(rt, code_new(rt, UNBOUND, item), env) : item;
     }
     Arguments arguments = {values, tag_symbols(rt, list, 0), (int)length_of(list)};
     return invoke(rt, &(Invocation){function, arguments, finish_call(&written), env});
@@ -135,7 +142,9 @@ static Value formals_of(Value function) {
 }
 
 static Value formals(Call *call) { return formals_of(call->args[0]); }
-static Value body(Call *call) { return type_of(call->args[0]) == T_CLOSURE ? as_closure(call->args[0])->code->body : NIL; }
+static Value body(Call *call) {
+    return type_of(call->args[0]) == T_CLOSURE ? as_closure(call->args[0])->code->body : NIL;
+}
 
 static Value make_function(Call *call) {
     Runtime *rt = call->rt;
@@ -153,7 +162,8 @@ static Value match_call(Call *call) {
     if (!is_call(written) || length_of(written) == 0) raise_invalid_argument(call, 1);
     CallBuilder given = begin_call(rt), matched = begin_call(rt);
     for (int64_t i = 1; i < length_of(written); i++)
-        if (!add_dots(&given, list_at(written, i), env_argument(call, 3))) add_item(&given, tag_at(rt, written, i), list_at(written, i));
+        if (!add_dots(&given, list_at(written, i), env_argument(call, 3)))
+            add_item(&given, tag_at(rt, written, i), list_at(written, i));
     Value items = finish_call(&given);
     Arguments arguments = {as_vector(items)->data, tag_symbols(rt, items, 0), (int)length_of(items)};
     int dots_index = (int)length_of(symbols) - 1;
@@ -166,7 +176,8 @@ static Value match_call(Call *call) {
         CallBuilder dots = begin_call(rt), *into = f == dots_index && !flag_argument(call, 2) ? &dots : &matched;
         for (int i = 0; i < arguments.count; i++)
             if (places[i] == (f == dots_index ? PLACE_IN_DOTS : f) && !is_missing(list_at(items, i)))
-                add_item(into, f == dots_index ? tag_at(rt, items, i) : symbol_name(list_at(symbols, f)), list_at(items, i));
+                add_item(into, f == dots_index ? tag_at(rt, items, i) : symbol_name(list_at(symbols, f)),
+                         list_at(items, i));
         if (length_of(dots.call) > 0) add_item(&matched, "...", coerce(rt, finish_call(&dots), T_LIST));
     }
     return finish_call(&matched);
@@ -183,13 +194,16 @@ static Value from_package(Call *call) {
 }
 
 BUILTINS(code_as_data) = {
-    {"eval", "expr, envir = .optional, enclos = .optional", eval, SETS_VISIBLE, "Evaluates code in an environment or a list.", "eval(quote(a + 1), list(a = 2))"},
+    {"eval", "expr, envir = .optional, enclos = .optional", eval, SETS_VISIBLE,
+     "Evaluates code in an environment or a list.", "eval(quote(a + 1), list(a = 2))"},
     {"withVisible", "x", with_visible, LAZY, "Gives a value, and whether it would print.", "withVisible(invisible(1))"},
-    {"substitute", "expr = .optional, env = .optional", substitute, LAZY, "Gives code with its variables replaced by what was written for them.",
-     "(function(x) substitute(x + 1))(a * b)"},
+    {"substitute", "expr = .optional, env = .optional", substitute, LAZY,
+     "Gives code with its variables replaced by what was written for them.", "(function(x) substitute(x + 1))(a * b)"},
     {"expression", "...", expression, LAZY, "Makes a vector of unevaluated code.", "expression(a + 1, b)[[1]]"},
-    {"do.call", "what, args, quote = FALSE, envir = .optional", do_call, SETS_VISIBLE, "Calls a function with a list of arguments.", "do.call(paste, list(\"a\", \"b\", sep = \"-\"))"},
-    {"::", "pkg, name", from_package, LAZY, "Gives a function of the library, whatever the script has defined.", "base::sum(1:3)"},
+    {"do.call", "what, args, quote = FALSE, envir = .optional", do_call, SETS_VISIBLE,
+     "Calls a function with a list of arguments.", "do.call(paste, list(\"a\", \"b\", sep = \"-\"))"},
+    {"::", "pkg, name", from_package, LAZY, "Gives a function of the library, whatever the script has defined.",
+     "base::sum(1:3)"},
     {".formals", "fun", formals},
     {".body", "fun", body},
     {".makeFunction", "formals = NULL, body = .optional, envir = .optional", make_function},

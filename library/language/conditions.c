@@ -11,7 +11,8 @@ static Value condition_of(Call *call, const char *kind, bool with_call, const ch
     Text text = text_new(rt);
     for (int i = 0; i < call->dot_count; i++) {
         Value part = is_string(call->dots[i]) ? call->dots[i] : CALL_BASE(rt, "as.character", call->dots[i]);
-        for (int64_t k = 0; k < length_of(part); k++) text_add(&text, strings(rt, part)[k] ? strings(rt, part)[k] : "NA");
+        for (int64_t k = 0; k < length_of(part); k++)
+            text_add(&text, strings(rt, part)[k] ? strings(rt, part)[k] : "NA");
     }
     text_add(&text, ending);
     Value blamed = with_call ? calling_function(rt, call->env) : !strcmp(kind, "message") ? call->expression : NIL;
@@ -31,7 +32,8 @@ static Value message(Call *call) {
     Runtime *rt = call->rt;
     Value condition = condition_of(call, "message", false, flag_argument(call, 2) ? "\n" : "");
     const char *text = as_string(rt, list_get(rt, condition, "message"));
-    if (!signal_with_restart(rt, condition, "muffleMessage") && text) output_write(rt, STREAM_ERROR, text, strlen(text));
+    if (!signal_with_restart(rt, condition, "muffleMessage") && text)
+        output_write(rt, STREAM_ERROR, text, strlen(text));
     return NIL;
 }
 
@@ -48,7 +50,8 @@ typedef struct Guarded {
 // Deferred work that could warn is completed while its handler is still in place.
 static void run_guarded(Runtime *rt, void *context) {
     Guarded *guarded = context;
-    Handler *handler = &guarded->handler, **stack = handler->kind == HANDLER_RESTART ? &rt->vm->restarts : &rt->vm->handlers;
+    Handler *handler = &guarded->handler,
+            **stack = handler->kind == HANDLER_RESTART ? &rt->vm->restarts : &rt->vm->handlers;
     handler->outer = *stack;
     *stack = handler;
     uint64_t mark = deferred_mark(rt);
@@ -56,7 +59,8 @@ static void run_guarded(Runtime *rt, void *context) {
     guarded->result = force(rt, guarded->expression);
     for (int64_t i = 0; i < length_of(handler->classes); i++) {
         const char *name = string_at(handler->classes, i);
-        if (!strcmp(name, "warning") || !strcmp(name, "simpleWarning") || !strcmp(name, "condition")) deferred_complete_warnings(rt, mark);
+        if (!strcmp(name, "warning") || !strcmp(name, "simpleWarning") || !strcmp(name, "condition"))
+            deferred_complete_warnings(rt, mark);
     }
 }
 
@@ -64,7 +68,8 @@ static Value run_under_handlers(Call *call) {
     Runtime *rt = call->rt;
     Guarded guarded = {call->args[0], NIL, {NULL, dots_names(call), dots_list(call), call->row->variant}};
     for (int i = 0; i < call->dot_count; i++) {
-        if (!call->dot_names || !call->dot_names[i]) raise_error(rt, "condition handlers must be specified with a condition class");
+        if (!call->dot_names || !call->dot_names[i])
+            raise_error(rt, "condition handlers must be specified with a condition class");
         list_set(rt, guarded.handler.functions, i, force(rt, call->dots[i]));
     }
     Outcome outcome = vm_protect(rt, run_guarded, &guarded);
@@ -128,25 +133,39 @@ static Value stop_if_not(Call *call) {
         Value value = force(rt, call->dots[i]);
         if (same_value(value, logical_value(true)) || is_all_true(rt, value)) continue;
         const Symbol *name = call->dot_names ? call->dot_names[i] : NULL;
-        const char *text = name ? name->name : as_string(rt, CALL_BASE(rt, ".notTrueMessage", promise_expression(call->dots[i]), value));
+        const char *text =
+            name ? name->name
+                 : as_string(rt, CALL_BASE(rt, ".notTrueMessage", promise_expression(call->dots[i]), value));
         signal_error(rt, condition_new(rt, text, calling_function(rt, call->env), "error"));
     }
     return NIL;
 }
 
 BUILTINS(condition_system) = {
-    {"stop", "..., call. = TRUE, domain = NULL", stop, 0, "Raises an error.", "tryCatch(stop(\"no \", \"luck\"), error = conditionMessage)"},
-    {"warning", "..., call. = TRUE, immediate. = FALSE, domain = NULL", warning, INVISIBLE, "Gives a warning.", "tryCatch(warning(\"careful\"), warning = conditionMessage)"},
-    {"message", "..., domain = NULL, appendLF = TRUE", message, INVISIBLE, "Writes a note to standard error.", "tryCatch(message(\"step \", 1), message = conditionMessage)"},
-    {"signalCondition", "cond, call = NULL", signal_only, 0, "Offers a condition to the handlers.", "tryCatch(signalCondition(simpleCondition(\"a\")), condition = conditionMessage)"},
-    {"tryCatch", "expr = NULL, ..., finally = .optional", try_catch, LAZY | SETS_VISIBLE, "Evaluates code, and leaves it for a handler where a condition of that handler's class arises.",
+    {"stop", "..., call. = TRUE, domain = NULL", stop, 0, "Raises an error.",
+     "tryCatch(stop(\"no \", \"luck\"), error = conditionMessage)"},
+    {"warning", "..., call. = TRUE, immediate. = FALSE, domain = NULL", warning, INVISIBLE, "Gives a warning.",
+     "tryCatch(warning(\"careful\"), warning = conditionMessage)"},
+    {"message", "..., domain = NULL, appendLF = TRUE", message, INVISIBLE, "Writes a note to standard error.",
+     "tryCatch(message(\"step \", 1), message = conditionMessage)"},
+    {"signalCondition", "cond, call = NULL", signal_only, 0, "Offers a condition to the handlers.",
+     "tryCatch(signalCondition(simpleCondition(\"a\")), condition = conditionMessage)"},
+    {"tryCatch", "expr = NULL, ..., finally = .optional", try_catch, LAZY | SETS_VISIBLE,
+     "Evaluates code, and leaves it for a handler where a condition of that handler's class arises.",
      "tryCatch(log(-1), warning = function(w) NA, finally = cat(\"done\\n\"))", HANDLER_EXITING},
-    {"withCallingHandlers", "expr, ...", run_under_handlers, LAZY | SETS_VISIBLE, "Evaluates code, and calls a handler at the place where a condition arises.",
-     "withCallingHandlers({ warning(\"a\"); 1 }, warning = function(w) invokeRestart(\"muffleWarning\"))", HANDLER_CALLING},
-    {"withRestarts", "expr, ...", run_under_handlers, LAZY | SETS_VISIBLE, "Evaluates code that invokeRestart can leave.", "withRestarts(invokeRestart(\"use\", 2), use = function(v) v + 1)", HANDLER_RESTART},
-    {"invokeRestart", "r, ...", invoke_restart, 0, "Leaves for the restart of this name.", "withRestarts(invokeRestart(\"skip\"), skip = function() 0)"},
-    {"tryInvokeRestart", "r, ...", invoke_restart, INVISIBLE, "Leaves for the restart of this name, if there is one.", "tryInvokeRestart(\"none\")", true},
-    {"stopifnot", "...", stop_if_not, LAZY | INVISIBLE, "Raises an error unless every argument is all TRUE.", "tryCatch(stopifnot(1 < 2, 2 < 1), error = conditionMessage)"},
+    {"withCallingHandlers", "expr, ...", run_under_handlers, LAZY | SETS_VISIBLE,
+     "Evaluates code, and calls a handler at the place where a condition arises.",
+     "withCallingHandlers({ warning(\"a\"); 1 }, warning = function(w) invokeRestart(\"muffleWarning\"))",
+     HANDLER_CALLING},
+    {"withRestarts", "expr, ...", run_under_handlers, LAZY | SETS_VISIBLE,
+     "Evaluates code that invokeRestart can leave.", "withRestarts(invokeRestart(\"use\", 2), use = function(v) v + 1)",
+     HANDLER_RESTART},
+    {"invokeRestart", "r, ...", invoke_restart, 0, "Leaves for the restart of this name.",
+     "withRestarts(invokeRestart(\"skip\"), skip = function() 0)"},
+    {"tryInvokeRestart", "r, ...", invoke_restart, INVISIBLE, "Leaves for the restart of this name, if there is one.",
+     "tryInvokeRestart(\"none\")", true},
+    {"stopifnot", "...", stop_if_not, LAZY | INVISIBLE, "Raises an error unless every argument is all TRUE.",
+     "tryCatch(stopifnot(1 < 2, 2 < 1), error = conditionMessage)"},
     {".unsupportedFeature", "feature", unsupported},
     {0},
 };

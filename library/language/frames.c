@@ -53,7 +53,8 @@ static Value frame_part(Call *call) {
     if (!activation) raise_error(rt, "not that many frames on the stack");
     if (call->row->variant == FRAME_ENV) return object_value(activation->env);
     if (call->row->variant == FRAME_FUNCTION) return activation->invocation->function;
-    return is_null(activation->invocation->expression) ? CALL_BASE(rt, "call", string_value(rt, "FUN")) : activation->invocation->expression;
+    return is_null(activation->invocation->expression) ? CALL_BASE(rt, "call", string_value(rt, "FUN"))
+                                                       : activation->invocation->expression;
 }
 
 static Value argument_count(Call *call) {
@@ -75,19 +76,22 @@ static Value on_exit_code(Call *call) {
     for (int i = 1; i <= 2; i++) call->args[i] = force(rt, call->args[i]);
     Activation *activation = activation_of(rt, call->env);
     if (!activation) return NIL;
-    if (!is_eval(activation) && !activation->code->program->catches_jumps) raise_unsupported(rt, "on.exit() under another name");
+    if (!is_eval(activation) && !activation->code->program->catches_jumps)
+        raise_unsupported(rt, "on.exit() under another name");
     int64_t kept = flag_argument(call, 1) ? length_of(activation->on_exit) : 0;
     bool is_last = flag_argument(call, 2);
     Value exits = vector_new(rt, T_LIST, kept + 1);
     copy_cells(rt, exits, !is_last, activation->on_exit, 0, kept);
-    list_set(rt, exits, is_last ? kept : 0, promise_new(rt, code_new(rt, UNBOUND, promise_expression(call->args[0])), call->env));
+    list_set(rt, exits, is_last ? kept : 0,
+             promise_new(rt, code_new(rt, UNBOUND, promise_expression(call->args[0])), call->env));
     scope_adopt(rt, activation->on_exit);
     activation->on_exit = retain(exits);
     return NIL;
 }
 
 static Value recall(Call *call) {
-    Invocation again = {need_function(call)->invocation->function, call->invocation->arguments, call->expression, call->env};
+    Invocation again = {need_function(call)->invocation->function, call->invocation->arguments, call->expression,
+                        call->env};
     return invoke(call->rt, &again);
 }
 
@@ -116,16 +120,20 @@ static Value use_method(Call *call) {
     const char *generic = string_argument(call, 0);
     Value object = is_missing(call->args[1]) ? first_argument(rt, activation) : call->args[1];
     Dispatch dispatch = {generic, NULL, scope_hold(rt, dispatch_classes(rt, object)), 0};
-    Invocation method = {UNBOUND, activation->invocation->arguments, activation->invocation->expression, activation->invocation->env, .dispatch = &dispatch};
+    Invocation method = {UNBOUND, activation->invocation->arguments, activation->invocation->expression,
+                         activation->invocation->env, .dispatch = &dispatch};
     Env *homes[] = {method.env, call->env};
     for (int i = 0; i < 2 && is_unbound(method.function); i++) {
         dispatch.next = 0;
         method.function = next_method(rt, homes[i], &dispatch);
     }
-    for (int i = 0; i < 2 && is_unbound(method.function); i++) method.function = named_method(rt, homes[i], generic, "default");
+    for (int i = 0; i < 2 && is_unbound(method.function); i++)
+        method.function = named_method(rt, homes[i], generic, "default");
     if (is_unbound(method.function)) {
-        const char *classes = length_of(dispatch.classes) == 1 ? string_at(dispatch.classes, 0)
-            : as_string(rt, CALL_BASE(rt, "chartr", string_value(rt, "\""), string_value(rt, "'"), string_value(rt, rt->hooks.deparse(rt, dispatch.classes))));
+        const char *classes = length_of(dispatch.classes) == 1
+                                  ? string_at(dispatch.classes, 0)
+                                  : as_string(rt, CALL_BASE(rt, "chartr", string_value(rt, "\""), string_value(rt, "'"),
+                                                            string_value(rt, rt->hooks.deparse(rt, dispatch.classes))));
         raise_error(rt, "no applicable method for '%s' applied to an object of class \"%s\"", generic, classes);
     }
     Value result = invoke(rt, &method);
@@ -177,7 +185,8 @@ static Value use_next_method(Call *call) {
     const Activation *activation = need_function(call);
     const Invocation *current = activation->invocation;
     Dispatch dispatch = current->dispatch ? *current->dispatch : implied_dispatch(call, activation);
-    Invocation next = {next_method(rt, call->env, &dispatch), with_extras(call, current->arguments), current->expression, current->env, .dispatch = &dispatch};
+    Invocation next = {next_method(rt, call->env, &dispatch), with_extras(call, current->arguments),
+                       current->expression, current->env, .dispatch = &dispatch};
     if (is_unbound(next.function)) next.function = named_method(rt, call->env, dispatch.generic, "default");
     if (is_unbound(next.function)) {
         next.function = find_function(rt, rt->base, intern(rt, dispatch.generic));
@@ -188,23 +197,34 @@ static Value use_next_method(Call *call) {
 }
 
 BUILTINS(call_frames) = {
-    {"parent.frame", "n = 1", parent_frame, 0, "Gives the environment that the current function was called from.", "f <- function() parent.frame(); f()"},
-    {"sys.parent", "n = 1", sys_parent, 0, "Gives the number of the caller's frame.", "f <- function() sys.function(sys.parent()); g <- function() f(); g()"},
-    {"sys.nframe", "", sys_nframe, 0, "Gives the number of the current frame.", "f <- function() sys.nframe(); g <- function() f() - sys.nframe(); g()"},
-    {"sys.call", "which = 0", frame_part, 0, "Gives the call of a frame.", "f <- function(x) sys.call(); f(1 + 2)", FRAME_CALL},
-    {"sys.function", "which = 0", frame_part, 0, "Gives the function of a frame.", "f <- function(x) sys.function(); f()", FRAME_FUNCTION},
+    {"parent.frame", "n = 1", parent_frame, 0, "Gives the environment that the current function was called from.",
+     "f <- function() parent.frame(); f()"},
+    {"sys.parent", "n = 1", sys_parent, 0, "Gives the number of the caller's frame.",
+     "f <- function() sys.function(sys.parent()); g <- function() f(); g()"},
+    {"sys.nframe", "", sys_nframe, 0, "Gives the number of the current frame.",
+     "f <- function() sys.nframe(); g <- function() f() - sys.nframe(); g()"},
+    {"sys.call", "which = 0", frame_part, 0, "Gives the call of a frame.", "f <- function(x) sys.call(); f(1 + 2)",
+     FRAME_CALL},
+    {"sys.function", "which = 0", frame_part, 0, "Gives the function of a frame.",
+     "f <- function(x) sys.function(); f()", FRAME_FUNCTION},
     {"sys.frame", "which = 0", frame_part, 0, "Gives the environment of a frame.", "sys.frame(0)", FRAME_ENV},
-    {"nargs", "", argument_count, 0, "Counts the arguments that the current function was given.", "(function(a, b) nargs())(1)"},
+    {"nargs", "", argument_count, 0, "Counts the arguments that the current function was given.",
+     "(function(a, b) nargs())(1)"},
     {"missing", "x", missing, LAZY, "Tells whether an argument was left out.", "(function(a = 1) missing(a))()"},
-    {"on.exit", "expr = NULL, add = FALSE, after = TRUE", on_exit_code, LAZY | INVISIBLE, "Sets code to run when the current function ends.",
-     "(function() { on.exit(cat(\"bye\\n\")); 1 })()"},
-    {"Recall", "...", recall, LAZY | SETS_VISIBLE, "Calls the current function.", "(function(n) if (n < 2) 1 else n * Recall(n - 1))(5)"},
+    {"on.exit", "expr = NULL, add = FALSE, after = TRUE", on_exit_code, LAZY | INVISIBLE,
+     "Sets code to run when the current function ends.", "(function() { on.exit(cat(\"bye\\n\")); 1 })()"},
+    {"Recall", "...", recall, LAZY | SETS_VISIBLE, "Calls the current function.",
+     "(function(n) if (n < 2) 1 else n * Recall(n - 1))(5)"},
     {"...length", "", dots_length, 0, "Counts the arguments in `...`.", "(function(...) ...length())(1, 2)"},
-    {"...names", "", dots_tags, 0, "Gives the names of the arguments in `...`.", "(function(...) ...names())(a = 1, b = 2)"},
+    {"...names", "", dots_tags, 0, "Gives the names of the arguments in `...`.",
+     "(function(...) ...names())(a = 1, b = 2)"},
     {"...elt", "n", dots_element, 0, "Gives one argument in `...`.", "(function(...) ...elt(2))(1, 5)"},
-    {"UseMethod", "generic, object = .optional", use_method, SETS_VISIBLE, "Hands the current call to the method for its first argument's class.",
-     "area <- function(x) UseMethod(\"area\"); area.square <- function(x) x$side^2\narea(structure(list(side = 2), class = \"square\"))"},
-    {"NextMethod", "generic = NULL, object = NULL, ...", use_next_method, LAZY | SETS_VISIBLE, "Calls the method for the next class.",
+    {"UseMethod", "generic, object = .optional", use_method, SETS_VISIBLE,
+     "Hands the current call to the method for its first argument's class.",
+     "area <- function(x) UseMethod(\"area\"); area.square <- function(x) x$side^2\narea(structure(list(side = 2), "
+     "class = \"square\"))"},
+    {"NextMethod", "generic = NULL, object = NULL, ...", use_next_method, LAZY | SETS_VISIBLE,
+     "Calls the method for the next class.",
      "toString.note <- function(x, ...) paste(\"note:\", NextMethod()); toString(structure(1:2, class = \"note\"))"},
     {0},
 };

@@ -22,10 +22,14 @@ static void open_settings(Runtime *rt, void *state) {
     Settings *settings = state;
     settings->opened_at = seconds_on(CLOCK_MONOTONIC);
     Env *options = as_env(scope_pin(rt, object_value(env_new(rt, rt->empty)))->value);
-    const Field defaults[] = {{"digits", integer_value(7)},         {"scipen", real_value(0)},
-                              {"width", integer_value(80)},         {"warn", integer_value(0)},
-                              {"expressions", integer_value(5000)}, {"max.print", integer_value(99999)},
-                              {"OutDec", string_value(rt, ".")},    {"useFancyQuotes", logical_value(true)},
+    const Field defaults[] = {{"digits", integer_value(7)},
+                              {"scipen", real_value(0)},
+                              {"width", integer_value(80)},
+                              {"warn", integer_value(0)},
+                              {"expressions", integer_value(5000)},
+                              {"max.print", integer_value(99999)},
+                              {"OutDec", string_value(rt, ".")},
+                              {"useFancyQuotes", logical_value(true)},
                               {"show.signif.stars", logical_value(true)}};
     for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
         env_set(rt, options, intern(rt, defaults[i].name), defaults[i].value);
@@ -62,7 +66,8 @@ static void set_option(Runtime *rt, const char *name, Value value) {
         *numbers[i].mirror = number;
         if (numbers[i].mirror != &rt->scipen) value = integer_value(number);
     }
-    if (!strcmp(name, "OutDec") && !values_identical(rt, value, string_value(rt, "."))) raise_unsupported(rt, "options(OutDec)");
+    if (!strcmp(name, "OutDec") && !values_identical(rt, value, string_value(rt, ".")))
+        raise_unsupported(rt, "options(OutDec)");
     if (is_null(value)) {
         env_remove(rt, settings_of(rt)->options, intern(rt, name));
     } else {
@@ -79,7 +84,9 @@ static Value options(Call *call) {
     set_visible(rt, false);
     for (int64_t i = 0; i < length_of(given); i++) {
         bool sets = !is_null(tags) && string_at(tags, i) && *string_at(tags, i);
-        const char *name = sets ? string_at(tags, i) : is_string(list_at(given, i)) ? as_string(rt, list_at(given, i)) : NULL;
+        const char *name = sets                           ? string_at(tags, i)
+                           : is_string(list_at(given, i)) ? as_string(rt, list_at(given, i))
+                                                          : NULL;
         if (!name) raise_error(rt, "invalid argument");
         earlier[i] = (Field){name, option_value(rt, name)};
         if (sets) set_option(rt, name, list_at(given, i));
@@ -127,7 +134,8 @@ static Value process_times(Call *call) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
     double opened_at = settings_of(call->rt)->opened_at;
-    double times[] = {timeval_seconds(usage.ru_utime), timeval_seconds(usage.ru_stime), seconds_on(CLOCK_MONOTONIC) - opened_at, 0, 0};
+    double times[] = {timeval_seconds(usage.ru_utime), timeval_seconds(usage.ru_stime),
+                      seconds_on(CLOCK_MONOTONIC) - opened_at, 0, 0};
     return reals_value(call->rt, times, 5);
 }
 
@@ -151,9 +159,11 @@ BUILTINS(process) = {
     {"options", "...", options, SETS_VISIBLE, "Sets or reads options, such as digits, scipen, width and warn.",
      "old <- options(digits = 3); pi; options(old)"},
     {"getOption", "x, default = NULL", get_option, 0, "Reads one option.", "getOption(\"digits\")"},
-    {"commandArgs", "trailingOnly = FALSE", command_args, 0, "Gives the script's arguments.", "is.character(commandArgs(TRUE))"},
+    {"commandArgs", "trailingOnly = FALSE", command_args, 0, "Gives the script's arguments.",
+     "is.character(commandArgs(TRUE))"},
     {"interactive", "", interactive, 0, "Tells whether this is a REPL.", "interactive()"},
-    {"quit", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "Ends the script with an exit status.", "if (FALSE) quit(status = 1)"},
+    {"quit", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "Ends the script with an exit status.",
+     "if (FALSE) quit(status = 1)"},
     {"q", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "The same as quit.", "if (FALSE) q()"},
     {"Sys.sleep", "time", sleep_for, INVISIBLE, "Waits for a number of seconds.", "Sys.sleep(0.001)"},
     {".getenv", "name", environment_variable},

@@ -41,14 +41,17 @@ static Value formula(Call *call) {
 
 static Value invisible(Call *call) { return call->args[0]; }
 
-#define FORM(name, variant, help, example) {name, "...", rebuild_and_run, LAZY | SETS_VISIBLE, help, example, variant}
+#define FORM(name, variant, help, example)                                                                             \
+    { name, "...", rebuild_and_run, LAZY | SETS_VISIBLE, help, example, variant }
 
 BUILTINS(syntax_forms) = {
     FORM("{", TAKES_VALUES, "Evaluates expressions in turn, and gives the last one's value.", "{ x <- 2; x + 1 }"),
     FORM("(", TAKES_VALUES, "Groups an expression, and makes its value visible.", "(x <- 2)"),
     FORM("if", TAKES_VALUES, "Evaluates one of two expressions.", "if (1 < 2) \"yes\" else \"no\""),
-    FORM("&&", TAKES_VALUES, "And, of single values. The right one is evaluated only where it matters.", "FALSE && stop()"),
-    FORM("||", TAKES_VALUES, "Or, of single values. The right one is evaluated only where it matters.", "TRUE || stop()"),
+    FORM("&&", TAKES_VALUES, "And, of single values. The right one is evaluated only where it matters.",
+         "FALSE && stop()"),
+    FORM("||", TAKES_VALUES, "Or, of single values. The right one is evaluated only where it matters.",
+         "TRUE || stop()"),
     FORM("switch", TAKES_VALUES, "Evaluates the case that a name or a number picks. An empty case falls through.",
          "switch(\"b\", a = , b = \"early\", \"late\")"),
     FORM("return", TAKES_VALUES, "Leaves a function with a value.", "(function() { return(1); 2 })()"),
@@ -57,10 +60,12 @@ BUILTINS(syntax_forms) = {
     FORM("<<-", TAKES_CODE, "Assigns in the nearest enclosing environment that has the variable, or else globally.",
          "n <- 0; (function() n <<- n + 1)(); n"),
     FORM("for", TAKES_CODE, "Evaluates its body for each item of a vector.", "for (i in 1:2) print(i)"),
-    FORM("while", TAKES_CODE, "Evaluates its body for as long as a condition holds.", "i <- 1; while (i < 9) i <- 2 * i; i"),
+    FORM("while", TAKES_CODE, "Evaluates its body for as long as a condition holds.",
+         "i <- 1; while (i < 9) i <- 2 * i; i"),
     FORM("repeat", TAKES_CODE, "Evaluates its body until a break.", "i <- 0; repeat if ((i <- i + 1) > 2) break; i"),
     FORM("break", TAKES_CODE, "Leaves the innermost loop.", "for (i in 1:5) if (i == 2) break; i"),
-    FORM("next", TAKES_CODE, "Goes on to the next step of the innermost loop.", "for (i in 1:3) { if (i == 2) next; print(i) }"),
+    FORM("next", TAKES_CODE, "Goes on to the next step of the innermost loop.",
+         "for (i in 1:3) { if (i == 2) next; print(i) }"),
     FORM("function", TAKES_CODE, "Makes a function.", "(function(x, by = 2) x * by)(4)"),
     FORM("quote", TAKES_CODE, "Gives its argument as code, unevaluated.", "quote(x + 1)"),
     {"~", "...", formula, LAZY, "Makes a formula.", "all.vars(y ~ a + b)"},
