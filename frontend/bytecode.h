@@ -89,6 +89,7 @@ typedef struct Site {
     bool has_names, has_dots;
     bool is_matched;       // `places` holds
     bool is_direct;        // inlined and matched, with few arguments: see call_directly()
+    bool reads_parameters; // in registers, where forcing leaves their values
     bool fetches;          // see FETCH
     bool replaces;         // it is a replacement function, whose first operand is the target
     int32_t may_change;    // the register that says whether that target may change in place, where it is a temporary
@@ -120,6 +121,7 @@ typedef struct Program {
     bool is_library;      // the global environment is not around it
     bool keeps_promises;  // it may look at how its arguments were written, so forcing leaves the promises in place
     bool catches_jumps;   // a promise may return, break or go on to the next step in it, or it may use on.exit
+    bool is_leaf;         // it neither makes promises or closures nor assigns outside itself
     bool uses_generic;    // it mentions .Generic
 } Program;
 

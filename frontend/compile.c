@@ -113,9 +113,11 @@ static void *pack_array(char **next, const Text *array) {
 }
 
 static void add_shortcuts(Program *program, Value constants) {
+    program->is_leaf = !program->keeps_promises && program->dots_index < 0;
     for (Instruction *pc = program->instructions; pc < program->instructions + program->instruction_count; pc++) {
         if (pc->op >= OP_GET && pc->op <= OP_SET_OUTER && pc->op != OP_GET_DOT)
             pc->name = as_symbol(list_at(constants, pc->d));
+        if (pc->op == OP_CALL || pc->op == OP_CLOSURE || pc->op == OP_SET_OUTER) program->is_leaf = false;
         if (pc->op >= OP_CALL) pc->call = &program->sites[pc->site];
     }
 }

@@ -166,6 +166,8 @@ int32_t add_site(Compiler *c, const Draft *draft) {
         APPEND(c->operands, Input, *operand);
         APPEND(c->names, Symbol *, draft->names[i]);
         APPEND(c->places, int32_t, 0);
+        site.reads_parameters |=
+            operand->kind == INPUT_REGISTER && operand->reg < c->program.parameter_count && !c->program.keeps_promises;
         site.has_names |= draft->names[i] != NULL;
         site.has_dots |= operand->kind == INPUT_DOTS;
         if (operand->kind == INPUT_THUNK) site.mentions |= variables_in(c, operand->expression);

@@ -320,6 +320,7 @@ PAUSE:
     return NIL;
 BUILTIN:
     SAVE_PC();
+    if (SITE->reads_parameters && force_parameters(rt, activation, SITE)) NEXT(0);
     if (SITE->is_direct) RESULT(note_shape(pc, call_directly(rt, activation, SITE)));
 CALL:
 REDEFINED:
@@ -410,7 +411,9 @@ STORE_ITEM:
     if (is_list(r[pc->a])) goto STORE_FIELD;
 STORE:
     if (!owns_target(r, pc, SITE) || !(vector = quick_writable(r[pc->a]))) goto BUILTIN;
-    if (!quick_store(vector, quick_place(r[pc->c], vector->length), r[pc->d])) goto BUILTIN;
+    if (!quick_store(vector, quick_place(r[pc->c], vector->length), r[pc->d]) &&
+        !quick_append(vector, r[pc->c], r[pc->d]))
+        goto BUILTIN;
     NEXT(1);
 STORE_MATRIX:
     if (!owns_target(r, pc, SITE) || !(vector = quick_writable(r[pc->a]))) goto BUILTIN;

@@ -103,7 +103,9 @@ Env *outer_owner(Runtime *rt, Env *env, Symbol *name);
 bool is_left_out(Runtime *rt, Value binding);
 // Makes the call of activation->pc. The result is counted.
 Value call_site(Runtime *rt, Activation *activation);
-// The same for a direct site, sooner.
+// Forces the parameters among a site's operands, in order. Returns whether any has so got its value.
+bool force_parameters(Runtime *rt, Activation *activation, const Site *site);
+// As call_site(), for a direct site.
 Value call_directly(Runtime *rt, Activation *activation, const Site *site);
 // The jump to the case of a SWITCH.
 int32_t choose_case(Runtime *rt, Activation *activation, Value selector);

@@ -90,6 +90,17 @@ QUICK bool quick_store(Vector *vector, int64_t place, Value value) {
     return true;
 }
 
+// Only into room that the buffer already has.
+static inline bool quick_append(Vector *vector, Value index, Value value) {
+    const Buffer *buffer = vector->buffer;
+    if (!buffer || vector->data != buffer->data || has_attributes(object_value(vector))) return false;
+    if (quick_place(index, (int64_t)(buffer->bytes / type_cell_size(vector->header.type))) != vector->length)
+        return false;
+    if (!quick_store(vector, vector->length, value)) return false;
+    vector->length++;
+    return true;
+}
+
 // Where a list keeps the item that a number or an exact name picks, or an environment the variable. Classes are
 // ignored.
 static inline Value *quick_item(Runtime *rt, Value holder, Value index) {

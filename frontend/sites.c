@@ -71,6 +71,22 @@ static void release_dying(Runtime *rt, Activation *activation, uint64_t dying) {
     }
 }
 
+// Where every argument is a constant or a variable with a value, and the function can change no variable but its own,
+// it cannot tell values from promises.
+static bool pass_values(Runtime *rt, const Activation *activation, const Site *site, const Closure *closure,
+                        Value *values) {
+    if (!closure->code->program || !closure->code->program->is_leaf) return false;
+    const Input *inputs = activation->code->program->operands + site->first;
+    for (int32_t i = 0; i < site->count; i++) {
+        Value written = inputs[i].expression;
+        if (inputs[i].kind == INPUT_REGISTER || is_call(written)) return false;
+        values[i] =
+            inputs[i].kind == INPUT_CONSTANT ? inputs[i].value : env_get_here(rt, activation->env, as_symbol(written));
+        if (inputs[i].kind == INPUT_THUNK && !is_unboxed(values[i]) && !is_boxed_vector(values[i])) return false;
+    }
+    return true;
+}
+
 Value call_site(Runtime *rt, Activation *activation) {
     const Program *program = activation->code->program;
     const Site *site = &program->sites[activation->pc->site];
@@ -86,7 +102,8 @@ Value call_site(Runtime *rt, Activation *activation) {
     } else {
         Value *values = site->count <= FEW ? few : SCRATCH(rt, Value, site->count);
         invocation.operands = program->operands + site->first;
-        for (int32_t i = 0; i < site->count; i++)
+        bool has_values = is_closure && pass_values(rt, activation, site, as_closure(function), values);
+        for (int32_t i = 0; i < site->count && !has_values; i++)
             values[i] = operand_value(rt, activation, &invocation.operands[i], is_closure);
         invocation.arguments = (Arguments){values, site->has_names ? program->names + site->first : NULL, site->count};
         if (site->builtin && site->is_matched) invocation.places = program->places + site->first;
@@ -97,6 +114,21 @@ Value call_site(Runtime *rt, Activation *activation) {
     if (site->fetches) activation->frame->registers[activation->pc->a + 1] = logical_value(false);
     if (site->dying) release_dying(rt, activation, site->dying);
     return result;
+}
+
+bool force_parameters(Runtime *rt, Activation *activation, const Site *site) {
+    const Program *program = activation->code->program;
+    const Value *registers = activation->frame->registers;
+    bool has_forced = false;
+    for (const Input *input = program->operands + site->first; input < program->operands + site->first + site->count;
+         input++) {
+        if (input->kind != INPUT_REGISTER || input->reg >= program->parameter_count ||
+            !is_promise(registers[input->reg]))
+            continue;
+        release(rt, take_register(rt, activation, input->reg, MOVE_ALLOWS_MISSING));
+        has_forced |= !is_promise(registers[input->reg]);
+    }
+    return has_forced;
 }
 
 // Passes an object to the current scope, from its register where this is its last use.

@@ -116,6 +116,7 @@ Value run_statements(Runtime *rt, Value source, Env *env, bool echo) {
         if (echo && vm->visible) echo_value(rt, value);
         if (!rt->activation) print_warnings(rt);
         if (rt->attention) attend(rt);
+        (rt->options.interactive ? pool_trim : pool_trim_idle)(rt->pool);
     }
     return value;
 }

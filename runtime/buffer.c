@@ -5,14 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <time.h>
 #include <unistd.h>
 
 // Buffers of MAPPED_BYTES or more are mapped one by one, and a few dead ones are kept because fresh pages are dear.
+enum { SPARE_SECONDS = 2 };
 enum { MAPPED_BYTES = 32 << 10, HUGE_PAGE = 2 << 20, SPARE_COUNT = 64, SPARE_SLACK = 32 << 20 };
 
 typedef struct Mapping {
     void *data;
     size_t bytes;
+    time_t spare_since;
 } Mapping;
 
 struct Pool {
@@ -65,6 +68,12 @@ static void unmap_oldest_spare(Pool *pool) {
 void pool_trim(Pool *pool) {
     pthread_mutex_lock(&pool->lock);
     while (pool->spare_count > 0) unmap_oldest_spare(pool);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_trim_idle(Pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    while (pool->spare_count > 0 && time(NULL) - pool->spares[0].spare_since > SPARE_SECONDS) unmap_oldest_spare(pool);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -154,7 +163,7 @@ static void return_to_pool(const Buffer *buffer) {
     pool->usage.live -= buffer->bytes;
     if (buffer->bytes >= MAPPED_BYTES) {
         if (pool->spare_count == SPARE_COUNT) unmap_oldest_spare(pool);
-        pool->spares[pool->spare_count++] = (Mapping){buffer->data, buffer->bytes};
+        pool->spares[pool->spare_count++] = (Mapping){buffer->data, buffer->bytes, time(NULL)};
         pool->spare_bytes += buffer->bytes;
     }
     pthread_mutex_unlock(&pool->lock);

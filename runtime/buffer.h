@@ -37,6 +37,8 @@ void pool_close(Pool *pool);
 PoolUsage pool_usage(Pool *pool);
 // Returns to the system the dead buffers that were kept for reuse.
 void pool_trim(Pool *pool);
+// The same for those that have waited a few seconds.
+void pool_trim_idle(Pool *pool);
 
 // An uninitialized buffer of count * size bytes with one reference, or NULL where that exceeds the budget.
 Buffer *buffer_new(Pool *pool, int64_t count, size_t size, Status *status);

@@ -191,6 +191,7 @@ void heap_step(Runtime *rt) {
         return;
     }
     rt->attention &= ~ATTENTION_COLLECT;
+    pool_trim_idle(rt->pool);
     size_t payload = pool_usage(rt->pool).live;
     if (heap->phase == PHASE_IDLE) {
         bool payload_doubled = payload >= 2 * heap->payload_at_major + PAYLOAD_TRIGGER;

@@ -39,8 +39,9 @@ static Value *base_place(Runtime *rt, Symbol *name) {
 Value *env_place(Runtime *rt, Env *env, Symbol *name) {
     if (!(env->filter & symbol_bit(name)) || env->kind == ENV_EMPTY) return NULL;
     if (env->kind != ENV_PLAIN) return env->kind == ENV_GLOBAL ? &name->global : base_place(rt, name);
-    for (int64_t i = 0, count = length_of(env->layout); i < count; i++)
-        if (as_symbol(list_at(env->layout, i)) == name) return &env->registers[i];
+    const Value *names = is_object(env->layout) ? as_vector(env->layout)->data : NULL;
+    for (int64_t i = 0, count = names ? as_vector(env->layout)->length : 0; i < count; i++)
+        if (same_value(names[i], object_value(name))) return &env->registers[i];
     Binding *binding = env->table ? probe(env->table, env->table_capacity, name) : NULL;
     return binding && binding->name ? &binding->value : NULL;
 }
