@@ -90,6 +90,7 @@ def main() -> None:
         print("| task | samsara | peers, and their time over ours |\n|---|---|---|")
         for task in TASKS:
             ours, total = measure_program([options.samsara, HERE / "samsara.sam", folder, task])
+            ours = max(ours, 0.001)  # the resolution of system.time()
             peers = measure_peers(folder, task)
             if not all(math.isclose(total, theirs, rel_tol=1e-9) for _, theirs in peers.values()):
                 raise SystemExit(f"{task}: the sums differ: {total} and {peers}")
