@@ -90,6 +90,7 @@ typedef struct Site {
     bool is_matched;       // `places` holds
     bool is_direct;        // inlined and matched, with few arguments: see call_directly()
     bool reads_parameters; // in registers, where forcing leaves their values
+    bool fills_formals;    // its arguments are the builtin's formals, all of them and in order
     bool fetches;          // see FETCH
     bool replaces;         // it is a replacement function, whose first operand is the target
     int32_t may_change;    // the register that says whether that target may change in place, where it is a temporary

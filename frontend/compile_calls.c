@@ -144,6 +144,7 @@ static bool add_presets(Compiler *c, Site *site) {
         if (is_empty && (place != PLACE_IN_DOTS || !(builtin->row->flags & EMPTY_ARGUMENTS))) return false;
         if (place != PLACE_IN_DOTS) given |= 1U << place;
     }
+    site->fills_formals = !site->has_names && builtin->dots_index < 0 && site->count == formal_count;
     site->first_default = ITEM_COUNT(c->presets, Value);
     for (int f = 0; f < formal_count; f++) {
         if (is_missing(list_at(builtin->formals, f)) && f != builtin->dots_index && !(given & 1U << f)) return false;

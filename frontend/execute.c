@@ -162,7 +162,7 @@ QUICK bool owns_target(const Value *r, const Instruction *pc, const Site *site) 
 }
 
 QUICK Value note_shape(Instruction *pc, Value v) {
-    pc->seen = shape_of(v);
+    if (is_unboxed(v) || pc->seen < SHAPE_LOGICALS) pc->seen = shape_of(v);
     return v;
 }
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "frontend/interpreter.h"
-#include "runtime/heap.h"
+#include "frontend/quick.h"
 #include "runtime/profile.h"
 
 enum { FEW = 16 };
@@ -131,10 +131,14 @@ bool force_parameters(Runtime *rt, Activation *activation, const Site *site) {
     return has_forced;
 }
 
+static inline bool is_tiny(Value v) {
+    return as_object(v)->type <= T_REAL && !as_vector(v)->buffer && !as_vector(v)->node;
+}
+
 // Passes an object to the current scope, from its register where this is its last use.
-static inline void hold_input(Runtime *rt, Activation *activation, const Input *input, Value v) {
+QUICK void hold_input(Runtime *rt, Activation *activation, const Input *input, Value v) {
     bool is_temporary = input->reg >= activation->code->program->first_temporary;
-    if (input->last_use && (is_temporary || may_release(rt, activation, input->reg))) {
+    if (input->last_use && (is_temporary || (!is_tiny(v) && may_release(rt, activation, input->reg)))) {
         activation->frame->registers[input->reg] = is_temporary ? NIL : UNBOUND;
         scope_adopt(rt, v);
     } else {
@@ -143,24 +147,30 @@ static inline void hold_input(Runtime *rt, Activation *activation, const Input *
 }
 
 // Where no argument is a promise, missing or of a class, nothing is left to match, force or dispatch.
-Value call_directly(Runtime *rt, Activation *activation, const Site *site) {
+QUICK Value call_with_count(Runtime *rt, Activation *activation, const Site *site, int count, bool fills_formals) {
     const Program *program = activation->code->program;
     const Input *inputs = program->operands + site->first;
     const int32_t *places = program->places + site->first;
     Value *registers = activation->frame->registers, values[DIRECT_ARGUMENTS], args[DIRECT_ARGUMENTS];
     Symbol *dot_names[DIRECT_ARGUMENTS];
-    int count = site->count, formal_count = (int)length_of(site->builtin->formals), dot_count = 0;
+    int formal_count = fills_formals ? count : (int)length_of(site->builtin->formals), dot_count = 0;
+#pragma GCC unroll 2
     for (int i = 0; i < count; i++) {
         Value v = values[i] = inputs[i].kind == INPUT_REGISTER ? registers[inputs[i].reg] : inputs[i].value;
         bool is_plain =
             is_object(v) ? !is_promise(v) && !has_class(v) : v.bits <= NIL.bits || inputs[i].kind != INPUT_REGISTER;
         if (!is_plain) return call_site(rt, activation);
     }
-    for (int f = 0; f < formal_count; f++) args[f] = program->presets[site->first_default + f];
+    for (int f = 0; f < formal_count && !fills_formals; f++) args[f] = program->presets[site->first_default + f];
     Scope scope = scope_open(rt);
     bool has_dot_names = false;
+#pragma GCC unroll 2
     for (int i = 0; i < count; i++) {
         if (is_object(values[i])) hold_input(rt, activation, &inputs[i], values[i]);
+        if (fills_formals) {
+            args[i] = values[i];
+            continue;
+        }
         if (places[i] == PLACE_IN_DOTS)
             has_dot_names |= (dot_names[dot_count] = program->names[site->first + i]) != NULL;
         args[places[i] == PLACE_IN_DOTS ? formal_count + dot_count++ : places[i]] = values[i];
@@ -183,6 +193,13 @@ Value call_directly(Runtime *rt, Activation *activation, const Site *site) {
     scope_close(rt, scope);
     if (site->fetches) registers[activation->pc->a + 1] = logical_value(false);
     return result;
+}
+
+// Operators and most functions of one argument get code with no loop in it.
+Value call_directly(Runtime *rt, Activation *activation, const Site *site) {
+    if (site->fills_formals && site->count == 1) return call_with_count(rt, activation, site, 1, true);
+    if (site->fills_formals && site->count == 2) return call_with_count(rt, activation, site, 2, true);
+    return call_with_count(rt, activation, site, site->count, false);
 }
 
 int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
