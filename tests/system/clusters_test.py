@@ -146,6 +146,7 @@ class Ranks(ScriptTest):
         self.assertNotEqual(job.returncode, 0)
 
     @unittest.skipIf("SAMSARA_SANITIZE:BOOL=ON" in CONFIGURATION, "a sanitized library needs a sanitized host")
+    @unittest.skipUnless((BUILD / "libsamsara.so").exists(), "the libraries are not built")
     def test_a_host_hands_over_a_communicator(self):
         Path(self.folder, "host.c").write_text(HOST)
         self.output_of(
