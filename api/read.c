@@ -57,13 +57,19 @@ sam_status sam_read_number(sam_state *sam, const sam_value *value, double *numbe
     return run_task(sam, read_number, &(Reading){value, number}, NULL);
 }
 
+// A list unboxes a bare number, which leaves no cell to point to, but it keeps a matrix as it is.
+static Value boxed_number(Runtime *rt, Value v) {
+    Value box = matrix_new(rt, T_REAL, 1, 1);
+    *reals_mut(rt, box) = as_real(rt, v);
+    return box;
+}
+
 static Value read_matrix(Runtime *rt, const void *request) {
     const Reading *reading = request;
     Value v = value_of_type(rt, reading, SAM_NUMBERS, "dense numbers");
     Value parts = handle_parts(reading->handle), view = list_at(parts, HANDLE_VIEW);
     if (is_null(view)) {
-        view = is_object(v) ? coerce(rt, v, T_REAL) : v;
-        if (!is_object(view)) view = reals_value(rt, (double[]){as_real(rt, view)}, 1);
+        view = length_of(v) == 1 ? boxed_number(rt, v) : coerce(rt, v, T_REAL);
         list_set(rt, parts, HANDLE_VIEW, view);
     }
     *(sam_matrix *)reading->result = (sam_matrix){reals(rt, view), rows_of(v), cols_of(v), SAM_COLUMN_MAJOR};

@@ -3,6 +3,10 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# An option for clang and its tools: glibc defines CMPLX only for GCC.
+# shellcheck disable=SC2034
+define_cmplx='-DCMPLX(re,im)=__builtin_complex((double)(re),(double)(im))'
+
 # install_packages LEVEL
 # Installs what the lists in scripts/packages/ name and the machine lacks. Level `run` takes the lists that building
 # needs, `test` also test-*.txt, and `ci` also ci-*.txt.

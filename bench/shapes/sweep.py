@@ -6,12 +6,13 @@ import subprocess
 import timeit
 from collections.abc import Callable
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 HERE = Path(__file__).resolve().parent
-Array = NDArray[np.float64]
+Array: TypeAlias = NDArray[np.float64]
 
 OPERATIONS: dict[str, Callable[[Array, Array], object]] = {
     "add": lambda X, _: X + 1,

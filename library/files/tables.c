@@ -66,7 +66,7 @@ static TableFile *open_table_file(const Call *call) {
 
 static Cursor load_head(TableFile *file, const Input *input, Bytes *store) {
     int64_t start = input_text_start(input);
-    Cursor cursor;
+    Cursor cursor = {0};
     check(file, skip_lines(input, &start, file->skip, store, &file->status) &&
                     cursor_load_head(&cursor, &file->table.records.syntax, input, start, LINES_THAT_SET_THE_WIDTH,
                                      store, &file->status));
