@@ -65,8 +65,9 @@ static Value argument_count(Call *call) {
 static Value missing(Call *call) {
     Runtime *rt = call->rt;
     Value name = promise_expression(call->args[0]);
-    if (!is_symbol(name) && !is_string(name)) raise_error(rt, "invalid use of 'missing'");
-    Value binding = env_get_here(rt, call->env, intern(rt, as_string(rt, name)));
+    const char *text = is_symbol(name) || is_string(name) ? as_string(rt, name) : NULL;
+    if (!text) raise_error(rt, "invalid use of 'missing'");
+    Value binding = env_get_here(rt, call->env, intern(rt, text));
     if (is_unbound(binding)) raise_error(rt, "'missing' can only be used for arguments");
     return logical_value(is_left_out(rt, binding) || (is_promise(binding) && as_promise(binding)->is_default));
 }

@@ -39,7 +39,8 @@ static Value gather_arguments(const Call *call, Variant variant, int first, Rmat
     const char *complaint = first ? "invalid arguments" : "Non-numeric argument to mathematical function";
     Value longest = call->args[0];
     for (int i = first; i < variant.formals; i++) {
-        if (is_missing(call->args[i])) continue;
+        bool is_optional = !is_missing(list_at(call->function->formals, i));
+        if (is_optional && is_missing(call->args[i])) continue;
         request->arguments[request->argument_count++] = parameter_of(rt, call->args[i], complaint);
         if (length_of(call->args[i]) > length_of(longest)) longest = call->args[i];
     }
