@@ -1,6 +1,7 @@
 // The choice between the engine and computing at once.
 #include "library/vectors/lazy.h"
 
+#include "frontend/deferred_index.h"
 #include "library/vectors/shape.h"
 
 static bool is_distributed(Value x) {
@@ -45,6 +46,7 @@ static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
 
 static Value filter_positions(Runtime *rt, Value mask, int64_t extent) {
     if (length_of(mask) != extent) return NIL;
+    if (is_deferred(mask) && !is_distributed(mask)) return deferred_true_positions(rt, mask);
     const int32_t *flags = logicals(rt, mask);
     int32_t signs = 0;
 #pragma omp simd reduction(| : signs)
@@ -113,7 +115,8 @@ static Value settled(Runtime *rt, Value part) {
 
 Value lazy_cells(Runtime *rt, Value x, Value index) {
     int64_t length = length_of(x);
-    if (!is_bare(x) || (is_matrix(index) && type_of(index) != T_LOGICAL)) return UNBOUND;
+    if (is_matrix(index) && type_of(index) != T_LOGICAL) return deferred_row_cells(rt, x, index);
+    if (!is_bare(x)) return UNBOUND;
     if (!should_defer_size(rt, most_places(rt, index, length)) && !reads_lazily(rt, x)) return UNBOUND;
     Selection cells;
     if (select_directly(rt, index, length, &cells)) return settled(rt, deferred_elements(rt, x, cells));
@@ -147,11 +150,17 @@ Value lazy_element(Runtime *rt, Value x, int64_t place) {
 
 // ---- Assignment and binding
 
-Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value) {
-    if (type_of(mask) != T_LOGICAL || !is_number(x) || !is_number(value) || length_of(value) != 1) return UNBOUND;
+static Value assigned_where(Runtime *rt, Value x, Value mask, Value value) {
+    if (!is_number(x) || !is_number(value) || length_of(value) != 1) return UNBOUND;
     if (length_of(mask) != length_of(x) || !(is_pending(x) || is_pending(mask))) return UNBOUND;
     Value present = deferred_unary(rt, UNARY_NOT, deferred_unary(rt, UNARY_IS_NA, mask));
-    Value result = deferred_select(rt, deferred_binary(rt, BINARY_AND, mask, present), element_at(rt, value, 0), x);
+    return deferred_select(rt, deferred_binary(rt, BINARY_AND, mask, present), element_at(rt, value, 0), x);
+}
+
+Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value) {
+    Value result =
+        type_of(mask) == T_LOGICAL ? assigned_where(rt, x, mask, value) : deferred_assign_row_cells(rt, x, mask, value);
+    if (is_unbound(result)) return UNBOUND;
     remove_shape(rt, result);
     copy_attributes(rt, result, x);
     return result;

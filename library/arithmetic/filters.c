@@ -1,0 +1,43 @@
+// Linear filters along a vector.
+#include "library/arithmetic/compute.h"
+
+// x is preceded by one starting value for each weight, and so is the result.
+static Value recursive_filter(Call *call) {
+    Runtime *rt = call->rt;
+    int64_t count = length_of(call->args[0]), order = length_of(call->args[1]);
+    const double *x = reals(rt, call->args[0]), *weights = reals(rt, call->args[1]);
+    Value result = vector_new(rt, T_REAL, count);
+    double *out = reals_mut(rt, result);
+    for (int64_t i = 0; i < count; i++) {
+        double sum = x[i];
+        for (int64_t k = 0; i >= order && k < order; k++) sum += weights[k] * out[i - 1 - k];
+        out[i] = sum;
+    }
+    return result;
+}
+
+// One weighted sum for each window that lies wholly within x. The first weight goes with the window's last value.
+static Value moving_sums(Call *call) {
+    Runtime *rt = call->rt;
+    int64_t width = length_of(call->args[1]), count = length_of(call->args[0]) - width + 1;
+    if (count < 0) raise_invalid_argument(call, 1);
+    const double *x = reals(rt, call->args[0]), *weights = reals(rt, call->args[1]);
+    Value result = vector_new(rt, T_REAL, count);
+    double *out = reals_mut(rt, result);
+    enum { RUN = 1024 }; // sums that stay in the nearest cache while the weights pass
+    for (int64_t first = 0; first < count; first += RUN) {
+        int64_t end = first + RUN < count ? first + RUN : count;
+        for (int64_t i = first; i < end; i++) out[i] = 0;
+        for (int64_t k = 0; k < width; k++) {
+#pragma omp simd
+            for (int64_t i = first; i < end; i++) out[i] += weights[k] * x[i + width - 1 - k];
+        }
+    }
+    return result;
+}
+
+BUILTINS(filters) = {
+    {".recursiveFilter", "x, weights", recursive_filter, 0, NULL, NULL},
+    {".movingSums", "x, weights", moving_sums, 0, NULL, NULL},
+    {0},
+};
