@@ -16,11 +16,12 @@ static const LeftOut left_out[] = {
     {"reference classes", " setRefClass "},
     {"dates and times",
      " as.Date as.POSIXct Sys.Date ISOdate ISOdatetime strptime strftime as.POSIXlt weekdays months julian "},
-    {"time series", " ts as.ts window lag acf pacf arima ar frequency cycle decompose stl HoltWinters "},
+    {"time series", " ts as.ts window lag arima frequency cycle decompose stl HoltWinters "},
     {"raw vectors", " raw as.raw charToRaw rawToChar readBin writeBin intToBits serialize unserialize "},
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
     {"R's data files (use saveValue and readValue)", " save load save.image "},
     {"calls of other programs", " system system2 pipe Sys.setenv "},
+    {"Fourier transforms", " fft mvfft "},
     {"packages", " install.packages installed.packages update.packages "},
 };
 

@@ -146,8 +146,7 @@ static void compile_return(Compiler *c, Value call, int32_t target) {
 
 static void compile_function(Compiler *c, Value call, int32_t target) {
     Value formals = list_at(call, 1);
-    if (!is_null(formals) && (!is_list(formals) || length_of(names_of(c->rt, formals)) != length_of(formals)))
-        raise_error(c->rt, "invalid formal argument list for \"function\"");
+    formal_symbols(c->rt, formals); // which refuses malformed ones
     Code *code = code_new(c->rt, formals, list_at(call, 2));
     c->program.captured |= site_at(c, c->site)->mentions = variables_in(c, call);
     int32_t result = result_register(c, target);

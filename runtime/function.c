@@ -22,6 +22,8 @@ Value closure_new(Runtime *rt, Code *code, Env *env) {
 
 Value formal_symbols(Runtime *rt, Value formals) {
     Value symbols = vector_new(rt, T_LIST, length_of(formals)), names = names_of(rt, formals);
+    if (!is_null(formals) && (!is_list(formals) || length_of(names) != length_of(formals)))
+        raise_error(rt, "invalid formal argument list for \"function\"");
     for (int64_t i = 0; i < length_of(formals); i++) list_set(rt, symbols, i, symbol_value(rt, string_at(names, i)));
     return symbols;
 }

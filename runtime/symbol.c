@@ -40,7 +40,10 @@ Symbol *intern_span(Runtime *rt, const char *name, size_t length) {
     return *slot = symbol;
 }
 
-Symbol *intern(Runtime *rt, const char *name) { return intern_span(rt, name, strlen(name)); }
+Symbol *intern(Runtime *rt, const char *name) {
+    if (!name) name = "NA";
+    return intern_span(rt, name, strlen(name));
+}
 
 void symbols_open(Runtime *rt) {
 #define X(id, name) SYM(rt, id) = intern(rt, name);

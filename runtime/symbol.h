@@ -28,6 +28,7 @@ typedef enum KnownSymbol { KNOWN_SYMBOLS(X) KNOWN_SYMBOL_COUNT } KnownSymbol;
 
 #define SYM(rt, id) ((rt)->known[SYMBOL_##id])
 
+// NULL, which is NA as a string, gives the symbol NA.
 Symbol *intern(Runtime *rt, const char *name);
 Symbol *intern_span(Runtime *rt, const char *name, size_t length);
 
