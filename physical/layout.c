@@ -215,8 +215,11 @@ static int64_t choose_tile_rows(const Draft *draft) {
     if (columns > CACHE_CELLS / FEWEST_TILE_ROWS * 4) rows = BLAS_TILE_ROWS;
     if (pass->scratch_columns * rows > SCRATCH_CELLS) rows = SCRATCH_CELLS / pass->scratch_columns;
     if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
+    // A short pass is cut finer for the threads' sake, but not so fine that reading, where that is its work, suffers.
+    bool mostly_reads = pass->cycles < 2 * (double)pass->length * (double)columns_read(draft);
+    int64_t fewest = mostly_reads && rows >= FEWEST_TILE_ROWS ? FEWEST_TILE_ROWS : 4L * TILE_UNIT;
     if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && !pass->wide_product)
-        rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, (int64_t)TILE_UNIT * 4, rows);
+        rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, fewest, rows);
     return clamp(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);
 }
 
