@@ -28,8 +28,8 @@ OPERATIONS: dict[str, Callable[[Array, Array], object]] = {
 
 def numpy_seconds(name: str, X: Array) -> float:
     w = np.random.default_rng(1).random(X.shape[1])
-    repeats = max(1, round(1e6 / X.size / max(1, X.shape[1] / 100)))
-    return min(timeit.repeat(lambda: OPERATIONS[name](X, w), number=repeats, repeat=5)) / repeats
+    repeats: int = max(1, round(1e6 / X.size / max(1, X.shape[1] / 100)))
+    return float(min(timeit.repeat(lambda: OPERATIONS[name](X, w), number=repeats, repeat=5))) / repeats
 
 
 def print_shape(samsara: Path, cells: str, columns: str) -> None:
