@@ -4,8 +4,12 @@
 #include <cblas.h>
 #include <omp.h>
 
+#include "backends/linear/structure.h"
+#include "optimizer/properties.h"
+
 // Each block packs its operands anew, so blocks are as large as leaves work for several threads.
 enum { LONGEST_SIDE = 1024, SHORTEST_SIDE = 48, FEWEST_BLOCKS = 4, BLOCK_MULTIPLICATIONS = 1 << 19, SIDE_UNIT = 24 };
+enum { LEAST_STRUCTURED = 128 };
 
 typedef struct Grid {
     int64_t down, across;
@@ -45,7 +49,68 @@ static void multiply_block(const LargeProduct *product, Grid grid, int64_t down,
                     out, (int)product->out.stride);
 }
 
+// ---- A triangular or diagonal operand
+
+// out = square %*% other. Where the square stands on the right, all three are transposed.
+typedef struct Structured {
+    Block out, square, other;
+    Structure structure;
+} Structured;
+
+// The zeros can be skipped only where they would meet finite cells.
+static bool find_structure(Structured *product, int threads) {
+    if (product->square.rows != product->square.cols || product->square.rows < LEAST_STRUCTURED) return false;
+    product->structure = block_structure(product->square);
+    return product->structure != STRUCTURE_GENERAL && block_is_finite(product->other, threads);
+}
+
+static void scale_rows(Block strip, const Block *diagonal) {
+    const double *scales = diagonal->data;
+    int64_t step = diagonal->stride + 1;
+    for (int64_t row = 0; strip.row_major && row < strip.rows; row++)
+        for (int64_t col = 0; col < strip.cols; col++) *(double *)block_cell(&strip, row, col) *= scales[row * step];
+    for (int64_t col = 0; !strip.row_major && col < strip.cols; col++)
+        for (int64_t row = 0; row < strip.rows; row++) *(double *)block_cell(&strip, row, col) *= scales[row * step];
+}
+
+static void multiply_strip(const Structured *product, int64_t col, int64_t cols) {
+    Block out = block_slice(product->out, 0, product->out.rows, col, cols), square = product->square;
+    Block other = block_slice(product->other, 0, out.rows, col, cols);
+    cblas_domatcopy(other.row_major ? CblasRowMajor : CblasColMajor, other.row_major == out.row_major ? CblasNoTrans : CblasTrans,
+                    (int)out.rows, (int)cols, 1, other.data, (int)other.stride, out.data, (int)out.stride);
+    if (product->structure == STRUCTURE_DIAGONAL) {
+        scale_rows(out, &square);
+        return;
+    }
+    bool is_flipped = square.row_major != out.row_major;
+    cblas_dtrmm(out.row_major ? CblasRowMajor : CblasColMajor, CblasLeft,
+                (product->structure == STRUCTURE_UPPER) != is_flipped ? CblasUpper : CblasLower,
+                is_flipped ? CblasTrans : CblasNoTrans, CblasNonUnit, (int)out.rows, (int)cols, 1, square.data,
+                (int)square.stride, out.data, (int)out.stride);
+}
+
+static bool multiply_structured(const LargeProduct *general, int threads) {
+    if (general->accumulate || general->upper_only) return false;
+    Structured product = {general->out, general->left, general->right};
+    if (!find_structure(&product, threads)) {
+        product = (Structured){block_transposed(general->out), block_transposed(general->right), block_transposed(general->left)};
+        if (!find_structure(&product, threads)) return false;
+    }
+    if (!block_is_finite(product.square, threads)) return false;
+    int64_t cols = product.out.cols, strips = cols < 4L * SHORTEST_SIDE ? 1 : 2 * (1 + cols / (2L * LONGEST_SIDE));
+#pragma omp parallel num_threads(threads)
+    {
+        omp_set_num_threads(1);
+#pragma omp for schedule(dynamic)
+        for (int64_t i = 0; i < strips; i++)
+            multiply_strip(&product, edge(cols, strips, i), edge(cols, strips, i + 1) - edge(cols, strips, i));
+    }
+    return true;
+}
+
 double multiply_large(const LargeProduct *product, int threads) {
+    double began = omp_get_wtime();
+    if (multiply_structured(product, threads)) return omp_get_wtime() - began;
     Grid grid = choose_grid(product);
     int64_t blocks = grid.down * grid.across;
     double worked = 0;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "backends/large_product.h"
+#include "backends/linear/factored.h"
 #include "backends/paging.h"
 #include "backends/positions.h"
 #include "runtime/away.h"
@@ -285,6 +286,22 @@ static bool run_product(Run *run, const Block *slots) {
     return true;
 }
 
+static bool run_linear_system(const Sweep *sweep, const Block *slots) {
+    View factors = sweep->pass->operands[0];
+    Block result = sweep->results[0];
+    int threads_before = omp_get_max_threads();
+    omp_set_num_threads(threads_for(sweep)); // for OpenBLAS
+    if (sweep->pass->kind == PASS_INVERT) {
+        factored_invert(slots[factors.slot].data, (int32_t)result.rows, result.data);
+    } else {
+        Block right = view_block(slots, sweep->pass->operands[1]);
+        load_block(sweep->machine->kernels, tile_of_block(&result), &right);
+        factored_solve(slots[factors.slot].data, (int32_t)result.rows, factors.transposed, result.data, (int32_t)result.cols);
+    }
+    omp_set_num_threads(threads_before);
+    return true;
+}
+
 static bool run_which(Run *run, const Block *slots) {
     Block mask = view_block(slots, run->sweep.pass->operands[0]);
     find_true_positions(mask.data, operand_of_block(&mask).row_step, mask.rows, run->sweep.results[0].data,
@@ -319,6 +336,7 @@ static bool run_by_kind(Run *run, const Block *slots) {
     bool made = true;
     for (int i = 0; made && i < sweep->pass->output_count; i++)
         made = make_result(run, &sweep->outputs[i], slots, &sweep->results[i]);
+    if (sweep->pass->kind >= PASS_INVERT) return made && run_linear_system(sweep, slots);
     if (sweep->pass->kind == PASS_WHICH) return run_which(run, slots);
     return sweep->pass->kind == PASS_PRODUCT ? made && run_product(run, slots) : run_tiles(run, slots, made);
 }

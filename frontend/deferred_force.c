@@ -60,6 +60,8 @@ static void describe_firings(Text *text, const Rewriting *rewriting) {
     for (int i = 0; i < rewriting->firings.count; i++) {
         const Firing *firing = &rewriting->firings.items[i];
         text_printf(text, "  %s: %s  =>  %s  (%s)\n", firing->name, firing->from, firing->to, firing->reason);
+        if (firing->cost_before > 0)
+            text_printf(text, "    estimated cost: %.3g before, %.3g after\n", firing->cost_before, firing->cost_after);
     }
 }
 
@@ -86,17 +88,17 @@ static void add_physical_plan(Text *text, const Request *request, const Plan *pl
     describe_plan(text, request, plan);
 }
 
-static NodeList roots_for(Runtime *rt, Node *const *nodes, int count) {
+static NodeList roots_for(Runtime *rt, Node *const *nodes, int count, bool alone) {
     NodeList roots = {0};
     for (int i = 0; i < count; i++) LIST_ADD(rt, roots, node_resolve(nodes[i]));
-    if (!rt->options.no_optimize) add_companions(&rt->engine->graph, &roots);
+    if (!alone && !rt->options.no_optimize) add_companions(&rt->engine->graph, &roots);
     return roots;
 }
 
 void explain_node(Text *text, Node *node) {
     Runtime *rt = text->rt;
     Graph *graph = &rt->engine->graph;
-    NodeList roots = roots_for(rt, &node, 1);
+    NodeList roots = roots_for(rt, &node, 1, false);
     optimize(rt, roots, text);
     Request request = request_new(graph, roots.items, roots.count);
     // The DAG from before the rules still holds its share of the counts.
@@ -219,14 +221,22 @@ static bool has_scan(const Plan *plan) {
     return false;
 }
 
-void compute_nodes(Runtime *rt, Node *const *nodes, int count) {
+static void compute(Runtime *rt, Node *const *nodes, int count, bool alone) {
     Engine *engine = rt->engine;
     Graph *graph = &engine->graph;
     if (are_stored(graph, nodes, count)) return;
     Scope scope = scope_open(rt);
     Text text = rt->options.explain ? text_new(rt) : (Text){0};
-    NodeList roots = roots_for(rt, nodes, count);
+    NodeList roots = roots_for(rt, nodes, count, alone);
     Rewriting rewriting = optimize(rt, roots, text.rt ? &text : NULL);
+    if (rewriting.doubts.count > 0) {
+        hold_for_scope(rt, (NodeList){(Node **)nodes, count});
+        hold_for_scope(rt, rewriting.doubts);
+        compute(rt, rewriting.doubts.items, rewriting.doubts.count, true); // a companion could raise the same doubts
+        compute(rt, nodes, count, alone);
+        scope_close(rt, scope);
+        return;
+    }
     engine->counters.rules_fired += rewriting.firings.count;
     hold_for_scope(rt, roots);
     rewriting_adopt(graph, &rewriting);
@@ -240,6 +250,8 @@ void compute_nodes(Runtime *rt, Node *const *nodes, int count) {
     execute(rt, &request, plan);
     scope_close(rt, scope);
 }
+
+void compute_nodes(Runtime *rt, Node *const *nodes, int count) { compute(rt, nodes, count, false); }
 
 // ---- The engine and its hooks
 

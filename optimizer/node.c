@@ -176,6 +176,11 @@ Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y) {
     return make(graph, (NodeForm){.op = op, .type = T_REAL, .rows = rows, .cols = cols}, x, op == NODE_ATA ? NULL : y);
 }
 
+Node *node_solve(Graph *graph, Node *factors, bool transposed, Node *y) {
+    NodeForm form = {.op = NODE_SOLVE, .variant = transposed, .type = T_REAL, .rows = node_rows(y), .cols = node_cols(y)};
+    return make(graph, form, factors, y);
+}
+
 static Node *mean(Graph *graph, NodeOp op, unsigned options, Node *x) {
     Node *sum = node_reduce(graph, op, REDUCE_SUM, options, x);
     int64_t terms = node_cells(x) / node_cells(sum);

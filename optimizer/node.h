@@ -44,6 +44,10 @@ typedef enum NodeOp {
     NODE_RBIND,
     NODE_RESHAPE,
     NODE_PLACE, // the same cells, partitioned as `placement` says: drm(), repartition() and collect()
+    // Linear systems
+    NODE_FACTORS, // stored as soon as it is built: see backends/linear/factored.h. Its `bound` is the inverse's.
+    NODE_INVERSE, // of the matrix whose factors are its input
+    NODE_SOLVE,   // that inverse, transposed where `variant` is set, times the second input
     NODE_OP_COUNT,
 } NodeOp;
 
@@ -97,7 +101,7 @@ typedef struct NodeKey {
     Identity inputs[NODE_INPUT_LIMIT];
 } NodeKey;
 
-typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_NOT_ALL } Finiteness;
+typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_BY_RECIPE, FINITE_NOT_ALL } Finiteness;
 
 typedef struct Node {
     union {
@@ -122,6 +126,8 @@ typedef struct Node {
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
     int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone
+    double bound; // where it is finite, no cell is larger
+    double detours; // the multiplications that have been spent on applying it without making it
 
     // Scratch for whoever is walking the graph: see graph_new_walk().
     uint64_t walk;
@@ -151,6 +157,7 @@ typedef struct Graph {
     uint32_t last_tag;
     Node *remembered[REMEMBERED_LIMIT]; // counted
     int next_remembered;
+    Node *last_factors; // counted, or NULL
 } Graph;
 
 // Operations on this many cells are worth deferring.
@@ -275,6 +282,7 @@ Node *node_select(Graph *graph, Node *test, Node *yes, Node *no);
 Node *node_transpose(Graph *graph, Node *x);
 // `op` is one of NODE_AB, NODE_ATB, NODE_ABT and NODE_ATA, which ignores y.
 Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y);
+Node *node_solve(Graph *graph, Node *factors, bool transposed, Node *y);
 
 // `op` is one of NODE_REDUCE, NODE_ROW_REDUCE, NODE_COL_REDUCE and NODE_ROW_WHICH.
 Node *node_reduce(Graph *graph, NodeOp op, ReduceOp reduction, unsigned options, Node *x);

@@ -1,67 +1,122 @@
 // Finds the properties of nodes.
 #include "optimizer/properties.h"
 
+#include <float.h>
+
 #include "optimizer/sparse_node.h"
 #include "runtime/away.h"
 #include "runtime/runtime.h"
 
 enum { SCAN_RUN = 1 << 14 };
 
-static bool run_is_finite(const void *cells, CellType cell, int64_t count) {
+// Cells that are spilled or on other ranks are only known to be finite, and are taken to be below this.
+static const double AWAY_BOUND = 1e30;
+// A stored node is scanned where its recipe gave a bound above this, so that a loop does not compound them.
+static const double LOOSE_BOUND = 1e40;
+
+static double run_bound(const void *cells, CellType cell, int64_t count) {
     if (cell == CELL_INT) {
         int missing = 0;
 #pragma omp simd reduction(| : missing)
         for (int64_t i = 0; i < count; i++) missing |= ((const int32_t *)cells)[i] == NA_INT;
-        return !missing;
+        return missing ? INFINITY : (double)INT32_MAX;
     }
-    // Adding one to an exponent of all ones carries into the sign.
-    const uint64_t exponent = UINT64_C(0x7FF) << 52, one = UINT64_C(1) << 52;
-    uint64_t carries = 0;
-#pragma omp simd reduction(| : carries)
-    for (int64_t i = 0; i < count; i++) carries |= (real_bits(((const double *)cells)[i]) & exponent) + one;
-    return !(carries >> 63);
+    // The mean of the sizes cannot overflow, and carries NaN and Inf. The lanes hide the latency of adding.
+    enum { LANES = 16 };
+    const double *reals = cells;
+    double lanes[LANES] = {0}, mean = 0;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+        for (int lane = 0; lane < LANES; lane++) lanes[lane] += fabs(reals[i + lane]) / SCAN_RUN;
+    for (; i < count; i++) mean += fabs(reals[i]) / SCAN_RUN;
+    for (int lane = 0; lane < LANES; lane++) mean += lanes[lane];
+    return isfinite(mean) ? fmin(mean * SCAN_RUN + DBL_MIN, DBL_MAX) : INFINITY;
 }
 
-bool block_is_finite(Block block, int threads) {
+static double block_bound(Block block, int threads) {
     if (block.row_major) block = block_transposed(block);
     if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
     int64_t runs_per_column = (block.rows + SCAN_RUN - 1) / SCAN_RUN, runs = runs_per_column * block.cols;
-    bool finite = true;
-#pragma omp parallel for num_threads(threads) reduction(&& : finite) if (runs > 4)
+    double bound = 0;
+#pragma omp parallel for num_threads(threads) reduction(max : bound) if (runs > 4)
     for (int64_t run = 0; run < runs; run++) {
         int64_t row = run % runs_per_column * SCAN_RUN;
         int64_t count = block.rows - row < SCAN_RUN ? block.rows - row : SCAN_RUN;
-        finite = finite && run_is_finite(block_cell(&block, row, run / runs_per_column), block.cell, count);
+        bound = fmax(bound, run_bound(block_cell(&block, row, run / runs_per_column), block.cell, count));
     }
-    return finite;
+    return bound;
 }
 
-static bool find_finite(Graph *graph, Node *node) {
-    if (buffer_is_away(node->block.buffer)) return graph->away_is_finite(graph->rt, node->block);
-    if (node_is_stored(node)) return block_is_finite(node->block, graph->rt->options.threads);
+bool block_is_finite(Block block, int threads) { return isfinite(block_bound(block, threads)); }
+
+static double input_bound(Graph *graph, const Node *node, int index) { return node_bound(graph, node_input(node, index)); }
+
+// The second input is not looked at where the first settles it.
+static double sum_bound(Graph *graph, const Node *node) {
+    double first = input_bound(graph, node, 0);
+    return isfinite(first) ? first + input_bound(graph, node, 1) : first;
+}
+
+// It is at least each input's, so it also bounds every part of a chain.
+static double product_bound(Graph *graph, const Node *node, int64_t terms) {
+    double first = fmax(input_bound(graph, node, 0), 1);
+    return isfinite(first) ? first * fmax(input_bound(graph, node, node_arity(node) - 1), 1) * (double)terms : first;
+}
+
+static double binary_bound(Graph *graph, const Node *node) {
+    const Node *right = node_input(node, 1);
+    if (node_type(node) != T_REAL) return INFINITY;
+    switch (node->form.variant) {
+    case BINARY_ADD:
+    case BINARY_SUBTRACT: return sum_bound(graph, node);
+    case BINARY_MULTIPLY: return product_bound(graph, node, 1);
+    case BINARY_DIVIDE: return node_is(right, NODE_CONSTANT) ? input_bound(graph, node, 0) / fabs(right->form.value) : INFINITY;
+    default: return INFINITY;
+    }
+}
+
+static double find_bound(Graph *graph, Node *node) {
+    if (buffer_is_away(node->block.buffer)) return graph->away_is_finite(graph->rt, node->block) ? AWAY_BOUND : INFINITY;
+    if (node_is_stored(node)) return block_bound(node->block, graph->rt->options.threads);
+    if (node_is_product(node)) return product_bound(graph, node, node_factors(node).inner);
+    int variant = node->form.variant;
     switch (node_op(node)) {
-    case NODE_CONSTANT: return isfinite(node->form.value);
-    case NODE_SEQUENCE: return isfinite(node->form.value + node->form.step * (double)node_rows(node));
-    case NODE_SPARSE: return node_is_finite(graph, node_input(node, SPARSE_VALUES));
+    case NODE_CONSTANT: return fabs(node->form.value);
+    case NODE_SEQUENCE: return fabs(node->form.value) + fabs(node->form.step) * (double)node_rows(node);
+    case NODE_SPARSE: return input_bound(graph, node, SPARSE_VALUES);
+    case NODE_SOLVE: return product_bound(graph, node, node_rows(node));
+    case NODE_BINARY: return binary_bound(graph, node);
+    case NODE_UNARY:
+        return variant == UNARY_NEGATE || variant == UNARY_ABS || variant == UNARY_AS_REAL ? input_bound(graph, node, 0) : INFINITY;
     case NODE_CBIND:
-    case NODE_RBIND: return node_is_finite(graph, node_input(node, 0)) && node_is_finite(graph, node_input(node, 1));
+    case NODE_RBIND: return sum_bound(graph, node);
+    case NODE_INVERSE:
     case NODE_DIAGONAL:
     case NODE_REPEAT:
     case NODE_AT:
     case NODE_SLICE:
     case NODE_GATHER:
     case NODE_RESHAPE:
-    case NODE_PLACE: return node_is_finite(graph, node_input(node, 0));
-    default: return false;
+    case NODE_PLACE: return input_bound(graph, node, 0);
+    default: return INFINITY;
     }
 }
 
-bool node_is_finite(Graph *graph, Node *node) {
-    if (node->finiteness != FINITE_UNKNOWN) return node->finiteness == FINITE_ALL;
-    bool finite = find_finite(graph, node);
-    if (finite || node_is_stored(node)) node->finiteness = finite ? FINITE_ALL : FINITE_NOT_ALL;
-    return finite;
+double node_bound(Graph *graph, Node *node) {
+    bool stored = node_is_stored(node);
+    if (node->finiteness == FINITE_NOT_ALL) return INFINITY;
+    if (node->finiteness == FINITE_ALL) return node->bound;
+    if (node->finiteness == FINITE_BY_RECIPE && !(stored && node->bound > LOOSE_BOUND)) return node->bound;
+    double bound = find_bound(graph, node);
+    node->bound = isfinite(bound) ? bound : INFINITY;
+    if (isfinite(bound))
+        node->finiteness = stored ? FINITE_ALL : FINITE_BY_RECIPE;
+    else if (stored)
+        node->finiteness = FINITE_NOT_ALL;
+    return node->bound;
 }
+
+bool node_is_finite(Graph *graph, Node *node) { return isfinite(node_bound(graph, node)); }
 
 static bool applies(const Node *node, NodeOp op, int variant) {
     return node_is(node, op) && node->form.variant == variant;

@@ -4,7 +4,9 @@
 #include "optimizer/node.h"
 
 bool block_is_finite(Block block, int threads);
-// Whether every cell is known to be finite. Stored cells are scanned once, and the answer is kept.
+// A number that no cell exceeds in size, or INFINITY where one may be NA, NaN or Inf. Stored cells are scanned once,
+// and the answer is kept.
+double node_bound(Graph *graph, Node *node);
 bool node_is_finite(Graph *graph, Node *node);
 // Whether dividing the columns of x by a row makes NaN and Inf only where dividing their products later would: the
 // row is stored and far from 0 and Inf, or it is the columns' own root mean squares.

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "optimizer/chain.h"
 #include "optimizer/filter.h"
 #include "optimizer/pattern.h"
 #include "optimizer/pushdown.h"
@@ -33,6 +34,8 @@ typedef struct Routine {
     Firing firing;
     Node *(*apply)(Graph *graph, Node *node);
 } Routine;
+
+const Firing CHAIN_ORDER = {"chain-order", "X %*% Y %*% Z", "X %*% (Y %*% Z)", "the cheapest order, with inverses applied by solving"};
 
 static const Routine ROUTINES[] = {
     {{"push-down", "f(X)[i, j]", "f(X[i, j])", "only the cells asked for are computed"}, push_down},
@@ -130,13 +133,19 @@ static Node *image_of(Rewriter *rewriter, Node *node) {
 }
 
 Rewriting rewrite(Graph *graph, const RuleSet *rules, Node **roots, int root_count) {
-    Rewriter rewriter = {graph, rules, graph_new_walk(graph)};
+    Rewriter rewriter = {graph, rules};
+    if (!is_switched_off(graph->rt, CHAIN_ORDER.name)) order_chains(graph, roots, root_count, &rewriter.result);
+    rewriter.walk = graph_new_walk(graph);
     for (int i = 0; i < root_count; i++) roots[i] = image_of(&rewriter, node_resolve(roots[i]));
     return rewriter.result;
 }
 
 void rewriting_adopt(Graph *graph, const Rewriting *rewriting) {
-    // An original comes after its inputs, so forwarding it frees none that is still to come.
-    for (int i = 0; i < rewriting->originals.count; i++)
-        node_forward(graph, rewriting->originals.items[i], rewriting->images.items[i]);
+    Node **originals = rewriting->originals.items, **images = rewriting->images.items;
+    int count = rewriting->originals.count;
+    // Forwarding one frees its inputs, and one that was ordered as a chain may have been rewritten as well.
+    for (int i = 0; i < count; i++) node_retain(originals[i]), node_retain(images[i]);
+    for (int i = 0; i < count; i++)
+        if (!originals[i]->forward && node_resolve(images[i]) != originals[i]) node_forward(graph, originals[i], images[i]);
+    for (int i = 0; i < count; i++) node_release(graph, originals[i]), node_release(graph, images[i]);
 }

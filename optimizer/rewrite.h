@@ -12,12 +12,17 @@ RuleSet *rule_set_new(Runtime *rt);
 
 typedef struct Firing {
     const char *name, *from, *to, *reason;
+    double cost_before, cost_after; // estimates, in multiplications
 } Firing;
+
+// The rewrites that are code and not rows of the table.
+extern const Firing CHAIN_ORDER;
 
 // Lives in the current scope, and its nodes until graph_settle().
 typedef struct Rewriting {
     NodeList originals, images; // the nodes that changed, and what each became
     LIST(Firing) firings;
+    NodeList doubts; // pending nodes that are worth computing first, since much is saved if they prove finite
 } Rewriting;
 
 // Replaces each root by its optimized equal.

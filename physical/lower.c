@@ -314,13 +314,23 @@ static void lower_whole_task(Draft *draft, Item *item) {
     add_output(draft, item, OUTPUT_CELLS);
 }
 
+static void lower_linear_system(Draft *draft, Item *item) {
+    bool solves = node_is(item->node, NODE_SOLVE);
+    draft->pass.kind = solves ? PASS_SOLVE : PASS_INVERT;
+    draft->pass.operands[0] = view_along(item_input(item, 0), item->node->form.variant);
+    if (solves) draft->pass.operands[1] = view_along(item_input(item, 1), false);
+    add_output(draft, item, OUTPUT_CELLS);
+}
+
 void lower_task(Draft *draft, Item *target) {
     if (target->method < METHOD_SINK) {
         lower_store(draft, target, target->flipped);
         return;
     }
     draft->pass.cycles += operator_cycles(target->node);
-    if (target->method > METHOD_WIDE_SINK)
+    if (node_is(target->node, NODE_SOLVE) || node_is(target->node, NODE_INVERSE))
+ lower_linear_system(draft, target);
+ else if (target->method > METHOD_WIDE_SINK)
         lower_whole_task(draft, target);
     else if (node_is_product(target->node))
         lower_cross(draft, target);

@@ -101,6 +101,8 @@ static Method choose_method(Item *item) {
     case NODE_ROW_WHICH:
     case NODE_GATHER: return METHOD_STREAM_ROWS;
     case NODE_WHICH:
+    case NODE_INVERSE:
+    case NODE_SOLVE:
     case NODE_RESHAPE: return METHOD_WHOLE;
     default: return METHOD_STREAM;
     }
@@ -214,7 +216,9 @@ Uses task_uses(Item *item) {
     Item *input = item_input(item, 0);
     switch (node_op(item->node)) {
     case NODE_WHICH:
+    case NODE_INVERSE:
     case NODE_RESHAPE: return one_use(whole(input));
+    case NODE_SOLVE: return two_uses(whole(input), whole(item_input(item, 1)));
     case NODE_GROUP_SUMS: return two_uses(along(input, false), along(item_input(item, 1), false));
     default: return one_use(along(input, input->flipped));
     }
@@ -247,6 +251,8 @@ double operator_cycles(const Node *node) {
     case NODE_ROW_WHICH:
     case NODE_GROUP_SUMS: return input_cells;
     case NODE_GATHER: return cells * 4;
+    case NODE_INVERSE:
+    case NODE_SOLVE: return cells * (double)node_rows(node) / 8;
     default: return cells * 0.3;
     }
 }

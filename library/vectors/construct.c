@@ -1,4 +1,5 @@
 // Making vectors, matrices and arrays, and rearranging their axes.
+#include "frontend/deferred_algebra.h"
 #include "frontend/vm.h"
 #include "library/vectors/assign.h"
 #include "library/vectors/lazy.h"
@@ -130,7 +131,8 @@ static Grid diagonal_grid(int64_t rows, int64_t cols) {
 
 static Value diagonal_of(Runtime *rt, Value x, bool with_names) {
     Grid grid = diagonal_grid(rows_of(x), cols_of(x));
-    Value result = gather_grid(rt, x, grid);
+    Value result = deferred_main_diagonal(rt, x);
+    if (is_null(result)) result = gather_grid(rt, x, grid);
     if (!with_names || is_bare(x) || is_null(axis_names(rt, x, 0)) || is_null(axis_names(rt, x, 1)))
         return unbox_if_scalar(result);
     Value names = gather_places(rt, axis_names(rt, x, 0), grid.cols);

@@ -1,6 +1,8 @@
 // solve(): linear systems and inverses.
 #include <float.h>
 
+#include "backends/linear/factored.h"
+#include "frontend/deferred_algebra.h"
 #include "library/numerics/linear/matrix.h"
 
 // Room for a tiny factorization on the stack.
@@ -9,24 +11,52 @@ typedef struct TinyLu {
     int32_t pivots[LU_TINY_ORDER];
 } TinyLu;
 
+static double tolerance_of(const Call *call) { return is_missing(call->args[2]) ? DBL_EPSILON : real_argument(call, 2); }
+
+// As R does it, whatever the structure. This alone decides that a matrix is singular.
 static Lu factor(const Call *call, Matrix a, TinyLu *tiny) {
     Runtime *rt = call->rt;
     Lu lu = a.rows <= LU_TINY_ORDER ? (Lu){a.rows, tiny->factors, tiny->pivots, tiny->work} : lu_in_scope(rt, a.rows);
     Status status;
     status.failed = false;
-    double tolerance = is_missing(call->args[2]) ? DBL_EPSILON : real_argument(call, 2);
-    if (!lu_factor_checked(&lu, a.cells, tolerance, &status)) raise_if_failed(rt, &status);
+    if (!lu_factor_checked(&lu, a.cells, tolerance_of(call), &status)) raise_if_failed(rt, &status);
     return lu;
 }
 
-static Value invert(const Call *call, Matrix a) {
+static Node *large_factors(const Call *call, Matrix a) {
+    if (a.rows <= LU_TINY_ORDER) return NULL;
+    choose_lapack_threads(call->rt, a);
+    return deferred_factors(call->rt, a.value, a.cells, tolerance_of(call));
+}
+
+static Value inverse_of(const Call *call, Matrix a) {
     Runtime *rt = call->rt;
+    Node *factors = large_factors(call, a);
+    if (factors) return deferred_inverse(rt, factors);
     TinyLu tiny;
     Lu lu = factor(call, a, &tiny);
     Matrix inverse = matrix_result(rt, a.rows, a.rows);
     lu_invert(&lu, inverse.cells);
-    if (!is_bare(a.value)) set_dimnames(rt, inverse.value, axis_names(rt, a.value, 1), axis_names(rt, a.value, 0));
     return inverse.value;
+}
+
+static Value invert(const Call *call, Matrix a) {
+    Runtime *rt = call->rt;
+    Value inverse = inverse_of(call, a);
+    if (!is_bare(a.value)) set_dimnames(rt, inverse, axis_names(rt, a.value, 1), axis_names(rt, a.value, 0));
+    return inverse;
+}
+
+// Skipping the zeros of a structure would not spread what is not finite as R does.
+static void solve_in_place(const Call *call, Matrix a, Matrix x) {
+    Node *factors = a.rows > LU_TINY_ORDER && matrix_is_finite(x) ? large_factors(call, a) : NULL;
+    if (factors) {
+        factored_solve(factors->block.data, a.rows, false, x.cells, x.cols);
+        return;
+    }
+    TinyLu tiny;
+    Lu lu = factor(call, a, &tiny);
+    lu_solve(&lu, x.cells, x.cols);
 }
 
 static Value solve_system(const Call *call, Matrix a) {
@@ -35,10 +65,8 @@ static Value solve_system(const Call *call, Matrix a) {
     if (b.cols == 0) raise_error(rt, "no right-hand side in 'b'");
     if (b.rows != a.rows)
         raise_error(rt, "'b' (%d x %d) must be compatible with 'a' (%d x %d)", b.rows, b.cols, a.rows, a.cols);
-    TinyLu tiny;
-    Lu lu = factor(call, a, &tiny);
     Matrix x = matrix_copy(rt, b, b.rows, b.cols);
-    lu_solve(&lu, x.cells, x.cols);
+    solve_in_place(call, a, x);
     if (is_number(call->args[1]) && !is_matrix(call->args[1])) {
         attr_set(rt, x.value, SYM(rt, dim), NIL);
         attr_set(rt, x.value, SYM(rt, names), axis_names(rt, a.value, 1));

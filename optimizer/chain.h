@@ -1,0 +1,8 @@
+// Orders chains of products by cost. It sees through transposes, applies inverses by solving, distributes over a
+// diagonal matrix, and takes sums of products as products with ones. All of this holds for finite operands only.
+#pragma once
+
+#include "optimizer/rewrite.h"
+
+// Replaces each root by an equal whose products are ordered, and adds what it did to the rewriting.
+void order_chains(Graph *graph, Node **roots, int root_count, Rewriting *rewriting);
