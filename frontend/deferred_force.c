@@ -73,7 +73,7 @@ static Rewriting optimize(Runtime *rt, NodeList roots, Text *text) {
         describe_dag(text, &engine->graph, roots.items, roots.count);
     }
     if (rt->options.no_optimize) return (Rewriting){0};
-    if (!engine->rules) engine->rules = rule_set_new(rt);
+    if (!engine->rules) engine->rules = rule_set_new(rt, RULES);
     Rewriting rewriting = rewrite(&engine->graph, engine->rules, roots.items, roots.count);
     if (text) describe_firings(text, &rewriting);
     if (text && rewriting.originals.count > 0) {

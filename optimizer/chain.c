@@ -11,7 +11,7 @@ enum { MOST_FACTORS = 12, MOST_PARTS = 24, APPLY_FIRST = -1, APPLY_LAST = -2 };
 static const double CELL_MOVED = 12;     // reading or writing a cell
 static const double SOLVING = 1.3;       // substitution, beside a product of its size
 static const double INVERTING = 2.0 / 3; // times the cube of the order, given the factors
-static const double WORTHWHILE = 0.9, LARGEST_SAFE = 1e300, MOST_DOUBTED_BYTES = 1 << 30;
+static const double LEAST_WORK = 1e5, WORTHWHILE = 0.9, LARGEST_SAFE = 1e300, MOST_DOUBTED_BYTES = 1 << 30;
 
 typedef struct Factor {
     Node *node; // of the DAG as it was written, or a constant
@@ -151,8 +151,10 @@ static void search_interval(const Orderer *orderer, Chain *chain, int first, int
         consider(chain, first, last, split,
                  chain->costs[first][split] + right + product_cost(orderer, chain, first, split, last));
     }
-    consider(chain, first, last, APPLY_FIRST, chain->costs[first + 1][last] + applying_cost(orderer, head, width(tail)));
-    consider(chain, first, last, APPLY_LAST, chain->costs[first][last - 1] + applying_cost(orderer, tail, height(head)));
+    consider(chain, first, last, APPLY_FIRST,
+             chain->costs[first + 1][last] + applying_cost(orderer, head, width(tail)));
+    consider(chain, first, last, APPLY_LAST,
+             chain->costs[first][last - 1] + applying_cost(orderer, tail, height(head)));
 }
 
 static double search(const Orderer *orderer, Chain *chain) {
@@ -174,8 +176,7 @@ static void learn_product(const Orderer *orderer, Node *node, Facts *facts) {
     Facts left = facts_of(orderer, half_of((Factor){node}, false).node);
     Facts right = facts_of(orderer, half_of((Factor){node}, true).node);
     // A small product is cheap to keep, and is found again by a loop.
-    bool is_large = node_is_large(node) || orderer->graph->rt->options.defer_all;
-    if (!is_large || facts->is_sparse || left.parts + right.parts > MOST_PARTS) return;
+    if (!node_is_large(node) || facts->is_sparse || left.parts + right.parts > MOST_PARTS) return;
     Chain chain;
     chain.count = chain.reserved = 0;
     add_product(orderer, &chain, (Factor){node});
@@ -211,7 +212,8 @@ static void learn(const Orderer *orderer, Node *node) {
     facts->rate = cells;
     facts->is_sparse = node_is(node, NODE_SPARSE);
     for (int i = 0; i < node_arity(node) && !node_is_product(node); i++)
-        facts->is_sparse |= input_facts(orderer, node, i).is_sparse && node_cells(node_input(node, i)) <= node_cells(node);
+        facts->is_sparse |=
+            input_facts(orderer, node, i).is_sparse && node_cells(node_input(node, i)) <= node_cells(node);
     if (node_is(node, NODE_DIAGONAL)) {
         facts->kind = KIND_DIAGONAL;
         facts->rate = (double)node_rows(node);
@@ -220,8 +222,8 @@ static void learn(const Orderer *orderer, Node *node) {
         facts->rate = SOLVING * cells;
         facts->making = INVERTING * cells * (double)node_rows(node);
     } else if (is_open_product(node)) {
-        bool has_sparse = input_facts(orderer, node, 0).is_sparse ||
-                          input_facts(orderer, node, node_arity(node) - 1).is_sparse;
+        bool has_sparse =
+            input_facts(orderer, node, 0).is_sparse || input_facts(orderer, node, node_arity(node) - 1).is_sparse;
         if (!has_sparse) learn_product(orderer, node, facts);
     } else if (node_is(node, NODE_BINARY)) {
         for (int side = 0; side < 2; side++) learn_binary(orderer, node, side, facts);
@@ -245,7 +247,8 @@ static bool is_ones(const Node *x) { return node_is(x, NODE_CONSTANT) && x->form
 
 static Node *multiply(Graph *graph, Node *x, Node *y) {
     if (is_ones(y) && node_cols(y) == 1) return node_reduce(graph, NODE_ROW_REDUCE, REDUCE_SUM, 0, x);
-    if (is_ones(x) && node_rows(x) == 1) return transposed(graph, node_reduce(graph, NODE_COL_REDUCE, REDUCE_SUM, 0, y));
+    if (is_ones(x) && node_rows(x) == 1)
+        return transposed(graph, node_reduce(graph, NODE_COL_REDUCE, REDUCE_SUM, 0, y));
     return node_product(graph, NODE_AB, x, y);
 }
 
@@ -311,7 +314,9 @@ static double looking_cost(const Orderer *orderer, const Chain *chain) {
     return cost;
 }
 
-static Factor ones(Graph *graph, int64_t rows, int64_t cols) { return (Factor){node_constant(graph, T_REAL, 1, rows, cols)}; }
+static Factor ones(Graph *graph, int64_t rows, int64_t cols) {
+    return (Factor){node_constant(graph, T_REAL, 1, rows, cols)};
+}
 
 static bool sums_product(const Orderer *orderer, const Node *node) {
     if (!node_is(node, NODE_REDUCE) && !node_is(node, NODE_ROW_REDUCE) && !node_is(node, NODE_COL_REDUCE)) return false;
@@ -337,6 +342,7 @@ __attribute__((noinline)) static Node *reordered(const Orderer *orderer, Node *n
         add_sum(orderer, &chain, node);
     else
         return NULL;
+    if (chain.written < LEAST_WORK) return NULL;
     double cost = search(orderer, &chain);
     if (!(cost + looking_cost(orderer, &chain) < WORTHWHILE * chain.written)) return NULL;
     if (!is_safe(orderer, &chain, chain.written - cost)) return NULL;

@@ -35,13 +35,18 @@ typedef struct Routine {
     Node *(*apply)(Graph *graph, Node *node);
 } Routine;
 
-const Firing CHAIN_ORDER = {"chain-order", "X %*% Y %*% Z", "X %*% (Y %*% Z)", "the cheapest order, with inverses applied by solving"};
+const Firing CHAIN_ORDER = {"chain-order", "X %*% Y %*% Z", "X %*% (Y %*% Z)",
+                            "the cheapest order, with inverses applied by solving"};
 
 static const Routine ROUTINES[] = {
     {{"push-down", "f(X)[i, j]", "f(X[i, j])", "only the cells asked for are computed"}, push_down},
     {{"filter-as-mask", "sum(f(X[M, ]))", "sum(ifelse(M, f(X), 0))", "the rows need not be gathered"},
      mask_instead_of_filter},
 };
+
+const Firing *routine_at(size_t index) {
+    return index < sizeof ROUTINES / sizeof *ROUTINES ? &ROUTINES[index].firing : NULL;
+}
 
 static bool is_switched_off(const Runtime *rt, const char *name) {
     size_t length = strlen(name);
@@ -53,12 +58,12 @@ static bool is_switched_off(const Runtime *rt, const char *name) {
     return false;
 }
 
-RuleSet *rule_set_new(Runtime *rt) {
+RuleSet *rule_set_new(Runtime *rt, const Rule *table) {
     size_t rows = 0;
-    while (RULES[rows].name) rows++;
+    while (table[rows].name) rows++;
     size_t size = sizeof(RuleSet) + rows * sizeof(ParsedRule);
     RuleSet *parsed = scratch_zeros(rt, 1, size);
-    for (const Rule *row = RULES; row->name; row++) {
+    for (const Rule *row = table; row->name; row++) {
         if (is_switched_off(rt, row->name)) continue;
         ParsedRule *rule = &parsed->rules[parsed->count++];
         rule->row = row;
@@ -146,6 +151,7 @@ void rewriting_adopt(Graph *graph, const Rewriting *rewriting) {
     // Forwarding one frees its inputs, and one that was ordered as a chain may have been rewritten as well.
     for (int i = 0; i < count; i++) node_retain(originals[i]), node_retain(images[i]);
     for (int i = 0; i < count; i++)
-        if (!originals[i]->forward && node_resolve(images[i]) != originals[i]) node_forward(graph, originals[i], images[i]);
+        if (!originals[i]->forward && node_resolve(images[i]) != originals[i])
+            node_forward(graph, originals[i], images[i]);
     for (int i = 0; i < count; i++) node_release(graph, originals[i]), node_release(graph, images[i]);
 }

@@ -3,12 +3,13 @@
 #pragma once
 
 #include "optimizer/list.h"
+#include "optimizer/rules.h"
 
 // The parsed rule table.
 typedef struct RuleSet RuleSet;
 
 // Leaves out the rules that the options switch off. Release the result with free().
-RuleSet *rule_set_new(Runtime *rt);
+RuleSet *rule_set_new(Runtime *rt, const Rule *table);
 
 typedef struct Firing {
     const char *name, *from, *to, *reason;
@@ -17,6 +18,8 @@ typedef struct Firing {
 
 // The rewrites that are code and not rows of the table.
 extern const Firing CHAIN_ORDER;
+// The others, from 0, and then NULL.
+const Firing *routine_at(size_t index);
 
 // Lives in the current scope, and its nodes until graph_settle().
 typedef struct Rewriting {

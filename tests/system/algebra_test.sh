@@ -1,0 +1,24 @@
+#!/bin/bash
+# Textbook formulas get the expert's plan, and keep their values. Usage: algebra_test.sh BUILD
+set -euo pipefail
+samsara=$1/samsara
+here=$(dirname "$0")
+
+"$samsara" --memory 200M "$here/algebra/hat-matrix.sam"
+
+ordered=$("$samsara" "$here/algebra/random-chains.sam")
+written=$("$samsara" --no-optimize "$here/algebra/random-chains.sam")
+diff <(echo "$ordered") <(echo "$written")
+
+plan() { "$samsara" "${@:2}" -e "n <- 200; A <- matrix(runif(n * n), n); B <- A[n:1, ]; y <- runif(n); $1"; }
+shows() { grep -q "$1" <<<"$(plan "${@:2}")" || { echo "no '$1' in: $2" && exit 1; }; }
+
+shows 'estimated cost' 'explain(A %*% B %*% y)'
+shows 'chain-order' 'explain(sum(A %*% B))'
+shows 'OpSolve' 'explain(solve(A) %*% y)'
+shows 'No rule fired' 'explain(A %*% B %*% y)' --disable-rules chain-order
+shows 'No rule fired' 'A[1] <- Inf; explain(A %*% B %*% y)'
+shows 'No rule fired' 'A <- checkpoint(A * 1e200); explain(A %*% A %*% y)'
+shows 'No rule fired' 'P <- A %*% B; for (i in 1:50) z <- (P %*% (y + i))[1:n]; explain(P %*% y)'
+
+ALGEBRA_SCALE=0.03 "$samsara" <(cat "$here"/../../bench/algebra/{operands,lamp,linnea}.sam) >/dev/null
