@@ -57,6 +57,7 @@ static Value described(Runtime *rt, Value x, int64_t rows, int64_t cols) {
         return matrix;
     }
     Value sparse = sparse_value(rt, sparse_retain(&centred.block), SPARSE_REAL);
+    if (centred.scale) hold_for_scope(rt, (NodeList){.items = &centred.scale, .count = 1});
     Value center = centred.center ? deferred_wrap(rt, centred.center, false) : real_value(0);
     Value scale = centred.scale ? deferred_wrap(rt, centred.scale, false) : real_value(1);
     return LIST_OF(rt, {"sparse", sparse}, {"center", center}, {"scale", scale},

@@ -1,7 +1,7 @@
 // Copying a recipe out of the DAG, and bounding its cells by interval arithmetic.
 #include "library/sparse/recipe.h"
 
-#include "frontend/deferred.h"
+#include "frontend/engine.h"
 #include "optimizer/sparse_node.h"
 
 enum { DEPTH_LIMIT = 24 };
@@ -35,12 +35,18 @@ static int copy_step(Copier *copier, Node *node, int depth) {
     Recipe *recipe = copier->recipe;
     for (int k = 0; k < recipe->count; k++)
         if (recipe->steps[k].id == node->id) return k;
+    // Wrapping a node may compute others, which drops their recipes and so lets go of their inputs.
+    hold_for_scope(rt, (NodeList){.items = &node, .count = 1});
     RecipeStep step = {RECIPE_CELLS, node->id, node->form, .value = deferred_wrap(rt, node, true)};
+    Node *inputs[NODE_INPUT_LIMIT];
+    int arity = node_arity(node);
+    for (int k = 0; k < arity; k++) inputs[k] = node_input(node, k);
+    hold_for_scope(rt, (NodeList){.items = inputs, .count = arity});
     SparseBlock block;
     bool is_broadcast = depth > 0 && (node_rows(node) == 1 || node_cols(node) == 1);
     if ((node_is_elementwise(node) || node_is(node, NODE_AT)) && !is_broadcast && has_room(copier, depth)) {
         step.kind = node_is(node, NODE_AT) ? RECIPE_TRANSPOSE : RECIPE_ELEMENTWISE;
-        for (int k = 0; k < node_arity(node); k++) step.inputs[k] = copy_step(copier, node_input(node, k), depth + 1);
+        for (int k = 0; k < arity; k++) step.inputs[k] = copy_step(copier, node_resolve(inputs[k]), depth + 1);
     } else if (node_is_product(node) && is_worth_sampling(copier, node)) {
         Factors factors = node_factors(node);
         step.kind = RECIPE_PRODUCT;
