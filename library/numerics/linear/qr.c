@@ -26,12 +26,18 @@ static Value factor(Call *call) {
     return qr_list(rt, factors, qr.rank, leads, pivots);
 }
 
-enum { LAPACK_PANEL = 64 };
+// Room for LAPACK's blocked code. Where a 32-bit count cuts it short, LAPACK takes narrower panels.
+static int32_t blocked_room(int64_t cols) {
+    enum { PANEL = 64 };
+    int64_t room = (PANEL + 2) * (cols + PANEL + 1);
+    return room > INT32_MAX ? INT32_MAX : (int32_t)room;
+}
 
 static Value factor_pivoted(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = finite_matrix(call), factors = matrix_copy(rt, a, a.rows, a.cols);
-    int32_t rank = a.rows < a.cols ? a.rows : a.cols, room = (LAPACK_PANEL + 2) * (a.cols + 1);
+    int32_t rank = a.rows < a.cols ? a.rows : a.cols, room = blocked_room(a.cols);
+    if (3 * (int64_t)a.cols >= room) raise_error(rt, "the matrix is too large for LAPACK's workspace");
     Value taus = vector_zeros(rt, T_REAL, rank), pivots = vector_zeros(rt, T_INTEGER, a.cols);
     choose_lapack_threads(rt, a);
     LAPACKE_dgeqp3_work(LAPACK_COL_MAJOR, a.rows, a.cols, factors.cells, matrix_stride(a), ints_mut(rt, pivots),
@@ -55,7 +61,7 @@ static Value apply(Call *call) {
     if (flag_argument(call, 5)) {
         // dormqr writes to the factors while it works.
         Matrix own = matrix_copy(rt, factors, factors.rows, qr.rank);
-        int32_t room = LAPACK_PANEL * (y.cols + LAPACK_PANEL + 1);
+        int32_t room = blocked_room(y.cols);
         LAPACKE_dormqr_work(LAPACK_COL_MAJOR, 'L', transposed ? 'T' : 'N', y.rows, y.cols, qr.rank, own.cells,
                             matrix_stride(own), qr.leads, result.cells, matrix_stride(y), SCRATCH(rt, double, room),
                             room);
