@@ -12,7 +12,7 @@ static bool emit_move(Emitter *e) {
     if (e->pc->op != OP_MOVE) return true; // there is nothing to force or to drop
     check_result(e);
     copy_value(e, slot(e->pc->a), slot(e->pc->b));
-    e->known[e->pc->a] = e->known[e->pc->b];
+    e->known[e->pc->a] = (Knowledge){e->known[e->pc->b].shape, true};
     return true;
 }
 
@@ -98,7 +98,7 @@ static bool has_cell_operands(const Emitter *e) {
 // The place, from 0, among as many as RDX says. Whatever is below 1 wraps round to a huge one.
 static void load_place_number(Emitter *e, Gpr into, int32_t reg) {
     prove(e, reg);
-    x86(e->code, shape_in(e, reg) == SHAPE_REAL ? SSE_TO_INT | WIDE : X86_WIDEN, into, slot(reg));
+    x86(e->code, shape_in(e, reg) == SHAPE_REAL ? SSE_TO_INT | WIDE : X86_WIDEN, into, number_in(e, reg));
     x86_with_number(e->code, X86_ADD_NUMBER | WIDE, in_register(into), UINT32_MAX);
     x86(e->code, X86_CMP | WIDE, into, in_register(RDX));
     leave_if(e, IF_NOT_BELOW);

@@ -51,8 +51,7 @@ static void combine(Emitter *e, int on_reals, int on_integers) {
 
 static void call_on_reals(Emitter *e, uintptr_t function) {
     load_operands(e);
-    x86_load_number(e->code, RAX, function);
-    x86(e->code, X86_CALL, 0, in_register(RAX));
+    emit_c_call(e, function);
     set_typed(e);
 }
 

@@ -10,6 +10,12 @@ void leave_if(Emitter *e, Test test) {
     APPEND(e->branches, Branch, {x86_jump(e->code, test), (int32_t)(e->pc - e->first), true});
 }
 
+void emit_c_call(Emitter *e, uintptr_t function) {
+    x86_load_number(e->code, RAX, function);
+    x86(e->code, X86_CALL, 0, in_register(RAX));
+    for (int xmm = 0; xmm < XMM_COUNT; xmm++) e->cached[xmm] = NO_REGISTER;
+}
+
 void compare_tag(Emitter *e, Location value, uint64_t tag) {
     value.offset += 4;
     x86_with_number(e->code, X86_CMP_NUMBER, value, (uint32_t)(tag >> 32));
@@ -43,15 +49,17 @@ void check_not_object(Emitter *e, Location value) {
 }
 
 void prove(Emitter *e, int32_t reg) {
-    if (!e->known[reg].is_proven) check_scalar(e, slot(reg), shape_in(e, reg));
-    e->known[reg].is_proven = true;
+    if (e->known[reg].is_proven) return;
+    check_scalar(e, slot(reg), shape_in(e, reg));
+    e->known[reg] = (Knowledge){e->known[reg].shape, true};
 }
 
 void load_real(Emitter *e, int xmm, int32_t reg) {
     prove(e, reg);
     // Clearing the register first breaks the conversion's false dependence on it.
     if (shape_in(e, reg) != SHAPE_REAL) x86(e->code, SSE_XOR, xmm, in_register(xmm));
-    x86(e->code, shape_in(e, reg) == SHAPE_REAL ? SSE_LOAD : SSE_FROM_INT, xmm, slot(reg));
+    Location number = number_in(e, reg);
+    x86(e->code, shape_in(e, reg) != SHAPE_REAL ? SSE_FROM_INT : number.is_memory ? SSE_LOAD : SSE_COPY, xmm, number);
 }
 
 void load_vector(Emitter *e, int32_t reg) {
@@ -63,7 +71,7 @@ void load_vector(Emitter *e, int32_t reg) {
     check_not_object(e, at(RSI, offsetof(Object, attributes)));
     x86_with_number(e->code, X86_CMP_NUMBER | WIDE, at(RSI, offsetof(Vector, data)), 0);
     leave_if(e, IF_EQUAL);
-    e->known[reg].is_proven = true;
+    e->known[reg] = (Knowledge){e->known[reg].shape, true};
 }
 
 void load_cell(Emitter *e, Gpr into, Shape shape, Location cell) {
@@ -88,7 +96,10 @@ void set_result(Emitter *e, Shape shape) {
         x86(e->code, X86_OR | WIDE, RAX, in_register(RDX));
     }
     x86(e->code, shape == SHAPE_REAL ? SSE_STORE : X86_STORE | WIDE, RAX, slot(e->pc->a)); // XMM0 has RAX's number
-    e->known[e->pc->a] = (Knowledge){(uint8_t)shape, true};
+    e->known[e->pc->a] = (Knowledge){(uint8_t)shape, true, shape == SHAPE_REAL};
+    if (shape != SHAPE_REAL) return;
+    x86(e->code, SSE_COPY, cache_of(e->pc->a), in_register(XMM0));
+    e->cached[cache_of(e->pc->a)] = e->pc->a;
 }
 
 void store_constant(Emitter *e, int32_t reg, Value v) {

@@ -13,6 +13,7 @@
 typedef struct Knowledge {
     uint8_t shape;  // expected
     bool is_proven; // on every path to here
+    bool is_cached; // a proven double that cache_of() also holds, unless `cached` says that another has taken its place
 } Knowledge;
 
 typedef struct Branch {
@@ -27,7 +28,8 @@ typedef struct Emitter {
     const Activation *activation;
     const Program *program;
     const Instruction *first, *pc;
-    Knowledge *known; // for each register
+    Knowledge *known;          // for each register
+    int32_t cached[XMM_COUNT]; // the register whose double each was last given
     Text branches;
 } Emitter;
 
@@ -38,10 +40,19 @@ static inline Shape shape_in(const Emitter *e, int32_t reg) { return e->known[re
 static inline bool holds_scalar(const Emitter *e, int32_t reg) { return is_scalar_shape(shape_in(e, reg)); }
 static inline Location slot(int32_t reg) { return at(REGISTERS, (size_t)reg * sizeof(Value)); }
 
+// Reading back what was just stored is slow, so a result also stays in an XMM register.
+static inline int cache_of(int32_t reg) { return XMM1 + 1 + reg % (XMM_COUNT - 2); }
+static inline Location number_in(const Emitter *e, int32_t reg) {
+    bool is_cached = e->known[reg].is_proven && e->known[reg].is_cached && e->cached[cache_of(reg)] == reg;
+    return is_cached ? in_register(cache_of(reg)) : slot(reg);
+}
+
 // A jump of `distance` instructions. One that goes outside the loop leaves it.
 void branch(Emitter *e, Test test, int32_t distance);
 // Leaves for the interpreter, which then runs the current instruction.
 void leave_if(Emitter *e, Test test);
+// The arguments are the caller's to put in place.
+void emit_c_call(Emitter *e, uintptr_t function);
 void compare_tag(Emitter *e, Location value, uint64_t tag);
 void check_scalar(Emitter *e, Location value, Shape shape);
 // Also puts the object's address in RSI.

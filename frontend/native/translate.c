@@ -26,8 +26,7 @@ static void emit_step(Emitter *e) {
 
     x86(e->code, X86_LOAD | WIDE, RDI, in_register(RUN));
     x86_load_number(e->code, RSI, (uintptr_t)step);
-    x86_load_number(e->code, RAX, (uintptr_t)native_step);
-    x86(e->code, X86_CALL, 0, in_register(RAX));
+    emit_c_call(e, (uintptr_t)native_step);
     x86_with_number(e->code, X86_AND_NUMBER, in_register(RAX), 0xFF);
     APPEND(e->branches, Branch, {x86_jump(e->code, IF_EQUAL), (int32_t)(pc - e->first) + 1, true});
     // Scalars stay as they are, but a builtin such as assign() can write any variable.
@@ -92,8 +91,7 @@ static void emit_range(Emitter *e) {
     x86(e->code, X86_LOAD | WIDE, RDI, in_register(RUNTIME));
     x86(e->code, X86_LOAD | WIDE, RSI, in_register(REGISTERS));
     x86_load_number(e->code, RDX, (uintptr_t)e->pc);
-    x86_load_number(e->code, RAX, (uintptr_t)begin_range);
-    x86(e->code, X86_CALL, 0, in_register(RAX));
+    emit_c_call(e, (uintptr_t)begin_range);
     x86_with_number(e->code, X86_AND_NUMBER, in_register(RAX), 0xFF);
     leave_if(e, IF_EQUAL);
     e->known[e->pc->a] = (Knowledge){SHAPE_OTHER, false};
@@ -181,8 +179,14 @@ bool translate_loop(Text *code, NativeLoop *loop, const Activation *activation, 
                     int32_t count) {
     Runtime *rt = code->rt;
     const Program *program = activation->code->program;
-    Emitter e = {code,        loop, activation, program, first, first, SCRATCH(rt, Knowledge, program->register_count),
-                 text_new(rt)};
+    Emitter e = {code,
+                 loop,
+                 activation,
+                 program,
+                 first,
+                 first,
+                 SCRATCH(rt, Knowledge, program->register_count),
+                 .branches = text_new(rt)};
     for (int32_t reg = 0; reg < program->register_count; reg++) {
         Shape shape = shape_of(activation->frame->registers[reg]);
         e.known[reg] = (Knowledge){shape, reg >= program->variable_count && reg < program->first_temporary &&
@@ -203,8 +207,8 @@ bool translate_loop(Text *code, NativeLoop *loop, const Activation *activation, 
         // The item of a loop inside is first assigned at that loop's end.
         const Instruction *test = e.pc->op == OP_JUMP ? e.pc + e.pc->d : NULL;
         if (test && test->op == OP_FOR_NEXT && test + test->d == e.pc + 1)
-            e.known[test->a].shape =
-                is_vector_shape(shape_in(&e, test->b)) ? cell_shape(shape_in(&e, test->b)) : SHAPE_INTEGER;
+            e.known[test->a] =
+                (Knowledge){is_vector_shape(shape_in(&e, test->b)) ? cell_shape(shape_in(&e, test->b)) : SHAPE_INTEGER};
     }
     branch(&e, ALWAYS, 1);
     resolve_branches(&e, starts, count);

@@ -4,7 +4,7 @@
 #include "runtime/text.h"
 
 typedef enum Gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R12 = 12, R13, R14, NO_INDEX = -1 } Gpr;
-enum { XMM0, XMM1 };
+enum { XMM0, XMM1, XMM_COUNT = 16 };
 
 // A register, or the memory at base + (index << scale) + offset.
 typedef struct Location {
@@ -42,6 +42,7 @@ typedef enum Code86 {
     // On doubles
     SSE_LOAD = 0xF20F10,
     SSE_STORE = 0xF20F11,
+    SSE_COPY = 0x660F28, // between registers
     SSE_FROM_INT = 0xF20F2A,
     SSE_TO_INT = 0xF20F2C,
     SSE_COMPARE = 0x660F2E,
