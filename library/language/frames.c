@@ -30,9 +30,14 @@ static int frame_number(const Runtime *rt, const Env *env) {
     return activation ? activation->depth : 0;
 }
 
+// Through eval() an environment can be its own caller, so the walk ends after a step for each activation.
 static Env *ancestor(const Call *call) {
     Env *env = call->env;
-    for (int32_t n = integer_argument(call, 0); n > 0 && env->kind != ENV_GLOBAL; n--) env = caller_of(call->rt, env);
+    const Activation *left = call->rt->activation;
+    for (int32_t n = integer_argument(call, 0); n > 0 && env->kind != ENV_GLOBAL; n--, left = left->outer) {
+        if (!left) return call->rt->global;
+        env = caller_of(call->rt, env);
+    }
     return env;
 }
 
