@@ -28,7 +28,7 @@ typedef struct Run {
     Buffer **owned; // what must be released at the end
     int owned_count;
     double **partials; // for each output, every chunk's sums
-    bool overwrites_input;
+
     Share *share; // NULL for the whole pass
     int64_t first_chunk, end_chunk, paging_rows;
 } Run;
@@ -71,7 +71,7 @@ static bool make_result(Run *run, const Output *output, const Block *slots, Bloc
                          run->status);
     *result = block_packed_as(*dead, output->rows, output->cols);
     buffer_retain(result->buffer);
-    run->overwrites_input = true;
+    run->sweep.overwrites_input = true;
     return true;
 }
 
@@ -160,11 +160,6 @@ static void start_sums(const Output *output, double *sums) {
     for (int64_t i = 0; i < cells && identity != 0; i++) sums[i] = identity;
 }
 
-static bool must_stop(const Run *run) {
-    const Machine *machine = run->sweep.machine;
-    return !run->overwrites_input && (atomic_load_explicit(machine->stop, memory_order_relaxed) & machine->stop_bits);
-}
-
 static void run_chunk(const Run *run, Worker *worker, int64_t chunk) {
     const Pass *pass = run->sweep.pass;
     for (int i = 0; i < pass->output_count; i++) {
@@ -173,7 +168,7 @@ static void run_chunk(const Run *run, Worker *worker, int64_t chunk) {
         start_sums(&run->sweep.outputs[i], worker->sums[i]);
     }
     RowRange rows = chunk_rows(pass, chunk, chunk + 1);
-    for (int64_t row = rows.first; row < rows.end && !must_stop(run); row += pass->tile_rows) {
+    for (int64_t row = rows.first; row < rows.end && !must_stop(&run->sweep); row += pass->tile_rows) {
         worker->row = row;
         worker->rows = pass->length - worker->row < pass->tile_rows ? pass->length - worker->row : pass->tile_rows;
         run_tile(worker);
@@ -225,7 +220,7 @@ static bool run_chunks(Run *run) {
         Worker worker = worker_in(sweep, memory);
         for (int64_t chunk = run->first_chunk; chunk < run->end_chunk; chunk++) run_chunk(run, &worker, chunk);
     }
-    return !must_stop(run);
+    return !must_stop(&run->sweep);
 }
 
 // ---- After the tiles
@@ -296,7 +291,8 @@ static bool run_linear_system(const Sweep *sweep, const Block *slots) {
     } else {
         Block right = view_block(slots, sweep->pass->operands[1]);
         load_block(sweep->machine->kernels, tile_of_block(&result), &right);
-        factored_solve(slots[factors.slot].data, (int32_t)result.rows, factors.transposed, result.data, (int32_t)result.cols);
+        factored_solve(slots[factors.slot].data, (int32_t)result.rows, factors.transposed, result.data,
+                       (int32_t)result.cols);
     }
     omp_set_num_threads(threads_before);
     return true;

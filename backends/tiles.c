@@ -360,6 +360,7 @@ void run_tile(Worker *worker) {
         while (run_end < end && same_run(step, run_end)) run_end++;
         if (step->span == 0) run_step(worker, step, (Panel){0, step->width});
         for (int64_t first = 0; first < step->span; first += PANEL_COLUMNS) {
+            if (first > 0 && must_stop(worker->sweep)) return; // a very wide tile takes long
             Panel panel = {first, step->span - first < PANEL_COLUMNS ? step->span - first : PANEL_COLUMNS};
             for (const Step *member = step; member < run_end; member++) run_step(worker, member, panel);
         }

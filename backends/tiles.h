@@ -13,7 +13,13 @@ typedef struct Sweep {
     unsigned *warnings;
     int64_t scratch_stride;
     bool looks_ahead;
+    bool overwrites_input; // so it cannot be given up halfway
 } Sweep;
+
+static inline bool must_stop(const Sweep *sweep) {
+    const Machine *machine = sweep->machine;
+    return !sweep->overwrites_input && (atomic_load_explicit(machine->stop, memory_order_relaxed) & machine->stop_bits);
+}
 
 typedef struct Worker {
     const Sweep *sweep;
