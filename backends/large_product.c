@@ -98,7 +98,7 @@ static bool multiply_structured(const LargeProduct *general, int threads) {
     }
     if (!block_is_finite(product.square, threads)) return false;
     int64_t cols = product.out.cols, strips = cols < 4L * SHORTEST_SIDE ? 1 : 2 * (1 + cols / (2L * LONGEST_SIDE));
-#pragma omp parallel num_threads(threads)
+#pragma omp parallel num_threads(strips > 1 ? threads : 1)
     {
         omp_set_num_threads(1);
 #pragma omp for schedule(dynamic)

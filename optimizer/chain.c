@@ -1,7 +1,7 @@
 // The search for the cheapest order of a chain, by dynamic programming over its intervals.
 //
 // A factor is either made and then multiplied, or applied: an inverse by solving, and a product that others share, its
-// multiple or its sum with a diagonal matrix, one part after another. Costs are counted in multiplications.
+// multiple or its sum with another matrix, one part after another. Costs are counted in multiplications.
 #include "optimizer/chain.h"
 
 #include "optimizer/properties.h"
@@ -18,18 +18,19 @@ typedef struct Factor {
     bool transposed;
 } Factor;
 
-typedef enum Kind { KIND_PLAIN, KIND_DIAGONAL, KIND_INVERSE, KIND_PRODUCT, KIND_MULTIPLE, KIND_SHIFTED } Kind;
+typedef enum Kind { KIND_PLAIN, KIND_DIAGONAL, KIND_INVERSE, KIND_PRODUCT, KIND_MULTIPLE, KIND_SUM } Kind;
 
 // What is known of a node of the DAG.
 typedef struct Facts {
     Kind kind;
-    int inner;      // of a multiple or a shifted product: which input is the product
+    int inner;      // of a multiple or a sum: which input is the product
     int uses;       // by other nodes
     int parts;      // the products that applying it takes
     bool is_wanted; // it is a root
     bool is_sparse;
     double making; // the cost of its own cells
     double rate;   // the cost of applying it to one column
+    double cut_rate, cutting; // the same once it is two factors that meet at its narrowest side, and the cost of those
     Node *image;
 } Facts;
 
@@ -42,6 +43,7 @@ typedef struct Orderer {
 
 typedef struct Chain {
     int count, reserved;
+    bool opens_shared; // products that others use are taken apart too
     Factor factors[MOST_FACTORS];
     double written; // the cost as it stands
     double costs[MOST_FACTORS][MOST_FACTORS];
@@ -111,7 +113,8 @@ static double product_cost(const Orderer *orderer, const Chain *chain, int first
 static double applying_cost(const Orderer *orderer, Factor x, double columns) {
     Facts facts = facts_of(orderer, x.node);
     if (facts.kind < KIND_INVERSE) return INFINITY;
-    return facts.rate * (columns + CELL_MOVED) + CELL_MOVED * facts.parts * columns * (height(x) + width(x));
+    double whole = facts.rate * (columns + CELL_MOVED), cut = facts.cutting + facts.cut_rate * (columns + CELL_MOVED);
+    return fmin(whole, cut) + CELL_MOVED * facts.parts * columns * (height(x) + width(x));
 }
 
 // ---- The search
@@ -121,7 +124,7 @@ static double add_product(const Orderer *orderer, Chain *chain, Factor product);
 // Each returns the cost, as written, of what it adds.
 static double add_factor(const Orderer *orderer, Chain *chain, Factor x) {
     bool has_room = chain->count + chain->reserved + 2 <= MOST_FACTORS;
-    if (has_room && facts_of(orderer, x.node).kind == KIND_PRODUCT && !is_shared(orderer, x.node))
+    if (has_room && facts_of(orderer, x.node).kind == KIND_PRODUCT && (chain->opens_shared || !is_shared(orderer, x.node)))
         return add_product(orderer, chain, x);
     chain->factors[chain->count++] = x;
     return making_cost(orderer, x.node);
@@ -165,6 +168,22 @@ static double search(const Orderer *orderer, Chain *chain) {
     return chain->costs[0][chain->count - 1];
 }
 
+static void start_chain(Chain *chain, bool opens_shared) {
+    chain->count = chain->reserved = 0;
+    chain->opens_shared = opens_shared;
+}
+
+// Searches all the factors of a product, and returns the one after which it is narrowest.
+static int search_cut(const Orderer *orderer, Chain *chain, Node *product) {
+    start_chain(chain, true);
+    add_product(orderer, chain, (Factor){product});
+    search(orderer, chain);
+    int cut = 0;
+    for (int i = 1; i < chain->count - 1; i++)
+        if (width(chain->factors[i]) < width(chain->factors[cut])) cut = i;
+    return cut;
+}
+
 // ---- Facts
 
 static bool is_open_product(const Node *node) { return node_is_product(node) && !node->reads && !node->form.options; }
@@ -178,48 +197,55 @@ static void learn_product(const Orderer *orderer, Node *node, Facts *facts) {
     // A small product is cheap to keep, and is found again by a loop.
     if (!node_is_large(node) || facts->is_sparse || left.parts + right.parts > MOST_PARTS) return;
     Chain chain;
-    chain.count = chain.reserved = 0;
+    start_chain(&chain, false);
     add_product(orderer, &chain, (Factor){node});
     facts->making = search(orderer, &chain);
     facts->kind = KIND_PRODUCT;
     facts->parts = left.parts + right.parts;
     facts->rate = left.rate + right.rate;
+    int cut = search_cut(orderer, &chain, node);
+    facts->cut_rate = width(chain.factors[cut]) * (double)(node_rows(node) + node_cols(node));
+    facts->cutting = chain.costs[0][cut] + chain.costs[cut + 1][chain.count - 1];
 }
 
+// Distributing over a sum costs no accuracy where one term is a product, which has been rounded as much already.
 static void learn_binary(const Orderer *orderer, Node *node, int side, Facts *facts) {
-    Facts inner = input_facts(orderer, node, side);
-    const Node *other = node_input(node, 1 - side);
+    Node *other = node_input(node, 1 - side);
+    Facts inner = input_facts(orderer, node, side), term = {.parts = 1};
     bool scales = is_binary(node, BINARY_MULTIPLY) && node_cells(other) == 1;
-    bool shifts = (is_binary(node, BINARY_ADD) || is_binary(node, BINARY_SUBTRACT)) && same_shape(other, node) &&
-                  input_facts(orderer, node, 1 - side).kind == KIND_DIAGONAL;
-    if (!same_shape(node_input(node, side), node)) return;
+    bool adds = (is_binary(node, BINARY_ADD) || is_binary(node, BINARY_SUBTRACT)) && same_shape(other, node);
+    if (!same_shape(node_input(node, side), node) || facts->is_sparse) return;
     if (scales && inner.kind == KIND_DIAGONAL && node_is(other, NODE_CONSTANT) && isfinite(other->form.value)) {
         facts->kind = KIND_DIAGONAL;
-        facts->rate = inner.rate;
+        facts->rate = facts->cut_rate = inner.rate;
     }
-    if (inner.kind < KIND_INVERSE || inner.parts >= MOST_PARTS || !(scales || shifts)) return;
-    facts->kind = scales ? KIND_MULTIPLE : KIND_SHIFTED;
+    if (adds) term = input_facts(orderer, node, 1 - side);
+    if (inner.kind < KIND_INVERSE || inner.parts + term.parts > MOST_PARTS || !(scales || adds)) return;
+    facts->kind = scales ? KIND_MULTIPLE : KIND_SUM;
     facts->inner = side;
-    facts->parts = inner.parts + 1;
-    facts->rate = inner.rate + (double)node_rows(node);
-    facts->making = making_cost(orderer, factor_of(node_input(node, side), false).node) + (double)node_cells(node);
+    facts->parts = inner.parts + term.parts;
+    facts->rate = inner.rate + term.rate;
+    facts->cut_rate = inner.cut_rate + term.cut_rate;
+    facts->cutting = inner.cutting + term.cutting;
+    facts->making = (double)node_cells(node);
+    for (int i = 0; i < 2; i++) facts->making += making_cost(orderer, factor_of(node_input(node, i), false).node);
 }
 
 static void learn(const Orderer *orderer, Node *node) {
     Facts *facts = &orderer->facts[node->index];
     double cells = (double)node_cells(node);
     facts->parts = 1;
-    facts->rate = cells;
+    facts->rate = facts->cut_rate = cells;
     facts->is_sparse = node_is(node, NODE_SPARSE);
     for (int i = 0; i < node_arity(node) && !node_is_product(node); i++)
         facts->is_sparse |=
             input_facts(orderer, node, i).is_sparse && node_cells(node_input(node, i)) <= node_cells(node);
     if (node_is(node, NODE_DIAGONAL)) {
         facts->kind = KIND_DIAGONAL;
-        facts->rate = (double)node_rows(node);
+        facts->rate = facts->cut_rate = (double)node_rows(node);
     } else if (node_is(node, NODE_INVERSE)) {
         facts->kind = KIND_INVERSE;
-        facts->rate = SOLVING * cells;
+        facts->rate = facts->cut_rate = SOLVING * cells;
         facts->making = INVERTING * cells * (double)node_rows(node);
     } else if (is_open_product(node)) {
         bool has_sparse =
@@ -252,19 +278,32 @@ static Node *multiply(Graph *graph, Node *x, Node *y) {
     return node_product(graph, NODE_AB, x, y);
 }
 
+static Node *build(const Orderer *orderer, const Chain *chain, int first, int last);
+
+__attribute__((noinline)) static Node *apply_cut(const Orderer *orderer, Factor product, Node *y) {
+    Graph *graph = orderer->graph;
+    Chain chain;
+    int cut = search_cut(orderer, &chain, product.node);
+    Node *left = build(orderer, &chain, 0, cut), *right = build(orderer, &chain, cut + 1, chain.count - 1);
+    if (!product.transposed) return multiply(graph, left, multiply(graph, right, y));
+    return multiply(graph, transposed(graph, right), multiply(graph, transposed(graph, left), y));
+}
+
 // x %*% y, without making x.
 static Node *apply(const Orderer *orderer, Factor x, Node *y) {
     Graph *graph = orderer->graph;
     Facts facts = facts_of(orderer, x.node);
     if (facts.kind < KIND_INVERSE) return multiply(graph, made(orderer, x), y);
-    x.node->detours += (facts.rate - (facts.kind == KIND_INVERSE ? (double)node_cells(x.node) : 0)) *
-                       ((double)node_cols(y) + CELL_MOVED);
+    double columns = (double)node_cols(y) + CELL_MOVED;
+    double whole = facts.rate * columns, cut = facts.cutting + facts.cut_rate * columns;
+    x.node->detours += fmin(whole, cut) - (facts.kind == KIND_INVERSE ? (double)node_cells(x.node) * columns : 0);
+    if (facts.kind == KIND_PRODUCT && cut < whole) return apply_cut(orderer, x, y);
     if (facts.kind == KIND_INVERSE) return node_solve(graph, node_input(x.node, 0), x.transposed, y);
     if (facts.kind == KIND_PRODUCT) return apply(orderer, half_of(x, false), apply(orderer, half_of(x, true), y));
     Node *sides[2], *other = node_input(x.node, 1 - facts.inner);
     sides[facts.inner] = apply(orderer, factor_of(node_input(x.node, facts.inner), x.transposed), y);
     sides[1 - facts.inner] =
-        facts.kind == KIND_MULTIPLE ? image_of(orderer, other) : apply(orderer, factor_of(other, false), y);
+        facts.kind == KIND_MULTIPLE ? image_of(orderer, other) : apply(orderer, factor_of(other, x.transposed), y);
     return node_binary(graph, (BinaryOp)x.node->form.variant, sides[0], sides[1]);
 }
 
@@ -335,7 +374,7 @@ static void add_sum(const Orderer *orderer, Chain *chain, const Node *sum) {
 // NULL where the node is best left as it is. Its tables stay out of the frames of the recursion through the DAG.
 __attribute__((noinline)) static Node *reordered(const Orderer *orderer, Node *node) {
     Chain chain;
-    chain.count = chain.reserved = 0;
+    start_chain(&chain, false);
     if (is_open_product(node))
         chain.written = add_product(orderer, &chain, (Factor){node});
     else if (sums_product(orderer, node))

@@ -1,5 +1,5 @@
-// Orders chains of products by cost. It sees through transposes, applies inverses by solving, distributes over a
-// diagonal matrix, and takes sums of products as products with ones. All of this holds for finite operands only.
+// Orders chains of products by cost. It sees through transposes, applies inverses by solving, distributes over
+// sums, and takes sums of products as products with ones. All of this holds for finite operands only.
 #pragma once
 
 #include "optimizer/rewrite.h"

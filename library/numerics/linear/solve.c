@@ -24,8 +24,7 @@ static Lu factor(const Call *call, Matrix a, TinyLu *tiny) {
 }
 
 static Node *large_factors(const Call *call, Matrix a) {
-    if (a.rows <= LU_TINY_ORDER) return NULL;
-    choose_lapack_threads(call->rt, a);
+    if (a.rows < FACTORED_LEAST_ORDER) return NULL;
     return deferred_factors(call->rt, a.value, a.cells, tolerance_of(call));
 }
 
@@ -49,7 +48,7 @@ static Value invert(const Call *call, Matrix a) {
 
 // Skipping the zeros of a structure would not spread what is not finite as R does.
 static void solve_in_place(const Call *call, Matrix a, Matrix x) {
-    Node *factors = a.rows > LU_TINY_ORDER && matrix_is_finite(x) ? large_factors(call, a) : NULL;
+    Node *factors = a.rows >= FACTORED_LEAST_ORDER && matrix_is_finite(x) ? large_factors(call, a) : NULL;
     if (factors) {
         factored_solve(factors->block.data, a.rows, false, x.cells, x.cols);
         return;
@@ -80,6 +79,7 @@ static Value solve(Call *call) {
     Matrix a = matrix_argument(call, 0, "a");
     if (a.rows == 0) raise_error(call->rt, "'a' is 0-diml");
     if (a.rows != a.cols) raise_error(call->rt, "'a' (%d x %d) must be square", a.rows, a.cols);
+    if (a.rows > LU_TINY_ORDER) choose_lapack_threads(call->rt, a);
     return is_missing(call->args[1]) ? invert(call, a) : solve_system(call, a);
 }
 
