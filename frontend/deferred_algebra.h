@@ -9,5 +9,7 @@
 Node *deferred_factors(Runtime *rt, Value x, const double *cells, double tolerance);
 // Products apply it by solving.
 Value deferred_inverse(Runtime *rt, Node *factors);
+// The inverse of a symbolic diagonal matrix that is well conditioned; else NIL.
+Value deferred_diagonal_inverse(Runtime *rt, Value x, double tolerance);
 // diag(x), with no names, where x is a pending square matrix whose other cells need not be computed; else NIL.
 Value deferred_main_diagonal(Runtime *rt, Value x);

@@ -28,8 +28,8 @@ typedef struct Facts {
     int parts;      // the products that applying it takes
     bool is_wanted; // it is a root
     bool is_sparse;
-    double making; // the cost of its own cells
-    double rate;   // the cost of applying it to one column
+    double making;            // the cost of its own cells
+    double rate;              // the cost of applying it to one column
     double cut_rate, cutting; // the same once it is two factors that meet at its narrowest side, and the cost of those
     Node *image;
 } Facts;
@@ -124,7 +124,8 @@ static double add_product(const Orderer *orderer, Chain *chain, Factor product);
 // Each returns the cost, as written, of what it adds.
 static double add_factor(const Orderer *orderer, Chain *chain, Factor x) {
     bool has_room = chain->count + chain->reserved + 2 <= MOST_FACTORS;
-    if (has_room && facts_of(orderer, x.node).kind == KIND_PRODUCT && (chain->opens_shared || !is_shared(orderer, x.node)))
+    if (has_room && facts_of(orderer, x.node).kind == KIND_PRODUCT &&
+        (chain->opens_shared || !is_shared(orderer, x.node)))
         return add_product(orderer, chain, x);
     chain->factors[chain->count++] = x;
     return making_cost(orderer, x.node);
@@ -215,10 +216,6 @@ static void learn_binary(const Orderer *orderer, Node *node, int side, Facts *fa
     bool scales = is_binary(node, BINARY_MULTIPLY) && node_cells(other) == 1;
     bool adds = (is_binary(node, BINARY_ADD) || is_binary(node, BINARY_SUBTRACT)) && same_shape(other, node);
     if (!same_shape(node_input(node, side), node) || facts->is_sparse) return;
-    if (scales && inner.kind == KIND_DIAGONAL && node_is(other, NODE_CONSTANT) && isfinite(other->form.value)) {
-        facts->kind = KIND_DIAGONAL;
-        facts->rate = facts->cut_rate = inner.rate;
-    }
     if (adds) term = input_facts(orderer, node, 1 - side);
     if (inner.kind < KIND_INVERSE || inner.parts + term.parts > MOST_PARTS || !(scales || adds)) return;
     facts->kind = scales ? KIND_MULTIPLE : KIND_SUM;

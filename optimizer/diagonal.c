@@ -9,6 +9,7 @@
 
 // So many nodes are visited at most, since shared ones are visited again.
 enum { VISIT_LIMIT = 64 };
+enum { SMALL_SHARE = 64 };
 
 static Node *of_block(Graph *graph, Type type, Block block) {
     if (buffer_is_away(block.buffer)) return NULL;
@@ -66,4 +67,20 @@ Node *diagonal_of_recipe(Graph *graph, Node *x) {
     int visits = 0;
     Node *diagonal = diagonal_of(graph, x, &visits);
     return diagonal ? node_broadcast(graph, diagonal, node_rows(x), 1) : NULL;
+}
+
+static void add_doubts(Graph *graph, Node *x, const Node *square, NodeList *doubts) {
+    if (x->walk == graph->last_walk || node_arity(x) == 0) return;
+    x->walk = graph->last_walk;
+    if (node_is_product(x) || node_is_free(x) || node_cells(x) > node_cells(square) / SMALL_SHARE)
+        for (int i = 0; i < node_arity(x); i++) add_doubts(graph, node_input(x, i), square, doubts);
+    else if (!node_is_finite(graph, x))
+        LIST_ADD(graph->rt, *doubts, x);
+}
+
+NodeList diagonal_doubts(Graph *graph, Node *x) {
+    NodeList doubts = {0};
+    graph_new_walk(graph);
+    if (!node_is_product(x) || node_factors(x).inner >= node_rows(x)) add_doubts(graph, x, x, &doubts);
+    return doubts;
 }

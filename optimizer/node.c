@@ -127,6 +127,8 @@ static UnaryOp cast_to(Type type) {
 
 Node *node_unary(Graph *graph, UnaryOp op, Node *x) {
     if (op == cast_to(node_type(x))) return x;
+    if (node_is(x, NODE_DIAGONAL) && (op == UNARY_SQRT || op == UNARY_ABS))
+        return node_diagonal(graph, node_unary(graph, op, node_input(x, 0)));
     Type type = op == UNARY_AS_INTEGER ? T_INTEGER : result_type(unary_result(op), node_type(x));
     if (op == cast_to(type) && type > node_type(x) && node_is(x, NODE_CONSTANT))
         return node_constant(graph, type, x->form.value, node_rows(x), node_cols(x));
@@ -146,7 +148,25 @@ static Node *shifted_sequence(Graph *graph, Type type, const Node *x, const Node
     return node_sequence(graph, type, from + sign * shift->form.value, step, node_rows(x));
 }
 
+static bool is_positive_number(const Node *x) {
+    return node_is(x, NODE_CONSTANT) && x->form.value > 0 && isfinite(x->form.value);
+}
+
+// Where the zeros of a diagonal matrix stay zeros, the result is one too.
+static Node *diagonal_result(Graph *graph, BinaryOp op, Node *x, Node *y) {
+    bool on_left = node_is(x, NODE_DIAGONAL), on_right = node_is(y, NODE_DIAGONAL);
+    bool keeps_zeros =
+        on_left && on_right ? op == BINARY_ADD || op == BINARY_SUBTRACT || op == BINARY_MULTIPLY
+        : on_left ? is_positive_number(y) && (op == BINARY_MULTIPLY || op == BINARY_DIVIDE || op == BINARY_POWER)
+                  : on_right && is_positive_number(x) && op == BINARY_MULTIPLY;
+    if (!keeps_zeros) return NULL;
+    return node_diagonal(graph, node_binary(graph, op, on_left ? node_input(x, 0) : without_broadcast(graph, x),
+                                            on_right ? node_input(y, 0) : without_broadcast(graph, y)));
+}
+
 Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y) {
+    Node *diagonal = diagonal_result(graph, op, x, y);
+    if (diagonal) return diagonal;
     Type type = result_type(binary_result(op), higher_type(node_type(x), node_type(y)));
     Node *shifted = op == BINARY_ADD ? shifted_sequence(graph, type, y, x, 1) : NULL;
     if (!shifted && op <= BINARY_SUBTRACT) shifted = shifted_sequence(graph, type, x, y, op == BINARY_ADD ? 1 : -1);
@@ -177,7 +197,8 @@ Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y) {
 }
 
 Node *node_solve(Graph *graph, Node *factors, bool transposed, Node *y) {
-    NodeForm form = {.op = NODE_SOLVE, .variant = transposed, .type = T_REAL, .rows = node_rows(y), .cols = node_cols(y)};
+    NodeForm form = {
+        .op = NODE_SOLVE, .variant = transposed, .type = T_REAL, .rows = node_rows(y), .cols = node_cols(y)};
     return make(graph, form, factors, y);
 }
 

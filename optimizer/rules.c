@@ -20,11 +20,6 @@ static bool v_and_w_are_finite(const Match *match) {
     return node_is_finite(match->graph, matched(match, 'V')) && node_is_finite(match->graph, matched(match, 'W'));
 }
 
-static bool c_is_finite_real(const Match *match) {
-    const Node *c = matched(match, 'C');
-    return node_is(c, NODE_CONSTANT) && node_type(c) == T_REAL && isfinite(c->form.value);
-}
-
 static bool c_is_power_of_two(const Match *match) {
     const Node *c = matched(match, 'C');
     int exponent = 0;
@@ -48,8 +43,10 @@ const Rule RULES[] = {
     {"gram-of-rows", "OpABt(X, X)", "OpAtA(t(X))", ROUNDING, NULL, "one operand is read, and one triangle computed"},
     {"transposed-gram", "t(OpAtA(X))", "OpAtA(X)", EXACT, NULL, "it is symmetric"},
 
-    {"symmetric-sum", "OpABt(X, Y) + OpABt(Y, X)", "OpABt(X, Y) + t(OpABt(X, Y))", ROUNDING, x_is_not_y, "one product is the other's transpose"},
-    {"symmetric-cross-sum", "OpAtB(X, Y) + OpAtB(Y, X)", "OpAtB(X, Y) + t(OpAtB(X, Y))", ROUNDING, x_is_not_y, "one product is the other's transpose"},
+    {"symmetric-sum", "OpABt(X, Y) + OpABt(Y, X)", "OpABt(X, Y) + t(OpABt(X, Y))", ROUNDING, x_is_not_y,
+     "one product is the other's transpose"},
+    {"symmetric-cross-sum", "OpAtB(X, Y) + OpAtB(Y, X)", "OpAtB(X, Y) + t(OpAtB(X, Y))", ROUNDING, x_is_not_y,
+     "one product is the other's transpose"},
 
     // R reads -X %*% w as (-X) %*% w
     {"negate-right", "(-X) %*% Y", "X %*% (-Y)", EXACT, x_is_larger, "the smaller operand is negated"},
@@ -66,9 +63,8 @@ const Rule RULES[] = {
     // A diagonal operand is a scaling. In the product, its zeros would also carry each cell that is not finite into
     // the rest of that cell's column or row, so the general forms do that too.
     {"transposed-diagonal", "t(diag(V))", "diag(V)", EXACT, NULL, "it is symmetric"},
-    {"diagonal-multiple", "C * diag(V)", "diag(C * V)", FINITE_ONLY, c_is_finite_real, "the zeros stay zeros"},
-    {"diagonal-times-number", "diag(V) * C", "diag(V * C)", FINITE_ONLY, c_is_finite_real, "the zeros stay zeros"},
-    {"diagonal-product", "diag(V) %*% diag(W)", "diag(as.double(V) * W)", FINITE_ONLY, v_and_w_are_finite, "the zeros stay zeros"},
+    {"diagonal-product", "diag(V) %*% diag(W)", "diag(as.double(V) * W)", FINITE_ONLY, v_and_w_are_finite,
+     "the zeros stay zeros"},
     {"diagonal-after-transpose", "OpAtB(X, diag(V))", "t(diag(V) %*% X)", EXACT, NULL, "X keeps its orientation"},
     {"diagonal-before-transpose", "OpABt(diag(V), X)", "t(X %*% diag(V))", EXACT, NULL, "X keeps its orientation"},
     {"scale-rows", "diag(V) %*% X", "as.double(V) * X", FINITE_ONLY, x_is_finite, "a diagonal operand is a scaling"},

@@ -11,7 +11,9 @@ typedef struct TinyLu {
     int32_t pivots[LU_TINY_ORDER];
 } TinyLu;
 
-static double tolerance_of(const Call *call) { return is_missing(call->args[2]) ? DBL_EPSILON : real_argument(call, 2); }
+static double tolerance_of(const Call *call) {
+    return is_missing(call->args[2]) ? DBL_EPSILON : real_argument(call, 2);
+}
 
 // As R does it, whatever the structure. This alone decides that a matrix is singular.
 static Lu factor(const Call *call, Matrix a, TinyLu *tiny) {
@@ -39,10 +41,8 @@ static Value inverse_of(const Call *call, Matrix a) {
     return inverse.value;
 }
 
-static Value invert(const Call *call, Matrix a) {
-    Runtime *rt = call->rt;
-    Value inverse = inverse_of(call, a);
-    if (!is_bare(a.value)) set_dimnames(rt, inverse, axis_names(rt, a.value, 1), axis_names(rt, a.value, 0));
+static Value named_as_inverse(Runtime *rt, Value inverse, Value a) {
+    if (!is_bare(a)) set_dimnames(rt, inverse, axis_names(rt, a, 1), axis_names(rt, a, 0));
     return inverse;
 }
 
@@ -76,11 +76,16 @@ static Value solve_system(const Call *call, Matrix a) {
 }
 
 static Value solve(Call *call) {
+    Value x = call->args[0];
+    if (is_missing(call->args[1]) && should_defer(call->rt, x) && is_matrix(x)) {
+        Value inverse = deferred_diagonal_inverse(call->rt, x, tolerance_of(call));
+        if (!is_null(inverse)) return named_as_inverse(call->rt, inverse, x);
+    }
     Matrix a = matrix_argument(call, 0, "a");
     if (a.rows == 0) raise_error(call->rt, "'a' is 0-diml");
     if (a.rows != a.cols) raise_error(call->rt, "'a' (%d x %d) must be square", a.rows, a.cols);
     if (a.rows > LU_TINY_ORDER) choose_lapack_threads(call->rt, a);
-    return is_missing(call->args[1]) ? invert(call, a) : solve_system(call, a);
+    return is_missing(call->args[1]) ? named_as_inverse(call->rt, inverse_of(call, a), a.value) : solve_system(call, a);
 }
 
 BUILTINS(solve) = {
