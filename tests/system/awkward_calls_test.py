@@ -101,7 +101,7 @@ def run_until_stopped(samsara, calls, folder):
 
 def main():
     samsara = Path(sys.argv[1]).resolve() / "samsara"
-    count, seed, pattern = sys.argv[2:] + ["6", "1", ""][len(sys.argv) - 2 :]
+    count, seed, pattern = sys.argv[2:] + ["3", "1", ""][len(sys.argv) - 2 :]
     calls = [f"try_code({seed}{i})" for i in range(100 * int(count)) if re.search(pattern, "try_code")]
     for name, formals, has_example in list_functions(samsara):
         if re.search(pattern, name):

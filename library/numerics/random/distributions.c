@@ -71,6 +71,12 @@ static bool any_argument_empty(const RmathRequest *request) {
     return false;
 }
 
+// libRmath allocates a cell for each order up to nu, and counts them in an int.
+static void check_bessel_orders(Runtime *rt, Parameter orders) {
+    for (int64_t i = 0; i < orders.length; i++)
+        if (fabs(orders.cells[i]) > 1e7) raise_error(rt, "'nu' must be at most 1e7 in size");
+}
+
 // The kind tells the flags: a special function is filed as a draw, since neither has any.
 static Value evaluate_function(Call *call) {
     Runtime *rt = call->rt;
@@ -78,6 +84,8 @@ static Value evaluate_function(Call *call) {
     RmathRequest request = {variant.function};
     Value longest = gather_arguments(call, variant, 0, &request);
     settle_last_parameter(call, variant, &request);
+    if (request.function == RMATH_bessel_i || request.function == RMATH_bessel_k)
+        check_bessel_orders(rt, request.arguments[1]);
     request.flag_count = variant.kind == RMATH_DRAW ? 0 : variant.kind == RMATH_DENSITY ? 1 : 2;
     for (int k = 0; k < request.flag_count; k++) request.flags[k] = flag_argument(call, variant.formals + k);
 
