@@ -76,8 +76,9 @@ static void scale_rows(Block strip, const Block *diagonal) {
 static void multiply_strip(const Structured *product, int64_t col, int64_t cols) {
     Block out = block_slice(product->out, 0, product->out.rows, col, cols), square = product->square;
     Block other = block_slice(product->other, 0, out.rows, col, cols);
-    cblas_domatcopy(other.row_major ? CblasRowMajor : CblasColMajor, other.row_major == out.row_major ? CblasNoTrans : CblasTrans,
-                    (int)out.rows, (int)cols, 1, other.data, (int)other.stride, out.data, (int)out.stride);
+    cblas_domatcopy(other.row_major ? CblasRowMajor : CblasColMajor,
+                    other.row_major == out.row_major ? CblasNoTrans : CblasTrans, (int)out.rows, (int)cols, 1,
+                    other.data, (int)other.stride, out.data, (int)out.stride);
     if (product->structure == STRUCTURE_DIAGONAL) {
         scale_rows(out, &square);
         return;
@@ -93,7 +94,8 @@ static bool multiply_structured(const LargeProduct *general, int threads) {
     if (general->accumulate || general->upper_only) return false;
     Structured product = {general->out, general->left, general->right};
     if (!find_structure(&product, threads)) {
-        product = (Structured){block_transposed(general->out), block_transposed(general->right), block_transposed(general->left)};
+        product = (Structured){block_transposed(general->out), block_transposed(general->right),
+                               block_transposed(general->left)};
         if (!find_structure(&product, threads)) return false;
     }
     if (!block_is_finite(product.square, threads)) return false;

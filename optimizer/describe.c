@@ -35,9 +35,9 @@ static const char *const OPERATOR_NAMES[NODE_OP_COUNT] = {
     [NODE_RBIND] = "OpRbind",
     [NODE_RESHAPE] = "OpReshape",
     [NODE_PLACE] = "OpPar",
-[NODE_FACTORS] = "Factors",
-[NODE_INVERSE] = "OpInverse",
-[NODE_SOLVE] = "OpSolve",
+    [NODE_FACTORS] = "Factors",
+    [NODE_INVERSE] = "OpInverse",
+    [NODE_SOLVE] = "OpSolve",
 };
 
 void describe_operator(Text *text, const Node *node) {

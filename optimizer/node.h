@@ -126,8 +126,8 @@ typedef struct Node {
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
     int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone
-    double bound; // where it is finite, no cell is larger
-    double detours; // the multiplications that have been spent on applying it without making it
+    double bound;       // where it is finite, no cell is larger
+    double detours;     // the multiplications that have been spent on applying it without making it
 
     // Scratch for whoever is walking the graph: see graph_new_walk().
     uint64_t walk;

@@ -49,7 +49,9 @@ static double block_bound(Block block, int threads) {
 
 bool block_is_finite(Block block, int threads) { return isfinite(block_bound(block, threads)); }
 
-static double input_bound(Graph *graph, const Node *node, int index) { return node_bound(graph, node_input(node, index)); }
+static double input_bound(Graph *graph, const Node *node, int index) {
+    return node_bound(graph, node_input(node, index));
+}
 
 // The second input is not looked at where the first settles it.
 static double sum_bound(Graph *graph, const Node *node) {
@@ -70,13 +72,15 @@ static double binary_bound(Graph *graph, const Node *node) {
     case BINARY_ADD:
     case BINARY_SUBTRACT: return sum_bound(graph, node);
     case BINARY_MULTIPLY: return product_bound(graph, node, 1);
-    case BINARY_DIVIDE: return node_is(right, NODE_CONSTANT) ? input_bound(graph, node, 0) / fabs(right->form.value) : INFINITY;
+    case BINARY_DIVIDE:
+        return node_is(right, NODE_CONSTANT) ? input_bound(graph, node, 0) / fabs(right->form.value) : INFINITY;
     default: return INFINITY;
     }
 }
 
 static double find_bound(Graph *graph, Node *node) {
-    if (buffer_is_away(node->block.buffer)) return graph->away_is_finite(graph->rt, node->block) ? AWAY_BOUND : INFINITY;
+    if (buffer_is_away(node->block.buffer))
+        return graph->away_is_finite(graph->rt, node->block) ? AWAY_BOUND : INFINITY;
     if (node_is_stored(node)) return block_bound(node->block, graph->rt->options.threads);
     if (node_is_product(node)) return product_bound(graph, node, node_factors(node).inner);
     int variant = node->form.variant;
@@ -87,7 +91,8 @@ static double find_bound(Graph *graph, Node *node) {
     case NODE_SOLVE: return product_bound(graph, node, node_rows(node));
     case NODE_BINARY: return binary_bound(graph, node);
     case NODE_UNARY:
-        return variant == UNARY_NEGATE || variant == UNARY_ABS || variant == UNARY_AS_REAL ? input_bound(graph, node, 0) : INFINITY;
+        return variant == UNARY_NEGATE || variant == UNARY_ABS || variant == UNARY_AS_REAL ? input_bound(graph, node, 0)
+                                                                                           : INFINITY;
     case NODE_CBIND:
     case NODE_RBIND: return sum_bound(graph, node);
     case NODE_INVERSE:

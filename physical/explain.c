@@ -84,10 +84,11 @@ void describe_plan(Text *text, const Request *request, const Plan *plan) {
         } else {
             text_add(text, "whole operands\n");
             describe_line(text, request, output->slot,
-                          pass->kind == PASS_RESHAPE ? "the same cells in a new shape"
+                          pass->kind == PASS_RESHAPE  ? "the same cells in a new shape"
                           : pass->kind == PASS_INVERT ? "from the stored factors, since its own cells are needed"
-: pass->kind == PASS_SOLVE ? "by substitution with the stored factors, so the inverse is never made"
-: pass->kind == PASS_WHICH ? "the mask is counted and then listed"
+                          : pass->kind == PASS_SOLVE
+                              ? "by substitution with the stored factors, so the inverse is never made"
+                          : pass->kind == PASS_WHICH ? "the mask is counted and then listed"
                           : output->symmetric        ? "wide: one triangle, cut by column ranges into BLAS calls"
                                                      : "cut by shape into BLAS calls");
         }

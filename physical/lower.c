@@ -329,8 +329,8 @@ void lower_task(Draft *draft, Item *target) {
     }
     draft->pass.cycles += operator_cycles(target->node);
     if (node_is(target->node, NODE_SOLVE) || node_is(target->node, NODE_INVERSE))
- lower_linear_system(draft, target);
- else if (target->method > METHOD_WIDE_SINK)
+        lower_linear_system(draft, target);
+    else if (target->method > METHOD_WIDE_SINK)
         lower_whole_task(draft, target);
     else if (node_is_product(target->node))
         lower_cross(draft, target);

@@ -123,8 +123,8 @@ typedef enum PassKind {
     PASS_PRODUCT, // operands[0] %*% operands[1], by BLAS
     PASS_RESHAPE, // of operands[0]
     PASS_WHICH,   // of operands[0]
-    PASS_INVERT, // the matrix whose factors are operands[0]
-    PASS_SOLVE, // with those factors, whose orientation is the matrix's, for operands[1]
+    PASS_INVERT,  // the matrix whose factors are operands[0]
+    PASS_SOLVE,   // with those factors, whose orientation is the matrix's, for operands[1]
 } PassKind;
 
 typedef struct Pass {

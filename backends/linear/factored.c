@@ -53,7 +53,8 @@ static Norms keep_diagonal(double *to, Block from) {
     Norms norms = {0};
     for (int64_t i = 0; i < from.rows; i++) {
         to[i] = *(const double *)block_cell(&from, i, i);
-        norms = (Norms){isnan(to[i]) ? INFINITY : fmax(norms.matrix, fabs(to[i])), fmax(norms.inverse, 1 / fabs(to[i]))};
+        norms =
+            (Norms){isnan(to[i]) ? INFINITY : fmax(norms.matrix, fabs(to[i])), fmax(norms.inverse, 1 / fabs(to[i]))};
     }
     return norms;
 }
@@ -180,6 +181,7 @@ void factored_invert(const double *factored, int32_t order, double *inverse) {
         LAPACKE_dpotri_work(LAPACK_COL_MAJOR, 'L', order, memcpy(inverse, factored, bytes), order);
         mirror_lower(inverse, order);
     } else {
-        LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, triangle_of(routine), 'N', order, memcpy(inverse, factored, bytes), order);
+        LAPACKE_dtrtri_work(LAPACK_COL_MAJOR, triangle_of(routine), 'N', order, memcpy(inverse, factored, bytes),
+                            order);
     }
 }
