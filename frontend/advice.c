@@ -21,7 +21,6 @@ static const LeftOut left_out[] = {
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
     {"R's data files (use saveValue and readValue)", " save load save.image "},
     {"calls of other programs", " system system2 pipe Sys.setenv "},
-    {"Fourier transforms", " fft mvfft "},
     {"packages", " install.packages installed.packages update.packages "},
 };
 
