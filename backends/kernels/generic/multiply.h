@@ -15,11 +15,11 @@ INLINE void multiply_block(Lookahead *ahead, int vectors, int cols, bool resume,
         }
     }
     const double *column = a.data, *factors = b.data;
+    // A product with one column waits for memory itself, so it fetches nothing ahead.
     // A whole line for each turn would outrun memory, and leave the later kernels nothing to overlap with.
     enum { FETCH_STEP = sizeof(Vec) * 3 / 4 };
     Fetch fetch = vectors > 1 && cols > 1 ? lookahead_take(ahead, a.cols, FETCH_STEP, a.data) : (Fetch){0};
     for (int64_t k = a.cols; k > 0; k--, column += a.stride, factors += b.row_step) {
-        if (vectors > 1 && cols == 1) lookahead_fetch(ahead, LANES / 2);
         if (vectors > 1 && cols > 1) fetch_next(&fetch);
         Vec cells[MOST_VECTORS];
         UNROLLED for (int v = 0; v < vectors; v++) {
