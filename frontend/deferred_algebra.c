@@ -73,8 +73,8 @@ Value deferred_main_diagonal(Runtime *rt, Value x) {
     if (!is_number(x) || !is_deferred(x) || rows_of(x) != cols_of(x) || rt->options.no_optimize) return NIL;
     Node *node = node_resolve(as_vector(x)->node);
     // A small matrix that a variable keeps will be wanted whole, and then its diagonal is free.
- if (node_rows(node) != rows_of(x) || (!node_is_large(node) && as_object(x)->refs > 1)) return NIL;
- note_peek(rt, node, as_object(x)->refs > 1);
+    if (node_rows(node) != rows_of(x) || (!node_is_large(node) && as_object(x)->refs > 1)) return NIL;
+    note_peek(rt, node, as_object(x)->refs > 1);
     Graph *graph = deferred_graph(rt);
     NodeList doubts = diagonal_doubts(graph, node_resolve(as_vector(x)->node));
     hold_for_scope(rt, doubts);
