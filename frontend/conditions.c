@@ -83,12 +83,17 @@ void print_warnings(Runtime *rt) {
     if (count == 0) return;
     vm->warning_count = 0;
     Scope scope = scope_open(rt);
-    output_printf(rt, STREAM_ERROR, "Warning message%s:\n", count > 1 ? "s" : "");
+    Text text = text_new(rt);
+    text_printf(&text, "Warning message%s:\n", count > 1 ? "s" : "");
     for (int64_t i = 0; i < shown; i++) {
-        if (count > 1) output_printf(rt, STREAM_ERROR, "%d: ", (int)i + 1);
-        output_printf(rt, STREAM_ERROR, "%s", string_at(list_at(vm->warnings, i), 0));
+        if (count > 1) text_printf(&text, "%d: ", (int)i + 1);
+        text_printf(&text, "%s", string_at(list_at(vm->warnings, i), 0));
     }
-    if (count > shown) output_printf(rt, STREAM_ERROR, "and %lld more\n", (long long)(count - shown));
+    if (count > shown) text_printf(&text, "and %lld more\n", (long long)(count - shown));
+    output_write(rt, STREAM_ERROR, text.chars, text.length);
+    Value printed = text_value(&text);
+    release(rt, vm->last_warnings);
+    vm->last_warnings = retain(printed);
     vector_resize(rt, vm->warnings, 0);
     scope_close(rt, scope);
 }

@@ -68,6 +68,7 @@ typedef struct Vm {
     Position statement; // the top-level one that is running
     Value warnings;     // the texts of those that are put off until it ends
     int64_t warning_count;
+    Value last_warnings; // what was last printed of them, or NULL
     struct LibraryEntry *entries;
     int entry_count;
 } Vm;

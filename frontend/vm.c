@@ -15,6 +15,7 @@ enum { DEFAULT_DEPTH_LIMIT = 5000 };
 static void trace(Runtime *rt) {
     heap_mark(rt, rt->vm->jump.value);
     heap_mark(rt, rt->vm->warnings);
+    heap_mark(rt, rt->vm->last_warnings);
     for (const Activation *activation = rt->activation; activation; activation = activation->outer) {
         heap_mark(rt, object_value(activation->code));
         heap_mark(rt, object_value(activation->env));
@@ -39,7 +40,11 @@ Runtime *vm_open(const Options *options) {
         runtime_close(rt);
         return NULL;
     }
-    *rt->vm = (Vm){.depth_limit = DEFAULT_DEPTH_LIMIT, .jump.value = NIL, .statement.source = NIL, .warnings = NIL};
+    *rt->vm = (Vm){.depth_limit = DEFAULT_DEPTH_LIMIT,
+                   .jump.value = NIL,
+                   .statement.source = NIL,
+                   .warnings = NIL,
+                   .last_warnings = NIL};
     rt->hooks.trace = trace;
     rt->hooks.abandon = abandon_activations;
     rt->hooks.redefine = undo_inlining;

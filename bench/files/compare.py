@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Times reading and writing files beside data.table, Polars, SciPy and NumPy, and prints a Markdown table.
 
-Run it with a Python that has NumPy, SciPy and Polars. Each time is the best of five, from the page cache.
+Run it with a Python that has NumPy, SciPy and Polars, and with r-cran-data.table installed.
+Each time is the best of five, from the page cache.
 """
 
 import argparse

@@ -121,6 +121,12 @@ static Value invoke_restart(Call *call) {
     raise_error(rt, "no 'restart' '%s' found", name);
 }
 
+static Value show_last_warnings(Call *call) {
+    Value last = call->rt->vm->last_warnings;
+    if (!is_null(last)) output_printf(call->rt, STREAM_ERROR, "%s", string_at(last, 0));
+    return NIL;
+}
+
 static Value unsupported(Call *call) { raise_unsupported(call->rt, "%s", string_argument(call, 0)); }
 
 static bool is_all_true(Runtime *rt, Value v) {
@@ -166,6 +172,8 @@ BUILTINS(condition_system) = {
      "tryInvokeRestart(\"none\")", true},
     {"stopifnot", "...", stop_if_not, LAZY | INVISIBLE, "Raises an error unless every argument is all TRUE.",
      "tryCatch(stopifnot(1 < 2, 2 < 1), error = conditionMessage)"},
+    {"warnings", "", show_last_warnings, INVISIBLE, "Shows again the last warnings that were shown.",
+     "invisible(warnings())"},
     {".unsupportedFeature", "feature", unsupported},
     {0},
 };
