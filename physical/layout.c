@@ -8,6 +8,7 @@ enum {
     CACHE_CELLS = 40000, // doubles of a core's second-level cache that a tile should use
     SCRATCH_CELLS = 1 << 19,
     TILE_UNIT = 16,
+    OVERLAP_TILE_ROWS = 96,
     FEWEST_TILE_ROWS = 256,
     MOST_TILE_ROWS = 1024,
     LONE_TILE_ROWS = 4096, // where one register has the first-level cache to itself
@@ -210,13 +211,15 @@ static bool has_wide_product(const Draft *draft) {
 static int64_t choose_tile_rows(const Draft *draft) {
     const Pass *pass = &draft->pass;
     int64_t columns = pass->scratch_columns + 2 * columns_read(draft) + 1;
-    int64_t rows =
-        clamp(CACHE_CELLS / columns, FEWEST_TILE_ROWS, pass->scratch_columns > 1 ? MOST_TILE_ROWS : LONE_TILE_ROWS);
+    bool mostly_reads = pass->cycles < 2 * (double)pass->length * (double)columns_read(draft);
+    // Arithmetic can hide the fetching of the next tile, which is worth shorter runs.
+    bool overlaps = !mostly_reads && CACHE_CELLS / columns >= OVERLAP_TILE_ROWS * 2 / 3;
+    int64_t rows = clamp(CACHE_CELLS / columns, overlaps ? OVERLAP_TILE_ROWS : FEWEST_TILE_ROWS,
+                         pass->scratch_columns > 1 ? MOST_TILE_ROWS : LONE_TILE_ROWS);
     if (columns > CACHE_CELLS / FEWEST_TILE_ROWS * 4) rows = BLAS_TILE_ROWS;
     if (pass->scratch_columns * rows > SCRATCH_CELLS) rows = SCRATCH_CELLS / pass->scratch_columns;
     if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
     // A short pass is cut finer for the threads' sake, but not so fine that reading, where that is its work, suffers.
-    bool mostly_reads = pass->cycles < 2 * (double)pass->length * (double)columns_read(draft);
     int64_t fewest = mostly_reads && rows >= FEWEST_TILE_ROWS ? FEWEST_TILE_ROWS : 4L * TILE_UNIT;
     if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && !pass->wide_product)
         rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, fewest, rows);
