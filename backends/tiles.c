@@ -337,6 +337,8 @@ static void run_step(Worker *worker, const Step *step, Panel panel) {
     worker->state.warnings = 0;
 }
 
+enum { SHORT_GAP_CELLS = 64 };
+
 static void look_ahead(Worker *worker) {
     const Sweep *sweep = worker->sweep;
     int64_t row = worker->row + worker->rows, left = sweep->pass->length - row;
@@ -346,7 +348,9 @@ static void look_ahead(Worker *worker) {
         if (sweep->steps[i].kind != STEP_VIEW && sweep->steps[i].kind != STEP_LOAD) continue;
         Block next = block_slice(sweep->sources[i], row, rows, 0, sweep->steps[i].width);
         if (next.row_major) next = block_transposed(next);
-        if (block_is_packed(&next)) next = block_packed_as(next, next.rows * next.cols, 1);
+        // Runs with short gaps, as in some columns of a row-major block, are fetched as one.
+        if (block_is_packed(&next) || next.stride - next.rows <= SHORT_GAP_CELLS)
+            next = block_packed_as(next, (next.cols - 1) * next.stride + next.rows, 1);
         int64_t size = (int64_t)cell_size(next.cell);
         lookahead_add(&worker->state.ahead, (Region){next.data, next.rows * size, next.cols, next.stride * size});
     }
