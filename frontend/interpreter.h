@@ -125,6 +125,8 @@ typedef struct Match {
 Match match_arguments(Value formals, int dots_index, Arguments arguments, int32_t *places);
 Match match_leading(Value formals, int formal_count, int dots_index, Arguments arguments, int32_t *places);
 _Noreturn void raise_mismatch(Runtime *rt, const Invocation *invocation, Match match);
+// The items of a list, under their names.
+Arguments list_arguments(Runtime *rt, Value list);
 // What was written for an argument, or its value where that is unknown.
 Value argument_expression(const Invocation *invocation, int index);
 

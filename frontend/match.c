@@ -60,6 +60,14 @@ Match match_arguments(Value formals, int dots_index, Arguments arguments, int32_
     return match_leading(formals, (int)length_of(formals), dots_index, arguments, places);
 }
 
+Arguments list_arguments(Runtime *rt, Value list) {
+    Value tags = names_of(rt, list);
+    Symbol **names = is_null(tags) ? NULL : scratch_zeros(rt, length_of(list), sizeof(Symbol *));
+    for (int64_t i = 0; i < length_of(tags); i++)
+        if (string_at(tags, i) && *string_at(tags, i)) names[i] = intern(rt, string_at(tags, i));
+    return (Arguments){vector_cells(rt, list), names, (int)length_of(list)};
+}
+
 Value argument_expression(const Invocation *invocation, int index) {
     Value argument = invocation->arguments.values[index];
     return invocation->operands && !is_promise(argument) ? invocation->operands[index].expression

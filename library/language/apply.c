@@ -125,14 +125,6 @@ static Value vapply(Call *call) {
     return results;
 }
 
-static Arguments list_arguments(Runtime *rt, Value list) {
-    Value tags = names_of(rt, list);
-    Symbol **names = is_null(tags) ? NULL : scratch_zeros(rt, length_of(list), sizeof(Symbol *));
-    for (int64_t i = 0; i < length_of(tags); i++)
-        if (string_at(tags, i) && *string_at(tags, i)) names[i] = intern(rt, string_at(tags, i));
-    return (Arguments){vector_cells(rt, list), names, (int)length_of(list)};
-}
-
 static Value mapply(Call *call) {
     Runtime *rt = call->rt;
     if (!is_null(call->args[2]) && !is_list(call->args[2]))

@@ -104,16 +104,6 @@ static Value expression(Call *call) {
     return result;
 }
 
-static Symbol *const *tag_symbols(Runtime *rt, Value list, int64_t first) {
-    if (is_null(names_of(rt, list))) return NULL;
-    Symbol **names = SCRATCH(rt, Symbol *, length_of(list));
-    for (int64_t i = first; i < length_of(list); i++) {
-        const char *tag = tag_at(rt, list, i);
-        names[i - first] = tag && *tag ? intern(rt, tag) : NULL;
-    }
-    return names;
-}
-
 // Values are passed as they are, so a long list of large arguments costs no compiling.
 static Value do_call(Call *call) {
     Runtime *rt = call->rt;
@@ -132,7 +122,7 @@ static Value do_call(Call *call) {
         values[i] =
             (is_call(item) || is_symbol(item)) && !quotes ? promise_new(rt, code_new(rt, UNBOUND, item), env) : item;
     }
-    Arguments arguments = {values, tag_symbols(rt, list, 0), (int)length_of(list)};
+    Arguments arguments = {values, list_arguments(rt, list).names, (int)length_of(list)};
     return invoke(rt, &(Invocation){function, arguments, finish_call(&written), env});
 }
 
@@ -165,7 +155,7 @@ static Value match_call(Call *call) {
         if (!add_dots(&given, list_at(written, i), env_argument(call, 3)))
             add_item(&given, tag_at(rt, written, i), list_at(written, i));
     Value items = finish_call(&given);
-    Arguments arguments = {as_vector(items)->data, tag_symbols(rt, items, 0), (int)length_of(items)};
+    Arguments arguments = list_arguments(rt, items);
     int dots_index = (int)length_of(symbols) - 1;
     while (dots_index >= 0 && as_symbol(list_at(symbols, dots_index)) != SYM(rt, dots)) dots_index--;
     int32_t *places = SCRATCH(rt, int32_t, arguments.count);
