@@ -18,8 +18,8 @@ typedef struct Symbol {
 // clang-format off
 #define KNOWN_SYMBOLS(X)                                                                                               \
     X(names, "names") X(dim, "dim") X(dimnames, "dimnames") X(class, "class") X(levels, "levels")                      \
-    X(row_names, "row.names") X(dots, "...") X(function, "function") X(brace, "{") X(paren, "(") X(assign, "<-")       \
-    X(index, "[") X(index2, "[[") X(dollar, "$") X(value, "value") X(quote, "quote")
+    X(row_names, "row.names") X(dots, "...") X(function, "function") X(brace, "{") X(paren, "(")                       \
+    X(value, "value")
 // clang-format on
 
 #define X(id, name) SYMBOL_##id,

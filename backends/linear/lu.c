@@ -128,10 +128,6 @@ void lu_solve(const Lu *lu, double *b, int32_t columns) {
         LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'N', n, columns, lu->factors, n, lu->pivots, b, n);
 }
 
-void lu_solve_transposed(const Lu *lu, double *b, int32_t columns) {
-    LAPACKE_dgetrs_work(LAPACK_COL_MAJOR, 'T', lu->order, columns, lu->factors, lu->order, lu->pivots, b, lu->order);
-}
-
 // Solves L X = I by strips of columns, each from its diagonal down, which skips the zeros: a third of the work.
 static void invert_lower(const Lu *lu, double *identity) {
     enum { STRIP = 256 };

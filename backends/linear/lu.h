@@ -25,7 +25,5 @@ bool lu_factor_checked(const Lu *lu, const double *a, double tolerance, Status *
 
 // Overwrites b, which has `order` rows, with the solution of a x = b.
 void lu_solve(const Lu *lu, double *b, int32_t columns);
-// Likewise for t(a) x = b.
-void lu_solve_transposed(const Lu *lu, double *b, int32_t columns);
 // Writes the inverse of a.
 void lu_invert(const Lu *lu, double *inverse);
