@@ -307,7 +307,7 @@ bool engine_open(Runtime *rt) {
     Engine *engine = calloc(1, sizeof *engine);
     if (!engine) return false;
     engine->graph.rt = rt;
-    engine->graph.away_is_finite = away_block_is_finite;
+    engine->graph.away_bound = away_block_bound;
     engine->machine = (Machine){kernels_select(), rt->pool, rt->options.threads, &rt->attention, ATTENTION_INTERRUPT};
     rt->engine = engine;
     rt->hooks.force = force_vector;

@@ -122,16 +122,16 @@ void visit_slabs(Runtime *rt, Block block, void (*visit)(Runtime *rt, void *cont
     }
 }
 
-static void check_finite(Runtime *rt, void *finite, Block slab, int64_t first) {
+static void raise_bound(Runtime *rt, void *bound, Block slab, int64_t first) {
     (void)first;
-    *(bool *)finite = *(bool *)finite && block_is_finite(slab, rt->options.threads);
+    if (isfinite(*(double *)bound)) *(double *)bound = fmax(*(double *)bound, block_bound(slab, rt->options.threads));
 }
 
-bool away_block_is_finite(Runtime *rt, Block block) {
-    if (buffer_is_scattered(block.buffer)) return cluster_is_finite(rt->engine->cluster, block);
-    bool finite = true;
-    visit_slabs(rt, block, check_finite, &finite);
-    return finite;
+double away_block_bound(Runtime *rt, Block block) {
+    if (buffer_is_scattered(block.buffer)) return cluster_bound(rt->engine->cluster, block);
+    double bound = 0;
+    visit_slabs(rt, block, raise_bound, &bound);
+    return bound;
 }
 
 Block block_in_place(Runtime *rt, Value x) {

@@ -15,7 +15,7 @@ void bring_here(Runtime *rt, Block block);
 // Refuses, before it is computed, a DRM that could never be collected.
 void require_collectable(Runtime *rt, const Node *node);
 // For the graph.
-bool away_block_is_finite(Runtime *rt, Block block);
+double away_block_bound(Runtime *rt, Block block);
 
 // An uninitialized packed block for a new DRM, in memory or spilled. The scope owns its buffer.
 Block new_drm_block(Runtime *rt, int64_t rows, int64_t cols, CellType cell, bool on_disk);

@@ -144,8 +144,8 @@ enum { REMEMBERED_LIMIT = 32 };
 
 typedef struct Graph {
     Runtime *rt;
-    bool (*away_is_finite)(Runtime *rt, Block block); // scans cells that are spilled, or on other ranks
-    int32_t line;                                     // given to new nodes
+    double (*away_bound)(Runtime *rt, Block block); // scans cells that are spilled, or on other ranks
+    int32_t line;                                   // given to new nodes
     Node **buckets;
     size_t bucket_count, node_count;
     Node **fresh; // the graph's own references to what constructors have returned

@@ -9,8 +9,6 @@
 
 enum { SCAN_RUN = 1 << 14 };
 
-// Cells that are spilled or on other ranks are only known to be finite, and are taken to be below this.
-static const double AWAY_BOUND = 1e30;
 // A stored node is scanned where its recipe gave a bound above this, so that a loop does not compound them.
 static const double LOOSE_BOUND = 1e40;
 
@@ -33,7 +31,7 @@ static double run_bound(const void *cells, CellType cell, int64_t count) {
     return isfinite(mean) ? fmin(mean * SCAN_RUN + DBL_MIN, DBL_MAX) : INFINITY;
 }
 
-static double block_bound(Block block, int threads) {
+double block_bound(Block block, int threads) {
     if (block.row_major) block = block_transposed(block);
     if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
     int64_t runs_per_column = (block.rows + SCAN_RUN - 1) / SCAN_RUN, runs = runs_per_column * block.cols;
@@ -79,8 +77,7 @@ static double binary_bound(Graph *graph, const Node *node) {
 }
 
 static double find_bound(Graph *graph, Node *node) {
-    if (buffer_is_away(node->block.buffer))
-        return graph->away_is_finite(graph->rt, node->block) ? AWAY_BOUND : INFINITY;
+    if (buffer_is_away(node->block.buffer)) return graph->away_bound(graph->rt, node->block);
     if (node_is_stored(node)) return block_bound(node->block, graph->rt->options.threads);
     if (node_is_product(node)) return product_bound(graph, node, node_factors(node).inner);
     int variant = node->form.variant;

@@ -40,5 +40,5 @@ bool cluster_fetch(Cluster *cluster, Block block, Status *status);
 void cluster_return_fetched(Cluster *cluster);
 // A scattered block, of which each rank makes its own rows.
 bool cluster_make(Cluster *cluster, const Origin *origin, Block *block, Status *status);
-// Whether no cell of a scattered block is NA, NaN or infinite.
-bool cluster_is_finite(Cluster *cluster, Block block);
+// As block_bound(), for a scattered block.
+double cluster_bound(Cluster *cluster, Block block);

@@ -249,26 +249,38 @@ bool cluster_make(Cluster *cluster, const Origin *origin, Block *block, Status *
 
 // ---- Looking at cells where they lie. The order is a list of moves that are not made.
 
-bool obey_check(Cluster *cluster, const void *order, size_t bytes, Status *status) {
-    bool finite = true;
-    for (const Move *move = order; finite && move < (const Move *)order + bytes / sizeof *move; move++) {
+static double own_bound(Cluster *cluster, const void *order, size_t bytes) {
+    double bound = 0;
+    for (const Move *move = order; isfinite(bound) && move < (const Move *)order + bytes / sizeof *move; move++) {
         if (move->from != cluster->ranks.own) continue;
         int64_t count = (move->end - move->start) / (int64_t)cell_size((CellType)move->cell);
         Block run = {NULL,  (char *)mirror_at(cluster, move->id)->buffer->data + move->start,
                      count, 1,
                      count, (CellType)move->cell};
-        finite = block_is_finite(run, cluster->machine->threads);
+        bound = fmax(bound, block_bound(run, cluster->machine->threads));
     }
-    return all_agree(cluster, finite, status);
+    return bound;
 }
 
-bool cluster_is_finite(Cluster *cluster, Block block) {
+bool obey_check(Cluster *cluster, const void *order, size_t bytes, Status *status) {
+    (void)status;
+    double bound = own_bound(cluster, order, bytes);
+    transport_send(cluster->transport, 0, &bound, sizeof bound);
+    transport_wait(cluster->transport);
+    return true;
+}
+
+double cluster_bound(Cluster *cluster, Block block) {
     Bytes order = {cluster->ledger};
-    Status ignored = {0};
     find_holders(cluster, (Move){find_mirror(cluster, block.buffer), .cell = block.cell},
                  spans_of_block(cluster, block), &order);
     give_order(cluster, ORDER_CHECK, order.data, order.length);
-    bool finite = obey_check(cluster, order.data, order.length, &ignored);
+    double bound = own_bound(cluster, order.data, order.length), theirs = 0;
+    for (int rank = 1; rank < cluster->ranks.count; rank++) {
+        transport_receive(cluster->transport, rank, &theirs, sizeof theirs);
+        transport_wait(cluster->transport);
+        bound = fmax(bound, theirs);
+    }
     bytes_release(&order);
-    return finite;
+    return bound;
 }

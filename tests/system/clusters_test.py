@@ -18,6 +18,9 @@ SHARED_MEMORY = ["--mca", "btl", "self,vader"]
 LOOPBACK = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
 # Open MPI does not free all that it allocates.
 UNDER_MPI = {"ASAN_OPTIONS": "detect_leaks=0", "OMP_WAIT_POLICY": "passive"}
+# As written this overflows, and from the right it would not.
+OVERFLOWING_CHAIN = """X <- checkpoint(drmRandom(4e4, 60) * 1e250)
+    cat(range(X %*% matrix(runif(3600) * 1e100, 60) %*% (runif(60) * 1e-200)))"""
 
 HOST = r"""
 #include <mpi.h>
@@ -84,6 +87,9 @@ class LargerThanMemory(ScriptTest):
         self.assertEqual(printed, "TRUE " * 5 + "cannot collect 9.2 Mb of a DRM within the memory budget")
         self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["t.drm", "x.csv", "x.drm", "x.npy"])
 
+    def test_huge_cells_keep_a_chain_as_written(self):
+        self.assertEqual(self.output_of(SAMSARA, "--memory", "8M", "-e", OVERFLOWING_CHAIN), "Inf Inf")
+
     def test_an_absurd_size_is_refused(self):
         code = "cat(tryCatch(drmRandom(2e9, 2e9), error = conditionMessage))"
         self.assertIn("cannot spill", self.output_of(SAMSARA, "-e", code))
@@ -95,6 +101,9 @@ class Ranks(ScriptTest):
         alone = self.output_of(SAMSARA, OPERATIONS, "40003")
         self.assertEqual(self.output_of(*launcher(2), SAMSARA, OPERATIONS, "40003"), alone)
         self.assertEqual(self.output_of(*launcher(3, LOOPBACK), SAMSARA, OPERATIONS, "40003"), alone)
+
+    def test_huge_cells_keep_a_chain_as_written(self):
+        self.assertEqual(self.output_of(*launcher(3), SAMSARA, "-e", OVERFLOWING_CHAIN), "Inf Inf")
 
     def test_tiny_tiles_and_more_ranks_than_rows(self):
         scripts = [OPERATIONS, Path("tests/scripts/cases/partitions.sam").resolve()]
