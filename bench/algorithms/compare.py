@@ -83,7 +83,7 @@ def compare(name: str, folder: Path) -> bool:
     peer_time, peer_value = time_peer(work, np.array(data[:, :-1]), np.array(data[:, -1]))
     command = [str(HERE.parents[1] / "build" / "samsara"), str(HERE / "fits.sam"), name, str(path), str(RUNS)]
     own_time, own_value = map(float, subprocess.check_output(command, text=True).split())
-    agree = math.isclose(own_value, peer_value, rel_tol=1e-4)
+    agree = math.isclose(own_value, peer_value, rel_tol=1e-5)
     verdict = "" if agree else f"  VALUES DIFFER: {own_value} and {peer_value}"
     print(
         f"{name:10} {rows:>9} x {columns:<4} {own_time:8.3f} {peer_time:8.3f} {peer_time / own_time:6.1f}x{verdict}",
