@@ -68,6 +68,7 @@ static void slow_set(Runtime *rt, Activation *activation, Instruction *pc) {
 static void get_target(Runtime *rt, Activation *activation, const Instruction *pc) {
     Symbol *name = pc->name;
     Env *env = pc->c ? outer_owner(rt, activation->env, name) : activation->env;
+    if (env->seal) rt->hooks.check_seal(rt, env, name);
     Value *registers = activation->frame->registers, held = env_get_here(rt, env, name);
     Scope scope = scope_open(rt);
     bool is_held = is_plain_value(held) && env->kind != ENV_BASE;

@@ -91,6 +91,7 @@ static Value *add_place(Runtime *rt, Env *env, Symbol *name) {
 void env_set(Runtime *rt, Env *env, Symbol *name, Value value) {
     if (env->kind == ENV_EMPTY) raise_error(rt, "cannot assign values in the empty environment");
     if (env->kind == ENV_BASE) raise_error(rt, "cannot change value of locked binding for '%s'", name->name);
+    if (env->seal) rt->hooks.check_seal(rt, env, name);
     if (name->entry && !name->redefined && (is_function(value) || is_promise(value))) {
         name->redefined = true;
         rt->epoch++;
@@ -103,6 +104,7 @@ void env_set(Runtime *rt, Env *env, Symbol *name, Value value) {
 
 bool env_remove(Runtime *rt, Env *env, Symbol *name) {
     if (env->kind == ENV_BASE) raise_error(rt, "cannot remove variables from the base environment");
+    if (env->seal) rt->hooks.check_seal(rt, env, name);
     Value *place = env_place(rt, env, name);
     if (!place || is_unbound(*place)) return false;
     heap_store(rt, env, place, UNBOUND);

@@ -20,6 +20,7 @@ typedef struct Env {
     uint32_t table_capacity, table_count;
     int32_t register_count;
     uint8_t kind;
+    uint16_t seal; // 0, or the depth of the job whose closure may only read it: see library/workers/
     Value registers[];
 } Env;
 

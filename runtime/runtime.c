@@ -32,7 +32,7 @@ Runtime *runtime_open(const Options *options) {
     rt->width = 80;
     rt->attention = options->gc_stress ? ATTENTION_COLLECT : 0;
     rt->heap = heap_open();
-    rt->pool = pool_open(options->memory);
+    rt->pool = options->pool ? options->pool : pool_open(options->memory);
     if (rt->heap && rt->pool && protect(rt, populate, NULL) == OUTCOME_DONE) return rt;
     runtime_close(rt);
     return NULL;
@@ -56,7 +56,7 @@ void runtime_free_values(Runtime *rt) {
 void runtime_close(Runtime *rt) {
     runtime_free_values(rt);
     symbols_close(rt);
-    pool_close(rt->pool);
+    if (!rt->options.pool) pool_close(rt->pool);
     free(rt->scope);
     free(rt);
 }

@@ -1,4 +1,4 @@
-// One interpreter's state. Runtimes share nothing, so each may run on a thread of its own.
+// One interpreter's state. Runtimes share no object, so each may run on a thread of its own.
 #pragma once
 
 #include <pthread.h>
@@ -12,6 +12,7 @@ struct Activation;
 typedef struct Options {
     int threads;   // 0: one for each core
     size_t memory; // the budget in bytes; 0: most of the machine's
+    Pool *pool;    // NULL, or another runtime's, whose budget this one shares and which must outlive it
     bool no_optimize;
     const char *rules_off; // names of rules, between commas, or NULL
     bool explain;          // print each plan before it runs
@@ -53,6 +54,8 @@ typedef struct Hooks {
     Value (*load_base)(Runtime *rt, Symbol *name);
     // A script has bound a function to a name that compiled code has inlined. It may not raise errors.
     void (*redefine)(Runtime *rt, Symbol *name);
+    // A variable of a sealed environment is about to change.
+    void (*check_seal)(Runtime *rt, const Env *env, const Symbol *name);
     // Ends every activation inside `target`, before their C frames are abandoned. It may not raise errors.
     void (*abandon)(Runtime *rt, struct Activation *target);
     // Calls heap_mark() on each value that the frontend holds outside the heap.
@@ -75,7 +78,7 @@ typedef struct ModuleState {
     void *state;
 } ModuleState;
 
-enum { MODULE_LIMIT = 32 };
+enum { MODULE_LIMIT = 48 };
 
 struct Runtime {
     Value *scope;
@@ -88,6 +91,7 @@ struct Runtime {
     atomic_int attention;    // ATTENTION_* bits, which the VM looks at in loops and calls
     Options options;         // with `threads` settled
     Hooks hooks;
+    Runtime *_Atomic next_worker; // in the chain of those that run its closures, which an interrupt reaches too
 
     SymbolTable symbols;
     Symbol *known[KNOWN_SYMBOL_COUNT];
@@ -122,5 +126,7 @@ void runtime_close(Runtime *rt);
 void *module_state(Runtime *rt, const Module *module);
 
 // Both may be called from any thread, and the first from a signal handler.
-static inline void runtime_interrupt(Runtime *rt) { atomic_fetch_or(&rt->attention, ATTENTION_INTERRUPT); }
+static inline void runtime_interrupt(Runtime *rt) {
+    for (; rt; rt = rt->next_worker) atomic_fetch_or(&rt->attention, ATTENTION_INTERRUPT);
+}
 static inline bool interrupt_pending(const Runtime *rt) { return rt->attention & ATTENTION_INTERRUPT; }

@@ -40,6 +40,10 @@ Symbol *intern_span(Runtime *rt, const char *name, size_t length) {
     return *slot = symbol;
 }
 
+Symbol *symbol_if_interned(const Runtime *rt, const char *name, size_t length) {
+    return *slot_for(&rt->symbols, name, length, (uint32_t)XXH3_64bits(name, length));
+}
+
 Symbol *intern(Runtime *rt, const char *name) {
     if (!name) name = "NA";
     return intern_span(rt, name, strlen(name));

@@ -31,6 +31,8 @@ typedef enum KnownSymbol { KNOWN_SYMBOLS(X) KNOWN_SYMBOL_COUNT } KnownSymbol;
 // NULL, which is NA as a string, gives the symbol NA.
 Symbol *intern(Runtime *rt, const char *name);
 Symbol *intern_span(Runtime *rt, const char *name, size_t length);
+// NULL where no symbol has this name yet.
+Symbol *symbol_if_interned(const Runtime *rt, const char *name, size_t length);
 
 static inline Symbol *as_symbol(Value v) { return (Symbol *)as_object(v); }
 static inline Value symbol_value(Runtime *rt, const char *name) { return object_value(intern(rt, name)); }

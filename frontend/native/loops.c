@@ -12,7 +12,7 @@ Value *find_place(Runtime *rt, Env *env, Named named) {
     if (named.access == ACCESS_OUTER) env = env->parent;
     for (; env; env = named.access == ACCESS_OWN ? NULL : env->parent) {
         Value *place = env->kind == ENV_BASE && named.access != ACCESS_READ ? NULL : env_place(rt, env, named.name);
-        if (place && !is_unbound(*place)) return place;
+        if (place && !is_unbound(*place)) return env->seal && named.access != ACCESS_READ ? NULL : place;
         if (place && env->kind != ENV_GLOBAL) return NULL;
     }
     return NULL;
