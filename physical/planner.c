@@ -7,12 +7,24 @@ static const double READ_CYCLES = 1.2, STORE_CYCLES = 4, HIDDEN_CYCLES = 0.75;
 // A live result that is at most this share of what its pass reads is kept on the chance that it is wanted again.
 static const double SMALL_SHARE = 0.125;
 
+enum { REUSE_TRIALS = 64 };
+
 typedef enum Need { NEED_NONE, NEED_PERHAPS, NEED_CERTAIN } Need;
 
 // Of computing a node from what is stored.
 typedef struct Cost {
     double arithmetic, reading;
 } Cost;
+
+// What becomes of an item after the current pass. It is kept up to date as outputs are chosen, so that planning a pass
+// takes time for its own items only.
+typedef struct Future {
+    int32_t users[NEED_CERTAIN + 1]; // by how much each needs it
+    Need of_inputs;                  // as they have it on record
+    bool is_output, is_overwritten;
+    int32_t last_pass; // from 1, that it took part in, and to which `cost` belongs
+    Cost cost;
+} Future;
 
 typedef struct Planner {
     const Request *request;
@@ -21,9 +33,8 @@ typedef struct Planner {
     int count;
     int32_t round;
     double spare_bytes;
-    Need *needs; // after the current pass
-    Cost *costs;
-    bool *in_pass; // it is an output of the current pass
+    Future *futures;
+    LIST(Item *) involved; // in the current pass, each after its inputs
     LIST(Pass) passes;
     LIST(Step) steps;
     LIST(Output) outputs;
@@ -100,6 +111,7 @@ static bool is_scan(Item *task) {
 typedef struct Groups {
     Item **tasks;
     int *parents;
+    int *next; // in the same group, or NONE. A group starts at its root, which is its first task.
     int count;
 } Groups;
 
@@ -129,48 +141,87 @@ static void claim(Planner *planner, const Groups *groups, int task, Uses uses) {
     }
 }
 
+static void link_members(const Groups *groups) {
+    for (int i = 0; i < groups->count; i++) groups->next[i] = NONE;
+    for (int i = groups->count - 1; i >= 0; i--) {
+        int leader = group_of(groups, i);
+        if (leader == i) continue;
+        groups->next[i] = groups->next[leader];
+        groups->next[leader] = i;
+    }
+}
+
 // Small tasks go first, since each may let another scan join the next pass.
-static Groups ready_tasks(Planner *planner) {
-    Groups groups = {(Item **)scratch(planner->rt, planner->count, sizeof(Item *)),
-                     SCRATCH(planner->rt, int, planner->count)};
+static bool find_ready_tasks(Planner *planner, Groups *groups) {
+    groups->count = 0;
     planner->round++;
     bool only_small = false;
     for (Item *item = planner->items; item < planner->items + planner->count; item++) {
         if (!is_pending_target(item) || (only_small && is_scan(item)) || !are_ready(planner, task_uses(item))) continue;
         if (!only_small && !is_scan(item)) {
             only_small = true;
-            groups.count = 0;
+            groups->count = 0;
         }
-        groups.parents[groups.count] = groups.count;
-        groups.tasks[groups.count++] = item;
+        groups->parents[groups->count] = groups->count;
+        groups->tasks[groups->count++] = item;
     }
     planner->round++;
-    for (int i = 0; i < groups.count; i++) claim(planner, &groups, i, task_uses(groups.tasks[i]));
-    return groups;
+    for (int i = 0; i < groups->count; i++) claim(planner, groups, i, task_uses(groups->tasks[i]));
+    link_members(groups);
+    return groups->count > 0;
 }
 
 // ---- Storing or recomputing
 
-static void estimate_costs(Planner *planner) {
-    for (int i = 0; i < planner->count; i++) {
-        Item *item = &planner->items[i];
-        Cost *cost = &planner->costs[i];
-        *cost = (Cost){0, READ_CYCLES * node_bytes(item->node) / sizeof(double)};
-        if (window_base(item)->is_stored) continue;
-        *cost = (Cost){operator_cycles(item->node), 0};
-        for (int k = 0; k < node_arity(item->node); k++) {
-            if (k > 0 && item_input(item, k) == item_input(item, 0)) continue;
-            Cost input = planner->costs[node_input(item->node, k)->index];
-            cost->arithmetic += input.arithmetic;
-            cost->reading = fmax(cost->reading, input.reading);
-        }
+static Future *future_of(const Planner *planner, const Item *item) { return &planner->futures[item->node->index]; }
+
+static Need need_of(const Planner *planner, const Item *item) {
+    const int32_t *users = future_of(planner, item)->users;
+    if (users[NEED_CERTAIN] > 0) return NEED_CERTAIN;
+    return users[NEED_PERHAPS] > 0 || planner->request->is_live[item->node->index] ? NEED_PERHAPS : NEED_NONE;
+}
+
+// A need changes at most twice once the passes have begun, so all these calls together take linear time.
+static void tell_inputs(const Planner *planner, Item *item) {
+    Future *future = future_of(planner, item);
+    Need before = future->of_inputs;
+    future->of_inputs = future->is_output ? NEED_NONE : item->is_target ? NEED_CERTAIN : need_of(planner, item);
+    for (int k = 0; k < node_arity(item->node) && future->of_inputs != before; k++) {
+        Item *input = item_input(item, k);
+        future_of(planner, input)->users[before]--;
+        future_of(planner, input)->users[future->of_inputs]++;
+        tell_inputs(planner, input);
     }
 }
 
+static void note_output(const Planner *planner, Item *item) {
+    future_of(planner, item)->is_output = true;
+    tell_inputs(planner, item);
+}
+
+// Lists the item and what it is computed from, and returns its cost.
+static Cost involve(Planner *planner, Item *item) {
+    Future *future = future_of(planner, item);
+    if (future->last_pass == planner->passes.count + 1) return future->cost;
+    Cost cost = {operator_cycles(item->node), 0};
+    for (int k = 0; k < node_arity(item->node) && !item->is_stored; k++) {
+        if (k > 0 && item_input(item, k) == item_input(item, 0)) continue;
+        Cost input = involve(planner, item_input(item, k));
+        cost = (Cost){cost.arithmetic + input.arithmetic, fmax(cost.reading, input.reading)};
+    }
+    if (window_base(item)->is_stored) cost = (Cost){0, READ_CYCLES * node_bytes(item->node) / sizeof(double)};
+    LIST_ADD(planner->rt, planner->involved, item);
+    future->last_pass = planner->passes.count + 1;
+    return future->cost = cost;
+}
+
+static bool is_streamed(const Item *item) { return item->steps[0] != NONE || item->steps[1] != NONE; }
+
 // Without knowing how often it will be wanted, store it once recomputing has cost as much as storing would.
-static bool is_worth_storing(const Planner *planner, const Item *item, Need need) {
+static bool is_worth_storing(const Planner *planner, const Item *item) {
     const Node *node = item->node;
-    Cost cost = planner->costs[node->index];
+    Cost cost = future_of(planner, item)->cost;
+    Need need = need_of(planner, item);
     if (item->is_target) return true;
     if (need == NEED_NONE || node_is_window(node) || cost.arithmetic == 0) return false;
     if (!node_is_large(node)) return true;
@@ -183,38 +234,41 @@ static bool is_worth_storing(const Planner *planner, const Item *item, Need need
 
 // Goes from users to inputs, so that nothing is kept for the sake of a node that is kept itself.
 static void keep_what_pays(Planner *planner, Draft *draft) {
-    estimate_costs(planner);
-    for (int i = 0; i < planner->count; i++)
-        planner->needs[i] = planner->request->is_live[i] ? NEED_PERHAPS : NEED_NONE;
-    for (int i = planner->count - 1; i >= 0; i--) {
-        Item *item = &planner->items[i];
-        if (item->is_stored || planner->in_pass[i]) continue;
-        Need need = item->is_target ? NEED_CERTAIN : planner->needs[i];
-        if ((item->steps[0] != NONE || item->steps[1] != NONE) && is_worth_storing(planner, item, need)) {
-            if (!item->is_target) item->reason = REASON_CHEAPER_TO_KEEP;
-            lower_store(draft, item, item->steps[0] == NONE);
-            planner->spare_bytes -= node_bytes(item->node);
-            continue;
-        }
-        for (int k = 0; k < node_arity(item->node); k++) {
-            Need *input = &planner->needs[node_input(item->node, k)->index];
-            if (need > *input) *input = need;
-        }
+    for (int i = planner->involved.count - 1; i >= 0; i--) {
+        Item *item = planner->involved.items[i];
+        if (item->is_stored || future_of(planner, item)->is_output) continue;
+        if (!is_streamed(item) || !is_worth_storing(planner, item)) continue;
+        if (!item->is_target) item->reason = REASON_CHEAPER_TO_KEEP;
+        lower_store(draft, item, item->steps[0] == NONE);
+        note_output(planner, item);
+        planner->spare_bytes -= node_bytes(item->node);
     }
 }
 
-static void reuse_dead_block(Planner *planner, Draft *draft, int store) {
-    Output *output = &draft->outputs.items[draft->steps.items[store].output];
-    const Node *node = planner->items[output->slot].node;
-    if (!node_is_large(node)) return;
-    for (int i = 0; i < store && output->reuses == NONE; i++) {
-        int slot = draft->steps.items[i].view.slot;
-        if (slot == NONE || !planner->items[slot].is_stored || planner->needs[slot] != NEED_NONE) continue;
-        const Node *dead = planner->items[slot].node;
-        if (!same_shape(dead, node) || node_cell_type(dead) != node_cell_type(node)) continue;
-        if (!can_overwrite(draft, store, slot)) continue;
-        output->reuses = slot;
-        planner->needs[slot] = NEED_CERTAIN;
+static bool is_dead_after_pass(const Planner *planner, const Item *item) {
+    return item->is_stored && need_of(planner, item) == NEED_NONE && !future_of(planner, item)->is_overwritten;
+}
+
+// Each trial goes through all the steps, so a pass has only a few.
+static void reuse_dead_blocks(Planner *planner, Draft *draft) {
+    const Step *steps = draft->steps.items;
+    int trials = 0;
+    for (int store = 0; store < draft->steps.count && trials < REUSE_TRIALS; store++) {
+        if (steps[store].kind != STEP_STORE) continue;
+        Output *output = &draft->outputs.items[steps[store].output];
+        const Node *node = planner->items[output->slot].node;
+        if (!node_is_large(node)) continue;
+        trials++;
+        for (int i = 0; i < store && output->reuses == NONE && trials < REUSE_TRIALS; i++) {
+            int slot = steps[i].view.slot;
+            if (slot == NONE || !is_dead_after_pass(planner, &planner->items[slot])) continue;
+            const Node *dead = planner->items[slot].node;
+            if (!same_shape(dead, node) || node_cell_type(dead) != node_cell_type(node)) continue;
+            trials++;
+            if (!can_overwrite(draft, store, slot)) continue;
+            output->reuses = slot;
+            planner->futures[slot].is_overwritten = true;
+        }
     }
 }
 
@@ -231,27 +285,28 @@ static void add_pass(Planner *planner, Draft *draft) {
         LIST_ADD(planner->rt, planner->outputs, draft->outputs.items[i]);
         planner->items[draft->outputs.items[i].slot].is_stored = true;
     }
-    for (Item *item = planner->items; item < planner->items + planner->count; item++) {
-        item->reads += item->steps[0] != NONE || item->steps[1] != NONE;
+    for (; planner->involved.count > 0; planner->involved.count--) {
+        Item *item = planner->involved.items[planner->involved.count - 1];
+        item->reads += is_streamed(item);
         item->steps[0] = item->steps[1] = NONE;
     }
 }
 
 static void plan_pass(Planner *planner, const Groups *groups, int leader) {
     Draft draft = {planner->request, planner->items, .pass.length = task_length(groups->tasks[leader])};
-    for (int i = leader; i < groups->count; i++) {
+    for (int i = leader; i != NONE; i = groups->next[i]) {
         Item *task = groups->tasks[i];
-        if (group_of(groups, i) != leader || task->is_stored) continue;
+        if (task->is_stored) continue;
         draft.pass.is_scan |= is_scan(task);
-        planner->in_pass[task->node->index] = true;
+        note_output(planner, task);
+        involve(planner, task);
         lower_task(&draft, task);
     }
     if (draft.outputs.count == 0) return;
     if (draft.pass.kind == PASS_TILES) {
         keep_what_pays(planner, &draft);
         lay_out(&draft);
-        for (int i = 0; i < draft.steps.count; i++)
-            if (draft.steps.items[i].kind == STEP_STORE) reuse_dead_block(planner, &draft, i);
+        reuse_dead_blocks(planner, &draft);
     }
     add_pass(planner, &draft);
 }
@@ -280,12 +335,12 @@ const Plan *plan_new(const Request *request) {
                        count,
                        1,
                        request->spare_bytes,
-                       SCRATCH(rt, Need, count),
-                       SCRATCH(rt, Cost, count),
-                       scratch_zeros(rt, count, sizeof(bool))};
+                       scratch_zeros(rt, count, sizeof(Future))};
     for (int i = count - 1; i >= 0; i--)
         if (request->is_root[i]) require(&planner, &planner.items[i], REASON_REQUESTED);
-    for (Groups groups = ready_tasks(&planner); groups.count > 0; groups = ready_tasks(&planner))
+    for (int i = count - 1; i >= 0; i--) tell_inputs(&planner, &planner.items[i]);
+    Groups groups = {(Item **)scratch(rt, count, sizeof(Item *)), SCRATCH(rt, int, count), SCRATCH(rt, int, count)};
+    while (find_ready_tasks(&planner, &groups))
         for (int i = 0; i < groups.count; i++)
             if (group_of(&groups, i) == i) plan_pass(&planner, &groups, i);
     return flat_plan(&planner);
