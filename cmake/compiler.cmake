@@ -18,13 +18,18 @@ add_compile_options(-ffp-contract=off -fno-math-errno)
 # A unique symbol cannot be made local to the static library.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 add_link_options(LINKER:--as-needed)
+if(CMAKE_C_COMPILER_ID STREQUAL Clang)
+  # glibc defines CMPLX only for GCC.
+  add_compile_options("-DCMPLX(re,im)=__builtin_complex((double)(re),(double)(im))")
+endif()
 
 if(SAMSARA_WARNINGS_AS_ERRORS)
   add_compile_options(-Werror)
 endif()
 
-if(SAMSARA_SANITIZE)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+if(SAMSARA_SANITIZE OR SAMSARA_FUZZ)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all
+                 $<$<BOOL:${SAMSARA_FUZZ}>:-fsanitize=fuzzer-no-link>)
 elseif(SAMSARA_SANITIZE_THREADS)
   set(sanitizers -fsanitize=thread)
 endif()

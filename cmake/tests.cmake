@@ -27,5 +27,11 @@ add_dependencies(tests batch)
 # These are linked elsewhere, by the fuzzing scripts and .ci/consumers. Here the compiler and the linter check them.
 file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/fuzz/*.c)
 add_library(checked_only OBJECT EXCLUDE_FROM_ALL ${fuzz_targets} samples/embed.c)
+target_compile_definitions(checked_only PRIVATE _GNU_SOURCE)
 target_include_directories(checked_only PRIVATE ${PROJECT_SOURCE_DIR} api)
 add_dependencies(tests checked_only)
+
+if(SAMSARA_FUZZ)
+  add_executable(fuzz_vm tests/fuzz/vm.c)
+  target_link_libraries(fuzz_vm PRIVATE samsara_core -fsanitize=fuzzer)
+endif()
