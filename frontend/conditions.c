@@ -60,21 +60,28 @@ void signal_error(Runtime *rt, Value condition) {
     unwind(rt, OUTCOME_ERROR);
 }
 
-void signal_warning(Runtime *rt, Value condition) {
+static void report_warning(Runtime *rt, Value call, const char *message) {
     Vm *vm = rt->vm;
-    if (signal_with_restart(rt, condition, "muffleWarning") || vm->warn < 0) return;
-    Value call = list_get(rt, condition, "call");
-    const char *message = message_of(rt, condition);
-    if (vm->warn >= 2)
-        signal_error(rt, condition_new(rt, scratch_printf(rt, "(converted from warning) %s", message), call, "error"));
+    if (vm->warn < 0) return;
     if (vm->warn == 0 && vm->warning_count++ >= WARNING_LIMIT) return;
     Text text = text_new(rt);
-    add_heading(&text, vm->warn == 1 ? "Warning" : "", call, message);
-    if (vm->warn == 1) {
+    add_heading(&text, vm->warn > 0 ? "Warning" : "", call, message);
+    if (vm->warn > 0) {
         output_write(rt, STREAM_ERROR, text.chars, text.length);
     } else {
         list_push(rt, vm->warnings, text_value(&text));
     }
+}
+
+void report_unheard_warning(Runtime *rt, const char *message) { report_warning(rt, current_call(rt), message); }
+
+void signal_warning(Runtime *rt, Value condition) {
+    if (signal_with_restart(rt, condition, "muffleWarning")) return;
+    Value call = list_get(rt, condition, "call");
+    const char *message = message_of(rt, condition);
+    if (rt->vm->warn >= 2)
+        signal_error(rt, condition_new(rt, scratch_printf(rt, "(converted from warning) %s", message), call, "error"));
+    report_warning(rt, call, message);
 }
 
 void print_warnings(Runtime *rt) {
@@ -98,7 +105,15 @@ void print_warnings(Runtime *rt) {
     scope_close(rt, scope);
 }
 
-bool under_handler(const Runtime *rt) { return rt->vm->handlers != NULL || rt->vm->warn >= 2; }
+bool warnings_are_heard(const Runtime *rt) {
+    for (const Handler *handler = rt->vm->handlers; handler; handler = handler->outer) {
+        for (int64_t i = 0; i < length_of(handler->classes); i++) {
+            const char *name = string_at(handler->classes, i);
+            if (!strcmp(name, "warning") || !strcmp(name, "simpleWarning") || !strcmp(name, "condition")) return true;
+        }
+    }
+    return rt->vm->warn >= 2;
+}
 
 static void error_from_c(Runtime *rt, const char *message) {
     signal_error(rt, condition_new(rt, message, current_call(rt), "error"));

@@ -132,7 +132,8 @@ static Node *recycled(Runtime *rt, Value x, Shape shape) {
 
 Value deferred_unary(Runtime *rt, UnaryOp op, Value x) {
     Graph *graph = deferred_graph(rt);
-    return wrap_like(rt, node_unary(graph, op, recycled(rt, x, working_shape(&x, 1, length_of(x)))), x);
+    Node *operand = recycled(rt, x, working_shape(&x, 1, length_of(x))), *result = node_unary(graph, op, operand);
+    return wrap_like(rt, result == operand ? result : with_warnings_settled(rt, result), x);
 }
 
 Value deferred_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
@@ -141,7 +142,8 @@ Value deferred_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     int64_t length = length_of(x) > length_of(y) ? length_of(x) : length_of(y);
     Shape shape = working_shape(operands, 2, length);
     Node *left = recycled(rt, x, shape), *right = recycled(rt, y, shape);
-    return wrap_like(rt, node_binary(graph, op, left, right), first_matrix(operands, 2, length));
+    Node *result = with_warnings_settled(rt, node_binary(graph, op, left, right));
+    return wrap_like(rt, result, first_matrix(operands, 2, length));
 }
 
 Value deferred_select(Runtime *rt, Value test, Value yes, Value no) {

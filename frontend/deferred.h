@@ -3,7 +3,8 @@
 // The builtin makes R's checks first: operands here are logical, integer or double, conformable, in bounds and not
 // empty. They may be unboxed, stored or deferred, and a vector counts as one column. Each result is a new Vector with
 // no attribute but the dim that is stated, so the builtin adds names and dimnames. Reading its cells computes it.
-// Warnings that depend on the cells (NaNs produced, integer overflow) are given then.
+// Warnings that depend on the cells (NaNs produced, integer overflow) are given then, or at once where a handler
+// could hear them.
 //
 // To reshape or relabel, set attributes on a shallow_copy(), which computes nothing.
 #pragma once
@@ -29,6 +30,9 @@ static inline bool should_defer(const Runtime *rt, Value x) {
 
 // The kernels that this interpreter uses.
 const Kernels *engine_kernels(Runtime *rt);
+
+// `warnings` has KernelWarning bits.
+void raise_kernel_warnings(Runtime *rt, unsigned warnings);
 
 // ---- Element-wise. The result has the dim of the first operand that is a matrix of its length.
 
@@ -110,10 +114,6 @@ Value deferred_wrap(Runtime *rt, Node *node, bool with_dim);
 void deferred_complete(Runtime *rt, Value x);
 // The same for every live pending value that fits in memory. For reading the clock.
 void deferred_complete_all(Runtime *rt);
-// For handlers of warnings: take a mark on entry, and before leaving, compute the live values built since then that
-// could warn.
-uint64_t deferred_mark(Runtime *rt);
-void deferred_complete_warnings(Runtime *rt, uint64_t mark);
 
 // The VM calls these: the first sets rt->engine and the hooks, and the second runs after the heap is freed.
 bool engine_open(Runtime *rt);

@@ -9,10 +9,7 @@
 #include "optimizer/describe.h"
 
 // Only so many of the newest live results are considered for a ride on a pass.
-enum { COMPANION_SEARCH = 256, WARNING_KINDS = 3, REMEMBERED_BYTES = 1 << 18 };
-
-static const char *const WARNING_TEXTS[WARNING_KINDS] = {"NaNs produced", "NAs produced by integer overflow",
-                                                         "NAs introduced by coercion to integer range"};
+enum { COMPANION_SEARCH = 256, REMEMBERED_BYTES = 1 << 18 };
 
 // ---- Results that share a pass
 
@@ -115,7 +112,7 @@ typedef struct Execution {
     const Plan *plan;
     Block *slots;
     unsigned *step_warnings;
-    int32_t warning_lines[WARNING_KINDS]; // the first that gave each, or NONE
+    int32_t warning_lines[KERNEL_WARNING_KINDS]; // the first that gave each, or NONE
 } Execution;
 
 static Node *slot_node(const Execution *execution, int slot) { return execution->request->nodes.items[slot]; }
@@ -137,10 +134,10 @@ static void note_steps(Execution *execution, const Pass *pass) {
         if (node->walk != walk && node->reads < INT32_MAX) node->reads++;
         node->walk = walk;
         unsigned warnings = node->warned ? 0 : execution->step_warnings[pass->first_step + i];
-        for (int kind = 0; kind < WARNING_KINDS; kind++)
+        for (int kind = 0; kind < KERNEL_WARNING_KINDS; kind++)
             if (warnings >> kind & 1 && execution->warning_lines[kind] == NONE)
                 execution->warning_lines[kind] = node->line;
-        node->warned |= warnings != 0;
+        node->warned |= warnings;
     }
 }
 
@@ -168,17 +165,17 @@ static bool run_passes(Execution *execution, Status *status) {
     return going;
 }
 
-static void give_warnings(Runtime *rt, const int32_t *lines) {
-    for (int kind = 0; kind < WARNING_KINDS; kind++) {
+// No handler was in place when these steps were written, so none that has come since may hear of them.
+static void report_late_warnings(Runtime *rt, const int32_t *lines) {
+    for (int kind = 0; kind < KERNEL_WARNING_KINDS; kind++) {
         if (lines[kind] == NONE) continue;
-        if (lines[kind] == 0 || lines[kind] == script_position(rt).line || under_handler(rt))
-            raise_warning(rt, "%s", WARNING_TEXTS[kind]);
-        else
-            raise_warning(rt, "%s (by line %d)", WARNING_TEXTS[kind], lines[kind]);
+        const char *text = kernel_warning_text(kind);
+        bool is_here = lines[kind] == 0 || lines[kind] == script_position(rt).line;
+        report_unheard_warning(rt, is_here ? text : scratch_printf(rt, "%s (by line %d)", text, lines[kind]));
     }
 }
 
-static void execute(Runtime *rt, const Request *request, const Plan *plan) {
+static void execute(Runtime *rt, const Request *request, const Plan *plan, unsigned *heard) {
     Execution execution = {rt->engine,
                            request,
                            plan,
@@ -192,7 +189,9 @@ static void execute(Runtime *rt, const Request *request, const Plan *plan) {
         check_interrupt(rt);
         raise_error(rt, "the computation was interrupted");
     }
-    give_warnings(rt, execution.warning_lines);
+    if (!heard) report_late_warnings(rt, execution.warning_lines);
+    for (int kind = 0; heard && kind < KERNEL_WARNING_KINDS; kind++)
+        if (execution.warning_lines[kind] != NONE) *heard |= 1U << kind;
 }
 
 // A packed view of most of a buffer needs no copy. One of a small part gets its own, so that it pins nothing.
@@ -221,7 +220,8 @@ static bool has_scan(const Plan *plan) {
     return false;
 }
 
-static void compute(Runtime *rt, Node *const *nodes, int count, bool alone) {
+// Where `heard` is given, it collects the warnings.
+static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsigned *heard) {
     Engine *engine = rt->engine;
     Graph *graph = &engine->graph;
     if (are_stored(graph, nodes, count)) return;
@@ -232,8 +232,9 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone) {
     if (rewriting.doubts.count > 0) {
         hold_for_scope(rt, (NodeList){(Node **)nodes, count});
         hold_for_scope(rt, rewriting.doubts);
-        compute(rt, rewriting.doubts.items, rewriting.doubts.count, true); // a companion could raise the same doubts
-        compute(rt, nodes, count, alone);
+        // A companion could raise the same doubts.
+        compute(rt, rewriting.doubts.items, rewriting.doubts.count, true, heard);
+        compute(rt, nodes, count, alone, heard);
         scope_close(rt, scope);
         return;
     }
@@ -247,11 +248,17 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone) {
         add_physical_plan(&text, &request, plan);
         output_write(rt, STREAM_OUTPUT, text.chars, text.length);
     }
-    execute(rt, &request, plan);
+    execute(rt, &request, plan, heard);
     scope_close(rt, scope);
 }
 
-void compute_nodes(Runtime *rt, Node *const *nodes, int count) { compute(rt, nodes, count, false); }
+void compute_nodes(Runtime *rt, Node *const *nodes, int count) { compute(rt, nodes, count, false, NULL); }
+
+unsigned compute_for_warnings(Runtime *rt, Node *node) {
+    unsigned heard = 0;
+    compute(rt, &node, 1, true, &heard);
+    return heard;
+}
 
 // ---- The engine and its hooks
 
@@ -279,7 +286,6 @@ static void force_vector(Runtime *rt, Vector *vector) {
     Graph *graph = &rt->engine->graph;
     require_collectable(rt, vector->node);
     compute_nodes(rt, &vector->node, 1);
-    if (vector->data) return; // a handler of a warning has read it
     Node *node = node_resolve(vector->node);
     if (!block_is_packed(&node->block)) {
         Node *copy = node_place(graph, node, 0);

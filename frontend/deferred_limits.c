@@ -1,7 +1,8 @@
 // Keeps laziness from being seen: pending work stays shallow, pins little memory, and is done before a clock is read,
-// a handler leaves or an operand is overwritten.
+// an operand is overwritten, or a handler could miss a warning.
 #include "frontend/engine.h"
 
+#include "frontend/vm.h"
 #include "runtime/sparse_value.h"
 
 enum {
@@ -155,7 +156,7 @@ void release_readers(Runtime *rt, Vector *vector) {
         compute_live(rt, reads_buffer, &readers);
 }
 
-// ---- Clocks and handlers
+// ---- Clocks
 
 static bool has_work(Runtime *rt, Node *node, void *context) {
     (void)rt, (void)context;
@@ -183,14 +184,42 @@ void deferred_complete_all(Runtime *rt) {
     compute_live(rt, has_work, NULL);
 }
 
-uint64_t deferred_mark(Runtime *rt) { return rt->engine->graph.last_id; }
+// ---- Warnings under a handler
 
-static bool could_warn(Runtime *rt, Node *node, void *mark) {
-    if (node->id <= *(const uint64_t *)mark || !node->may_warn) return false;
-    node_refresh(&rt->engine->graph, node);
+void raise_kernel_warnings(Runtime *rt, unsigned warnings) {
+    for (int kind = 0; kind < KERNEL_WARNING_KINDS; kind++)
+        if (warnings >> kind & 1) raise_warning(rt, "%s", kernel_warning_text(kind));
+}
+
+// A node that cannot be computed without computing each cell of this one, and that there is room for.
+static Node *witness_of(Runtime *rt, Node *node) {
+    if (!node_is_distributed(node) && fits(rt, node_bytes(node))) return node;
+    Node *count = node_reduce(&rt->engine->graph, NODE_REDUCE, REDUCE_COUNT, 0, node);
+    hold_for_scope(rt, (NodeList){&count, 1});
+    return count;
+}
+
+static bool could_warn(Runtime *rt, Node *node) {
+    if (node->may_warn) node_refresh(&rt->engine->graph, node);
     return node->may_warn;
 }
 
-void deferred_complete_warnings(Runtime *rt, uint64_t mark) {
-    if (rt->engine->graph.last_id > mark) compute_live(rt, could_warn, &mark);
+Node *with_warnings_settled(Runtime *rt, Node *result) {
+    if (!warnings_are_heard(rt)) return result;
+    Node *step = result;
+    while (node_is(step, NODE_REPEAT) || node_is(step, NODE_DIAGONAL)) step = node_input(step, 0);
+    if (!step->warned && !node_step_may_warn(step)) return result;
+    hold_for_scope(rt, (NodeList){(Node *[]){result, step}, 2});
+    for (int i = 0; i < node_arity(step); i++) {
+        // What an operand has yet to say dates from before the handler.
+        if (!could_warn(rt, node_input(step, i))) continue;
+        Node *earlier = witness_of(rt, node_input(step, i));
+        compute_nodes(rt, &earlier, 1);
+    }
+    unsigned warnings = step->warned;
+    if (!warnings && step->reads == 0) warnings = compute_for_warnings(rt, witness_of(rt, node_resolve(step)));
+    // The same step may be written again, and then finds one of these.
+    node_resolve(step)->warned = node_resolve(result)->warned = warnings;
+    raise_kernel_warnings(rt, warnings);
+    return node_resolve(result);
 }

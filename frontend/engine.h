@@ -28,6 +28,8 @@ typedef struct Engine {
 // Stores the nodes, which something other than the graph must hold. Live small results that read the same data join
 // their passes. It settles the graph, and may raise errors and warnings.
 void compute_nodes(Runtime *rt, Node *const *nodes, int count);
+// Stores one such node, and returns the KernelWarning bits of its recipe in place of giving the warnings.
+unsigned compute_for_warnings(Runtime *rt, Node *node);
 // Keeps the nodes until the current scope closes.
 void hold_for_scope(Runtime *rt, NodeList nodes);
 // The logical plan before and after the rules, and the physical plan. Nothing is computed.
@@ -40,6 +42,9 @@ void bound_pending_work(Runtime *rt, Node *result);
 // Notes that a small part of the node is wanted, and stores all of it where that has happened often, or
 // where the part would otherwise not keep its bits. `is_kept` says that its value outlives this use.
 void note_peek(Runtime *rt, Node *node, bool is_kept);
+// For an element-wise result, before it is wrapped: where a handler could hear its warnings, they decide what the
+// script does next, so they are given now. Returns the node, which then lives until the current scope closes.
+Node *with_warnings_settled(Runtime *rt, Node *result);
 // The unshare hook.
 void release_readers(Runtime *rt, Vector *vector);
 

@@ -48,8 +48,10 @@ void set_visible(Runtime *rt, bool visible);
 bool is_visible(const Runtime *rt);
 // Where the script's own code is now: library code counts as the line that called it.
 Position script_position(const Runtime *rt);
-// Whether a handler is in place that a warning or an error would reach.
-bool under_handler(const Runtime *rt);
+// Whether a warning would reach a handler, or become an error.
+bool warnings_are_heard(const Runtime *rt);
+// Gives a warning that goes past every handler.
+void report_unheard_warning(Runtime *rt, const char *message);
 
 // ---- The library's index, for help, completion and tests
 

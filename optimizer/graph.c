@@ -158,16 +158,35 @@ static bool reduces_large_data(const Node *node) {
     return false;
 }
 
+static bool unary_may_warn(UnaryOp op, Type operand) {
+    switch (op) {
+    case UNARY_NEGATE:
+    case UNARY_ABS:
+    case UNARY_SIGN:
+    case UNARY_FLOOR:
+    case UNARY_CEILING:
+    case UNARY_TRUNC:
+    case UNARY_ROUND:
+    case UNARY_EXP:
+    case UNARY_EXPM1:
+    case UNARY_ATAN:
+    case UNARY_TANH:
+    case UNARY_ERFC:
+    case UNARY_AS_REAL: return false;
+    case UNARY_AS_INTEGER: return operand == T_REAL;
+    default: return unary_result(op) != RESULT_LOGICAL;
+    }
+}
+
 bool node_step_may_warn(const Node *node) {
     if (node->warned) return false;
-    if (node_is(node, NODE_BINARY)) return node_type(node) == T_INTEGER;
-    return node_is(node, NODE_UNARY) && node_type(node) != T_LOGICAL && node->form.variant != UNARY_NEGATE &&
-           node->form.variant != UNARY_ABS && node->form.variant != UNARY_EXP && node->form.variant != UNARY_AS_REAL;
+    if (node_is(node, NODE_BINARY)) return node_type(node) == T_INTEGER && node->form.variant <= BINARY_MULTIPLY;
+    return node_is(node, NODE_UNARY) && unary_may_warn((UnaryOp)node->form.variant, node_type(node_input(node, 0)));
 }
 
 static void summarize_recipe(Node *node) {
     node->depth = node->scans = 0;
-    node->may_warn = node_step_may_warn(node);
+    node->may_warn = node->reads == 0 && node_step_may_warn(node);
     for (int i = 0; i < node_arity(node); i++) {
         const Node *input = node_input(node, i);
         if (input->depth >= node->depth) node->depth = input->depth + 1;

@@ -122,7 +122,7 @@ typedef struct Node {
     int32_t depth; // of the recipe when it was built
     int32_t scans; // how many reductions of large data, one after another, the recipe then needed
     bool may_warn; // computing the recipe could give a warning
-    bool warned;
+    uint8_t warned; // the KernelWarning bits that its own operator has given
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
     int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone

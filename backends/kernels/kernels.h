@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 
+#include "backends/kernels/mean.h"
 #include "runtime/scalar.h"
 
 typedef struct Tile {
@@ -36,10 +37,19 @@ static inline Operand operand_of_scalar(const double *x) { return (Operand){x, 0
 
 // The warnings that R would give.
 typedef enum KernelWarning {
-    KERNEL_NANS_PRODUCED = 1,    // "NaNs produced"
-    KERNEL_INTEGER_OVERFLOW = 2, // "NAs produced by integer overflow"
-    KERNEL_INTEGER_RANGE = 4,    // "NAs introduced by coercion to integer range"
+    KERNEL_NANS_PRODUCED = 1,
+    KERNEL_INTEGER_OVERFLOW = 2,
+    KERNEL_INTEGER_RANGE = 4,
 } KernelWarning;
+
+enum { KERNEL_WARNING_KINDS = 3 };
+
+// The text for the bit 1 << kind.
+static inline const char *kernel_warning_text(int kind) {
+    static const char *const texts[KERNEL_WARNING_KINDS] = {"NaNs produced", "NAs produced by integer overflow",
+                                                            "NAs introduced by coercion to integer range"};
+    return texts[kind];
+}
 
 // Memory that will be read soon: `count` runs of `bytes` bytes, `stride` bytes apart.
 typedef struct Region {
@@ -100,10 +110,12 @@ typedef struct Kernels {
     void (*gather_ints)(Tile out, const int32_t *x, int64_t row_step, int64_t col_step, const int32_t *rows);
 
     // Reductions overwrite `out`. To reduce across tiles, join with reduce_combiner(op), and for a mean use
-    // REDUCE_SUM and REDUCE_COUNT.
+    // add_to_means.
     void (*reduce_rows)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x);    // x.rows results
     void (*reduce_columns)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x); // x.cols results
     double (*reduce_all)(KernelState *state, ReduceOp op, bool na_rm, Tile x);
+    // Column j joins means[j * step].
+    void (*add_to_means)(KernelState *state, bool na_rm, Mean *means, int64_t step, Tile x);
     // The column, from 1, of each row's largest (REDUCE_MAX) or smallest (REDUCE_MIN) cell: the first of equals, or
     // the last. NA where the row holds a NaN (max.col), or with na_rm only where it holds nothing else (which.max).
     void (*which_in_rows)(ReduceOp op, bool last, bool na_rm, double *out, Tile x);

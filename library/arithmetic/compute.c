@@ -9,12 +9,6 @@ static Type result_type(ResultKind kind, Type widest) {
     return kind == RESULT_NUMERIC && widest != T_REAL ? T_INTEGER : T_REAL;
 }
 
-static void raise_kernel_warnings(Runtime *rt, unsigned warnings) {
-    if (warnings & KERNEL_NANS_PRODUCED) raise_warning(rt, "NaNs produced");
-    if (warnings & KERNEL_INTEGER_OVERFLOW) raise_warning(rt, "NAs produced by integer overflow");
-    if (warnings & KERNEL_INTEGER_RANGE) raise_warning(rt, "NAs introduced by coercion to integer range");
-}
-
 // The doubles that a kernel writes: one in place, or more in a vector.
 typedef struct Output {
     double single;

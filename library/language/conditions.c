@@ -1,7 +1,6 @@
 // Raising conditions, and setting up their handlers and restarts.
 #include <string.h>
 
-#include "frontend/deferred.h"
 #include "frontend/interpreter.h"
 
 // The one condition among the arguments, or a new one with their text.
@@ -47,21 +46,14 @@ typedef struct Guarded {
     Handler handler;
 } Guarded;
 
-// Deferred work that could warn is completed while its handler is still in place.
 static void run_guarded(Runtime *rt, void *context) {
     Guarded *guarded = context;
     Handler *handler = &guarded->handler,
             **stack = handler->kind == HANDLER_RESTART ? &rt->vm->restarts : &rt->vm->handlers;
     handler->outer = *stack;
     *stack = handler;
-    uint64_t mark = deferred_mark(rt);
     set_visible(rt, true);
     guarded->result = force(rt, guarded->expression);
-    for (int64_t i = 0; i < length_of(handler->classes); i++) {
-        const char *name = string_at(handler->classes, i);
-        if (!strcmp(name, "warning") || !strcmp(name, "simpleWarning") || !strcmp(name, "condition"))
-            deferred_complete_warnings(rt, mark);
-    }
 }
 
 static Value run_under_handlers(Call *call) {
