@@ -92,6 +92,8 @@ static bool find_source(Run *run, const Step *step, const Block *slots, Block *s
 }
 
 static int64_t partial_cells(const Output *output) {
+    if (output->reduction == REDUCE_MEAN)
+        return whole_lines(cells_of(output) * (int64_t)(sizeof(Mean) / sizeof(double)));
     return whole_lines(cells_of(output) * (output->kind == OUTPUT_REDUCED ? 2 : 1));
 }
 
@@ -155,7 +157,7 @@ static Worker worker_in(const Sweep *sweep, double *memory) {
 
 static void start_sums(const Output *output, double *sums) {
     int64_t cells = cells_of(output);
-    memset(sums, 0, (size_t)(output->kind == OUTPUT_REDUCED ? 2 * cells : cells) * sizeof *sums);
+    memset(sums, 0, (size_t)(output->kind == OUTPUT_REDUCED ? partial_cells(output) : cells) * sizeof *sums);
     double identity = reduce_identity((ReduceOp)output->reduction);
     for (int64_t i = 0; i < cells && identity != 0; i++) sums[i] = identity;
 }
@@ -225,6 +227,15 @@ static bool run_chunks(Run *run) {
 
 // ---- After the tiles
 
+static void finish_means(const Run *run, int index) {
+    for (int64_t i = 0; i < cells_of(&run->sweep.outputs[index]); i++) {
+        Mean mean = {0};
+        for (int64_t chunk = 0; chunk < run->sweep.pass->chunks; chunk++)
+            mean_join(&mean, ((const Mean *)partial_of(run, index, chunk))[i]);
+        ((double *)run->sweep.results[index].data)[i] = mean_value(mean);
+    }
+}
+
 static void finish_reduced(const Run *run, int index) {
     const Output *output = &run->sweep.outputs[index];
     int64_t cells = cells_of(output);
@@ -261,8 +272,8 @@ static bool run_tiles(Run *run, const Block *slots, bool has_results) {
         if (run->share && output->kind != OUTPUT_CELLS)
             run->share->gather(run->share, partial_of(run, i, 1), partial_cells(output));
         if (run->first_chunk > 0) continue;
-        if (run->sweep.outputs[i].kind == OUTPUT_REDUCED) finish_reduced(run, i);
-        if (run->sweep.outputs[i].kind == OUTPUT_SUMMED) finish_summed(run, i);
+        if (output->kind == OUTPUT_REDUCED) (output->reduction == REDUCE_MEAN ? finish_means : finish_reduced)(run, i);
+        if (output->kind == OUTPUT_SUMMED) finish_summed(run, i);
     }
     return true;
 }

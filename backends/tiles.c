@@ -164,13 +164,8 @@ void fold_into(const Output *output, double *sums, int64_t first, const double *
         for (int64_t i = 0; i < count; i++) sums[i] = combine((ReduceOp)output->reduction, sums[i], parts[i]);
         return;
     }
-    // Knuth's two-sum
 #pragma omp simd
-    for (int64_t i = 0; i < count; i++) {
-        double sum = sums[i] + parts[i], added = sum - sums[i];
-        errors[i] += (sums[i] - (sum - added)) + (parts[i] - added);
-        sums[i] = sum;
-    }
+    for (int64_t i = 0; i < count; i++) ADD_EXACTLY(double, sums[i], errors[i], parts[i]);
 }
 
 // A short sum keeps every digit, as R's long double nearly does.
@@ -187,7 +182,11 @@ static void reduce(Worker *worker, const Step *step, Panel panel) {
     Tile x = input_tile(worker, step, 0, panel);
     ReduceOp op = (ReduceOp)step->variant;
     bool na_rm = step->options & SKIP_MISSING;
-    if (op == REDUCE_SUM && worker->sweep->pass->length * step->width <= SHORT_SUM) {
+    if (op == REDUCE_MEAN) {
+        int64_t per_column = step->kind == STEP_COL_REDUCE;
+        Mean *means = (Mean *)worker->sums[step->output] + per_column * panel.first;
+        worker->kernels->add_to_means(&worker->state, na_rm, means, per_column, x);
+    } else if (op == REDUCE_SUM && worker->sweep->pass->length * step->width <= SHORT_SUM) {
         add_each_cell(worker, step, x, panel.first);
     } else if (step->kind == STEP_REDUCE) {
         double part = worker->kernels->reduce_all(&worker->state, op, na_rm, x);

@@ -48,6 +48,16 @@ static double neutral_cell(const Node *node) {
     return node->form.variant == REDUCE_COUNT ? NA_REAL : reduce_identity((ReduceOp)node->form.variant);
 }
 
+// A mean has no neutral cell, so it skips NA, and a second term brings back what is missing in the chosen rows.
+static Node *masked_mean(Graph *graph, const Node *node, Node *mask, Node *x) {
+    Node *zero = node_constant(graph, T_REAL, 0, 1, 1), *missing = node_constant(graph, T_REAL, NA_REAL, 1, 1);
+    Node *mean = node_reduce(graph, node_op(node), REDUCE_MEAN, SKIP_MISSING, node_select(graph, mask, x, missing));
+    if (node->form.options & SKIP_MISSING) return mean;
+    Node *is_lost = node_binary(graph, BINARY_AND, mask, node_unary(graph, UNARY_IS_NA, x));
+    Node *lost = node_reduce(graph, node_op(node), REDUCE_SUM, 0, node_select(graph, is_lost, x, zero));
+    return node_binary(graph, BINARY_ADD, lost, mean);
+}
+
 Node *mask_instead_of_filter(Graph *graph, Node *node) {
     bool sums_rows = node_is(node, NODE_REDUCE) || node_is(node, NODE_COL_REDUCE) || node_is(node, NODE_ATA) ||
                      node_is(node, NODE_ATB);
@@ -62,6 +72,7 @@ Node *mask_instead_of_filter(Graph *graph, Node *node) {
     for (int i = 0; i < node_arity(node); i++) {
         Node *all_rows = unfiltered(&unfiltering, node_input(node, i));
         if (!all_rows) return NULL;
+        if (node->form.variant == REDUCE_MEAN) return masked_mean(graph, node, mask, all_rows);
         inputs[i] = node_select(graph, mask, all_rows, node_constant(graph, T_REAL, neutral_cell(node), 1, 1));
     }
     return node_intern(graph, node->form, inputs);

@@ -202,7 +202,8 @@ Node *node_solve(Graph *graph, Node *factors, bool transposed, Node *y) {
     return make(graph, form, factors, y);
 }
 
-static Node *mean(Graph *graph, NodeOp op, unsigned options, Node *x) {
+// A sum of integers is exact, and that of a product may be had without the product.
+static Node *sum_over_count(Graph *graph, NodeOp op, unsigned options, Node *x) {
     Node *sum = node_reduce(graph, op, REDUCE_SUM, options, x);
     int64_t terms = node_cells(x) / node_cells(sum);
     Node *count = options & SKIP_MISSING ? node_reduce(graph, op, REDUCE_COUNT, 0, x)
@@ -211,7 +212,8 @@ static Node *mean(Graph *graph, NodeOp op, unsigned options, Node *x) {
 }
 
 Node *node_reduce(Graph *graph, NodeOp op, ReduceOp reduction, unsigned options, Node *x) {
-    if (reduction == REDUCE_MEAN) return mean(graph, op, options, x);
+    if (reduction == REDUCE_MEAN && (node_type(x) != T_REAL || node_is_product(x)))
+        return sum_over_count(graph, op, options, x);
     Type type = reduction == REDUCE_SUM ? T_REAL : result_type(reduce_result(reduction), node_type(x));
     NodeForm form = {.op = op, .variant = reduction, .options = options, .cols = 1};
     form.type = op == NODE_ROW_WHICH ? T_INTEGER : type;

@@ -1,7 +1,7 @@
 // Reductions along rows and columns, the place of each row's extreme, and sums by group.
 #pragma once
 
-#include "backends/kernels/generic/elementwise.h"
+#include "backends/kernels/generic/means.h"
 
 // Folds the cells into running results. Lanes outside `counted` leave theirs alone.
 INLINE Vec fold(ReduceOp op, bool na_rm, Vec results, Vec cells, Mask counted) {
@@ -80,30 +80,21 @@ INLINE void reduce_each_row(KernelState *state, ReduceOp op, bool na_rm, double 
     }
 
 static void reduce_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
-    REDUCE_SWITCH(reduce_each_column)
-    for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++) {
-        double count = (double)x.rows;
-        if (na_rm) reduce_columns(state, REDUCE_COUNT, true, &count, tile_slice(x, 0, x.rows, j, 1));
-        out[j] /= count;
-    }
+    if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_column)
+    for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++)
+        out[j] = mean_value(mean_of_run(state, na_rm, x.data + j * x.stride, x.rows));
 }
 
 static void reduce_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
-    enum { CHUNK = 256 };
-    REDUCE_SWITCH(reduce_each_row)
-    for (int64_t i = 0; op == REDUCE_MEAN && i < x.rows; i += CHUNK) {
-        double counts[CHUNK];
-        Tile means = tile_of_vector(out + i, at_most(x.rows - i, CHUNK));
-        counts[0] = (double)x.cols;
-        if (na_rm) reduce_rows(state, REDUCE_COUNT, true, counts, tile_slice(x, i, means.rows, 0, x.cols));
-        binary(state, BINARY_DIVIDE, means, operand_of_tile(means), (Operand){counts, na_rm, 0});
-    }
+    if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_row)
+    if (op == REDUCE_MEAN) na_rm ? mean_of_each_row(state, true, out, x) : mean_of_each_row(state, false, out, x);
 }
 
 static double reduce_all(KernelState *state, ReduceOp op, bool na_rm, Tile x) {
     if (op == REDUCE_MEAN) {
-        double count = na_rm ? reduce_all(state, REDUCE_COUNT, true, x) : (double)(x.rows * x.cols);
-        return reduce_all(state, REDUCE_SUM, na_rm, x) / count;
+        Mean mean = {0};
+        add_to_means(state, na_rm, &mean, 0, x);
+        return mean_value(mean);
     }
     enum { CHUNK = 256 };
     double result = reduce_identity(op), parts[CHUNK];

@@ -19,6 +19,7 @@ const Kernels KERNELS_TABLE = {
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,
     .reduce_all = reduce_all,
+    .add_to_means = add_to_means,
     .which_in_rows = which_in_rows,
     .squared_gaps = squared_gaps,
     .add_by_group = add_by_group,

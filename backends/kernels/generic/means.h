@@ -1,0 +1,107 @@
+// Means along rows and columns. Each lane keeps the rounding errors of its sum.
+#pragma once
+
+#include "backends/kernels/generic/elementwise.h"
+
+// No tile's cells, times this, add up to more than a double holds.
+#define SHRINK 0x1p-40
+
+typedef struct Tally {
+    Vec sum, error, skipped;
+} Tally;
+
+INLINE void tally_add(Tally *tally, bool na_rm, Vec cells) {
+    if (na_rm) {
+        tally->skipped += vec_truth(vec_is_nan(cells));
+        cells = vec_where(vec_is_nan(cells), vec_of(0), cells);
+    }
+    ADD_EXACTLY(Vec, tally->sum, tally->error, cells);
+}
+
+INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const double *x, int64_t count) {
+    Tally tallies[BATCH] = {{{0}}}, *all = tallies;
+    int64_t i = 0;
+    for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
+        lookahead_fetch(&state->ahead, LANES / 2);
+        UNROLLED for (int k = 0; k < BATCH; k++) tally_add(&tallies[k], na_rm, vec_load(x + i + k * LANES) * scale);
+    }
+    UNROLLED for (int k = 1; k < BATCH; k++) {
+        tally_add(all, false, tallies[k].sum);
+        all->error += tallies[k].error;
+        all->skipped += tallies[k].skipped;
+    }
+    for (; i < count; i += LANES) tally_add(all, na_rm, vec_load_some(x + i, count - i) * scale);
+    return *all;
+}
+
+INLINE bool is_bounded(Tally tally) { return isfinite(vec_sum(tally.sum + tally.error)); }
+
+INLINE Mean mean_of_lanes(Tally tally, double scale, int64_t count) {
+    Mean mean = {.count = (double)count - vec_sum(tally.skipped)};
+    UNROLLED for (int lane = 0; lane < LANES; lane++) mean.sum += tally.sum[lane];
+    mean.sum = (mean.sum + vec_sum(tally.error)) / scale;
+    return mean;
+}
+
+static Mean mean_of_run(KernelState *state, bool na_rm, const double *x, int64_t count) {
+    Tally tally = na_rm ? tally_run(state, true, 1, x, count) : tally_run(state, false, 1, x, count);
+    if (is_bounded(tally)) return mean_of_lanes(tally, 1, count);
+    tally = tally_run(state, na_rm, SHRINK, x, count);
+    return is_bounded(tally) ? mean_of_lanes(tally, SHRINK, count)
+                             : (Mean){.count = 1, .unbounded = vec_sum(tally.sum)};
+}
+
+static void add_to_means(KernelState *state, bool na_rm, Mean *means, int64_t step, Tile x) {
+    for (int64_t j = 0; j < x.cols; j++)
+        mean_join(means + j * step, mean_of_run(state, na_rm, x.data + j * x.stride, x.rows));
+}
+
+// Each lane's (sum + error) / count, rounded once.
+INLINE Vec lane_means(Tally tally, int64_t terms) {
+    Vec count = vec_of((double)terms) - tally.skipped, rough = tally.sum / count;
+#ifdef FUSED_MULTIPLY_ADD
+    Vec rest = vec_fma(-rough, count, tally.sum);
+#else
+    Vec rest;
+    for (int lane = 0; lane < LANES; lane++) rest[lane] = fma(-rough[lane], count[lane], tally.sum[lane]);
+#endif
+    rest += tally.error;
+    return vec_where(vec_is_nan(rest), rough, rough + rest / count);
+}
+
+// For `vectors` vectors of rows, where a lone one may be partial.
+INLINE void tally_rows(KernelState *state, int vectors, bool na_rm, double scale, Tally *tallies, Tile x) {
+    int64_t lanes = vectors == 1 ? x.rows : LANES;
+    UNROLLED for (int k = 0; k < vectors; k++) tallies[k] = (Tally){{0}};
+    for (int64_t j = 0; j < x.cols; j++) {
+        lookahead_fetch(&state->ahead, 2);
+        UNROLLED for (int k = 0; k < vectors; k++)
+            tally_add(&tallies[k], na_rm, vec_load_some(x.data + j * x.stride + k * LANES, lanes) * scale);
+    }
+}
+
+// A lane whose error is NaN holds a cell that is not finite, or has overflowed.
+static Vec mend_row_means(KernelState *state, bool na_rm, Vec means, Vec errors, Tile x) {
+    Tally shrunk;
+    tally_rows(state, 1, na_rm, SHRINK, &shrunk, x);
+    return vec_where(vec_is_nan(errors), lane_means(shrunk, x.cols) / SHRINK, means);
+}
+
+INLINE void mean_of_row_block(KernelState *state, int vectors, bool na_rm, double *out, Tile x) {
+    Tally tallies[BATCH];
+    tally_rows(state, vectors, na_rm, 1, tallies, x);
+    UNROLLED for (int k = 0; k < vectors; k++) {
+        Tile rows = tile_slice(x, k * LANES, vectors == 1 ? x.rows : LANES, 0, x.cols);
+        Vec means = lane_means(tallies[k], x.cols);
+        if (UNLIKELY(mask_any(vec_is_nan(tallies[k].error))))
+            means = mend_row_means(state, na_rm, means, tallies[k].error, rows);
+        vec_store_some(out + k * LANES, means, rows.rows);
+    }
+}
+
+INLINE void mean_of_each_row(KernelState *state, bool na_rm, double *out, Tile x) {
+    int64_t i = 0;
+    for (; i + BATCH * LANES <= x.rows; i += BATCH * LANES)
+        mean_of_row_block(state, BATCH, na_rm, out + i, tile_slice(x, i, BATCH * LANES, 0, x.cols));
+    for (; i < x.rows; i += LANES) mean_of_row_block(state, 1, na_rm, out + i, tile_slice(x, i, x.rows - i, 0, x.cols));
+}
