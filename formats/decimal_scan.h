@@ -126,15 +126,24 @@ WIDE static inline Scanned scan_decimal_wide(const char *p, char point, bool *ha
     if (high >= 900) return (Scanned){0};
     digits += high * POWERS_OF_TEN[16];
     double size = (double)(int64_t)digits;
+    bool is_scaled = has_point;
+    // A short negative exponent only moves the point.
+    if ((*end | 0x20) == 'e' && end[1] == '-' && is_digit(end[2]) && (!is_digit(end[3]) || !is_digit(end[4]))) {
+        int64_t exponent = 0;
+        end = scan_count(end + 2, &exponent);
+        if ((*end | 0x20) == 'e') return (Scanned){0};
+        after += exponent;
+        is_scaled = true;
+    }
     bool rounded = after <= EXACT_POWER && (*end | 0x20) != 'e';
-    if (rounded && has_point) {
+    if (rounded && is_scaled) {
         *has_long |= digits >> 53 != 0;
         if (*has_long)
             rounded = divide_rounding((int64_t)digits, after, &size);
         else
             size /= REAL_POWERS_OF_TEN[after];
     }
-    if (!rounded) return finish_decimal(end, (Decimal){digits, (int)-after}, negative, has_point);
-    return (Scanned){end, real_from_bits(real_bits(size) | (uint64_t)negative << 63), !has_point};
+    if (!rounded) return finish_decimal(end, (Decimal){digits, (int)-after}, negative, is_scaled);
+    return (Scanned){end, real_from_bits(real_bits(size) | (uint64_t)negative << 63), !is_scaled};
 }
 #endif

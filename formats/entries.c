@@ -2,6 +2,7 @@
 #include "formats/entries.h"
 
 #include "formats/conversion.h"
+#include "formats/dealing.h"
 #include "formats/decimal_print.h"
 #include "formats/decimal_scan.h"
 
@@ -37,22 +38,34 @@ bool finish_line(Cursor *cursor, const char *p, int64_t column) {
 
 // ---- Reading
 
-// How the entries of a piece lie, which decides whether they need sorting.
-typedef struct Order {
-    bool by_row, by_col; // strictly ascending
-    int32_t greatest;
-} Order;
+// A part is a run of the file's entries that one thread goes through in order.
+enum { PART_LIMIT = 64, PIECES_PER_PART = 8, BATCH = 256 };
+
+typedef struct Entry {
+    int32_t row, col;
+    double value;
+} Entry;
 
 typedef struct Reading {
+    const Records *records;
+    Job alone; // for the inside of a part
     EntryRules rules;
-    int64_t count;
-    int32_t *i, *j;
-    double *values;
-    Order *orders;
-    Buffer *i_buffer, *j_buffer, *value_buffer, *order_buffer;
+    int64_t parts;
+    bool deals;                       // the entries have been counted
+    LineTally tallies[2][PART_LIMIT]; // of columns, and of rows
+    int32_t greatest[PART_LIMIT];     // index of either kind
+    atomic_bool columns_descend;
+    Dealer dealer;
 } Reading;
 
-static bool refuse_index(const Cursor *cursor, const EntryRules *rules, const char *p, int64_t column, int64_t limit) {
+typedef struct Part {
+    Reading *reading;
+    int64_t number;
+    int32_t last_col;
+} Part;
+
+__attribute__((cold, noinline)) static bool refuse_index(const Cursor *cursor, const EntryRules *rules, const char *p,
+                                                         int64_t column, int64_t limit) {
     if (word_length(p) == 0) return cursor_fail(cursor, p, column, "an index is missing");
     return cursor_fail(cursor, p, column, "\"%.*s\" is not an index from %d to %lld%s",
                        (int)smaller(word_length(p), 40), p, rules->base, (long long)limit - 1 + rules->base,
@@ -60,8 +73,9 @@ static bool refuse_index(const Cursor *cursor, const EntryRules *rules, const ch
 }
 
 // Returns where the next field begins.
-static inline const char *read_index(const Cursor *cursor, const EntryRules *rules, const char *p, int64_t column,
-                                     int64_t limit, int32_t *index) {
+__attribute__((always_inline)) static inline const char *read_index(const Cursor *cursor, const EntryRules *rules,
+                                                                    const char *p, int64_t column, int64_t limit,
+                                                                    int32_t *index) {
     int64_t number = 0;
     const char *end = scan_count(p, &number);
     number -= rules->base;
@@ -75,113 +89,116 @@ static inline const char *read_index(const Cursor *cursor, const EntryRules *rul
     return *end == rules->sep ? skip_blanks(end + 1) : end;
 }
 
-static inline int64_t place_of(int32_t major, int32_t minor) { return (int64_t)major << 32 | minor; }
-
-static void note_order(const Reading *reading, int64_t first, int64_t end, Order *order) {
-    const int32_t *i = reading->i, *j = reading->j;
-    Order found = *order;
-    for (int64_t k = first; k < end; k++) {
-        found.by_row &= k == first || place_of(i[k], j[k]) > place_of(i[k - 1], j[k - 1]);
-        found.by_col &= k == first || place_of(j[k], i[k]) > place_of(j[k - 1], i[k - 1]);
-        found.greatest = (int32_t)larger(found.greatest, larger(i[k], j[k]));
+// Entries are parsed a batch ahead of their use, whose scattered stores would hold up the parsing.
+static bool parse_batch(Cursor *cursor, const EntryRules rules, bool places_only, Entry *entries, int64_t count) {
+    for (Entry *entry = entries; entry < entries + count; entry++) {
+        if (!cursor_expect_record(cursor)) return false;
+        const char *p = read_index(cursor, &rules, skip_blanks(cursor->at), 1, rules.rows, &entry->row);
+        if (p) p = read_index(cursor, &rules, p, 2, rules.cols, &entry->col);
+        entry->value = 1;
+        if (p && places_only) {
+            cursor_leave_line(cursor, find_line_end(cursor->at));
+            continue;
+        }
+        if (p && rules.valued) p = read_number(cursor, p, 3, &entry->value);
+        if (!p || !finish_line(cursor, p, 3 + rules.valued)) return false;
     }
-    *order = found;
+    return true;
+}
+
+// Returns the new count.
+static int64_t add_mirror_images(Mirror mirror, Entry *entries, int64_t count) {
+    for (const Entry *entry = entries, *end = entries + count; entry < end; entry++)
+        if (entry->row != entry->col)
+            entries[count++] = (Entry){entry->col, entry->row, mirror == MIRROR_NEGATED ? -entry->value : entry->value};
+    return count;
+}
+
+static bool count_batch(Part *part, const Entry *entries, int64_t count, Status *status) {
+    Reading *reading = part->reading;
+    LineTally *cols = &reading->tallies[false][part->number], *rows = &reading->tallies[true][part->number];
+    int32_t greatest = reading->greatest[part->number], last_col = part->last_col;
+    bool descends = false;
+    for (const Entry *entry = entries; entry < entries + count; last_col = entry++->col) {
+        if (!tally_add(rows, entry->row, status) || !tally_add(cols, entry->col, status)) return false;
+        greatest = (int32_t)larger(greatest, larger(entry->row, entry->col));
+        descends |= entry->col < last_col;
+    }
+    reading->greatest[part->number] = greatest;
+    part->last_col = last_col;
+    if (descends && !reading->columns_descend) reading->columns_descend = true;
+    return true;
+}
+
+static bool deal_batch(const Part *part, const Entry *entries, int64_t count) {
+    const Dealer dealer = part->reading->dealer;
+    bool by_row = dealer.block.by_row;
+    for (const Entry *entry = entries; entry < entries + count; entry++)
+        if (!dealer_put(&dealer, part->number, by_row ? entry->row : entry->col, by_row ? entry->col : entry->row,
+                        entry->value))
+            return false;
+    return true;
 }
 
 static bool read_piece(void *context, Visit *visit) {
-    const Reading *reading = context;
-    const EntryRules rules = reading->rules;
+    Part *part = context;
+    const Reading *reading = part->reading;
     Cursor *cursor = &visit->cursor;
-    for (int64_t k = visit->row; k < visit->row + visit->count; k++) {
-        if (!cursor_expect_record(cursor)) return false;
-        const char *p = read_index(cursor, &rules, skip_blanks(cursor->at), 1, rules.rows, &reading->i[k]);
-        if (p) p = read_index(cursor, &rules, p, 2, rules.cols, &reading->j[k]);
-        reading->values[k] = 1;
-        if (p && rules.valued) p = read_number(cursor, p, 3, &reading->values[k]);
-        if (!p || !finish_line(cursor, p, 3 + rules.valued)) return false;
+    Entry entries[2 * BATCH];
+    for (int64_t left = visit->count; left > 0; left -= BATCH) {
+        int64_t count = smaller(left, BATCH);
+        if (!parse_batch(cursor, reading->rules, !reading->deals, entries, count)) return false;
+        if (reading->rules.mirror != MIRROR_NONE) count = add_mirror_images(reading->rules.mirror, entries, count);
+        if (!reading->deals && !count_batch(part, entries, count, cursor->status)) return false;
+        if (reading->deals && !deal_batch(part, entries, count)) return refuse_changed(cursor->input, cursor->status);
     }
-    reading->orders[visit->piece] = (Order){true, true, -1};
-    note_order(reading, visit->row, visit->row + visit->count, &reading->orders[visit->piece]);
     return true;
 }
 
-static Order overall_order(const Reading *reading, const Records *records) {
-    Order all = {true, true, -1};
-    for (int64_t piece = 0; piece < records->piece_count; piece++) {
-        Order order = reading->orders[piece];
-        int64_t first = records->pieces[piece].first;
-        if (piece > 0) note_order(reading, first - 1, first + 1, &order);
-        all = (Order){all.by_row && order.by_row, all.by_col && order.by_col,
-                      (int32_t)larger(all.greatest, order.greatest)};
-    }
-    return all;
+static bool visit_part(void *context, const JobTask *task) {
+    Reading *reading = context;
+    int64_t count = reading->records->count, first = count * task->index / reading->parts;
+    return records_visit(reading->records, &reading->alone, first, count * (task->index + 1) / reading->parts - first,
+                         read_piece, &(Part){reading, task->index}, task->status);
 }
 
-static void add_mirrored(Reading *reading) {
-    for (int64_t k = 0, given = reading->count; k < given; k++) {
-        if (reading->i[k] == reading->j[k]) continue;
-        reading->i[reading->count] = reading->j[k];
-        reading->j[reading->count] = reading->i[k];
-        reading->values[reading->count++] =
-            reading->rules.mirror == MIRROR_NEGATED ? -reading->values[k] : reading->values[k];
-    }
-}
-
-// Entries that are already in order become the block's own arrays.
-static bool adopt_sorted(const Reading *reading, Pool *pool, SparseBlock *block, Status *status) {
-    int64_t lines = sparse_lines(block), line = 0;
-    Buffer *starts = buffer_new(pool, lines + 1, sizeof(int64_t), status);
-    if (!starts) return false;
-    Buffer *indices = buffer_retain(block->by_row ? reading->j_buffer : reading->i_buffer);
-    *block = (SparseBlock){block->rows,  block->cols,   block->by_row,
-                           starts->data, indices->data, reading->values,
-                           starts,       indices,       buffer_retain(reading->value_buffer)};
-    const int32_t *major = block->by_row ? reading->i : reading->j;
-    for (int64_t k = 0; k < reading->count; k++)
-        while (line <= major[k]) block->starts[line++] = k;
-    while (line <= lines) block->starts[line++] = reading->count;
-    return true;
-}
-
-static bool compress(MatrixReader *reader, Reading *reading, Order order, Status *status) {
-    const Job *job = &reader->job;
-    const EntryRules *rules = &reading->rules;
-    int64_t rows = reader->info.rows = rules->rows < 0 ? order.greatest + 1 : rules->rows;
-    int64_t cols = reader->info.cols = rules->cols < 0 ? order.greatest + 1 : rules->cols;
-    reader->info.sparse = true;
+static SparseBlock settle_shape(Reading *reading) {
+    EntryRules *rules = &reading->rules;
+    int64_t greatest = -1;
+    for (int64_t part = 0; part < reading->parts; part++) greatest = larger(greatest, reading->greatest[part]);
+    int64_t rows = rules->rows = rules->rows < 0 ? greatest + 1 : rules->rows;
+    int64_t cols = rules->cols = rules->cols < 0 ? greatest + 1 : rules->cols;
     // The offsets of a long, nearly empty side would outweigh the entries.
-    bool by_row = larger(rows, cols) > reading->count && rows != cols ? rows < cols : !order.by_col;
-    if (rules->mirror == MIRROR_NONE && (by_row ? order.by_row : order.by_col)) {
-        reader->whole.sparse = (SparseBlock){rows, cols, by_row};
-        return adopt_sorted(reading, job->pool, &reader->whole.sparse, status);
-    }
-    if (rules->mirror != MIRROR_NONE) add_mirrored(reading);
-    Triplets triplets = {rows, cols, reading->count, reading->i, reading->j, 0, reading->values, REPEATS_ADD};
-    return sparse_from_triplets(job->pool, job->threads, &triplets, by_row, &reader->whole.sparse, status);
+    bool is_lopsided = larger(rows, cols) > reading->records->count && rows != cols;
+    return (SparseBlock){rows, cols, is_lopsided ? rows < cols : reading->columns_descend};
 }
 
-static bool allocate_entries(Reading *reading, Pool *pool, int64_t pieces, Status *status) {
-    int64_t room = reading->count * (reading->rules.mirror == MIRROR_NONE ? 1 : 2);
-    reading->i_buffer = buffer_new(pool, room, sizeof(int32_t), status);
-    reading->j_buffer = buffer_new(pool, room, sizeof(int32_t), status);
-    reading->value_buffer = buffer_new(pool, room, sizeof(double), status);
-    reading->orders = array_new(pool, pieces, sizeof(Order), &reading->order_buffer, status);
-    if (!reading->i_buffer || !reading->j_buffer || !reading->value_buffer || !reading->orders) return false;
-    reading->i = reading->i_buffer->data;
-    reading->j = reading->j_buffer->data;
-    reading->values = reading->value_buffer->data;
-    return true;
+static bool read_twice(MatrixReader *reader, Reading *reading, Status *status) {
+    const Job *job = &reader->job;
+    if (!job_run(job, (Loop){"counting", reading->parts, reading, visit_part}, status)) return false;
+    SparseBlock shape = settle_shape(reading);
+    reader->info.rows = shape.rows;
+    reader->info.cols = shape.cols;
+    reader->info.sparse = reading->deals = true;
+    return dealer_open(job->pool, shape, reading->tallies[shape.by_row], reading->parts, &reading->dealer, status) &&
+           job_run(job, (Loop){"reading", reading->parts, reading, visit_part}, status) &&
+           (dealer_is_full(&reading->dealer) || refuse_changed(reader->source.parts, status)) &&
+           dealer_finish(job, &reading->dealer, &reader->whole.sparse, status);
 }
 
 bool read_entries(MatrixReader *reader, const Records *records, EntryRules rules, Status *status) {
-    Reading reading = {rules, records->count};
-    bool ok = allocate_entries(&reading, reader->job.pool, records->piece_count, status) &&
-              records_visit(records, &reader->job, 0, records->count, read_piece, &reading, status) &&
-              compress(reader, &reading, overall_order(&reading, records), status);
-    buffer_release(reading.i_buffer);
-    buffer_release(reading.j_buffer);
-    buffer_release(reading.value_buffer);
-    buffer_release(reading.order_buffer);
+    Reading reading = {records, job_alone(&reader->job), rules,
+                       smaller(records->piece_count / PIECES_PER_PART + 1, PART_LIMIT)};
+    for (int64_t part = 0; part < reading.parts; part++) {
+        reading.tallies[false][part] = reading.tallies[true][part] = (LineTally){{reader->job.pool}};
+        reading.greatest[part] = -1;
+    }
+    bool ok = read_twice(reader, &reading, status);
+    for (int64_t part = 0; part < reading.parts; part++) {
+        bytes_release(&reading.tallies[false][part].counts);
+        bytes_release(&reading.tallies[true][part].counts);
+    }
+    dealer_close(&reading.dealer);
     return ok;
 }
 

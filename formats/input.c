@@ -26,6 +26,10 @@ static bool cannot_read(const Input *input, Status *status) {
 
 // ---- Reading
 
+bool refuse_changed(const Input *input, Status *status) {
+    return status_fail(status, "'%s' was changed while it was being read", input->name);
+}
+
 static bool is_unchanged(const Input *input, int fd) {
     struct stat now;
     const struct stat *seen = &input->seen;
@@ -41,8 +45,7 @@ static bool read_range(const Input *input, int fd, int64_t offset, int64_t lengt
         if (got == 0) break;
         done += larger(got, 0);
     }
-    return (done == length && (input->spooled || is_unchanged(input, fd))) ||
-           status_fail(status, "'%s' was changed while it was being read", input->name);
+    return (done == length && (input->spooled || is_unchanged(input, fd))) || refuse_changed(input, status);
 }
 
 static bool holds_range(const Input *input, int64_t offset, int64_t length, Status *status) {

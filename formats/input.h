@@ -34,6 +34,8 @@ void source_close(Source *source);
 bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status);
 // The same, at the end of `into`.
 bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *into, Status *status);
+// Fails, for a file that no longer holds what it did.
+bool refuse_changed(const Input *input, Status *status);
 // Where the text begins: after a byte-order mark.
 int64_t input_text_start(const Input *input);
 // The number of the line that holds this byte, from 1.

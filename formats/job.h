@@ -35,6 +35,9 @@ bool job_run(const Job *job, Loop loop, Status *status);
 // Fails where the host has asked for an interrupt.
 bool job_may_go_on(const Job *job, Status *status);
 
+// For work inside a task, or on a thread of a pass.
+static inline Job job_alone(const Job *job) { return (Job){job->pool, 1, job->piece_bytes, job->attention}; }
+
 // How many rows of this size make a task.
 static inline int64_t job_rows_per_task(const Job *job, int64_t row_bytes) {
     return larger(1, job->piece_bytes / larger(1, row_bytes));

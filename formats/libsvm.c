@@ -83,7 +83,7 @@ static bool read_piece(void *context, Visit *visit) {
     }
     if (!reading.block) *tally = (Tally){reading.next, reading.cols};
     return !reading.block || (reading.next == reading.end && reading.cols <= reading.block->cols) ||
-           status_fail(visit->cursor.status, "'%s' was changed while it was being read", visit->cursor.input->name);
+           refuse_changed(visit->cursor.input, visit->cursor.status);
 }
 
 static bool visit_rows(const MatrixReader *reader, int64_t first, int64_t count, Tally *tallies, SparseBlock *block,

@@ -107,11 +107,6 @@ bool cursor_pass_blank_lines(Cursor *cursor) {
     return cursor->at < cursor->end;
 }
 
-bool cursor_expect_record(Cursor *cursor) {
-    return cursor_find_record(cursor) ||
-           status_fail(cursor->status, "'%s' was changed while it was being read", cursor->input->name);
-}
-
 const char *cursor_closing_quote(const Cursor *cursor, const char *p) {
     for (char quote = *p++;; p++) {
         p = memchr(p, quote, (size_t)(cursor->end - p));

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/input.h"
+#include "formats/wide.h"
 
 typedef struct Syntax {
     char sep;       // between fields; 0 for any run of spaces and tabs
@@ -44,6 +45,23 @@ static inline const char *skip_blanks(const char *p) {
     return p;
 }
 
+// Looks at 32 bytes at a time, so that lines of uneven length cost no unforeseen branch.
+static inline const char *find_line_end(const char *p) {
+#ifdef __SSE2__
+    for (;; p += 32) {
+        uint32_t ends = 0;
+        for (int half = 0; half < 2; half++) {
+            __m128i text = _mm_loadu_si128((const __m128i *)p + half);
+            __m128i found = _mm_cmpeq_epi8(text, _mm_set1_epi8('\n')) | _mm_cmpeq_epi8(text, _mm_set1_epi8('\r'));
+            ends |= (uint32_t)_mm_movemask_epi8(found) << 16 * half;
+        }
+        if (ends) return p + __builtin_ctz(ends);
+    }
+#else
+    return p + strcspn(p, "\r\n");
+#endif
+}
+
 // Moves to the start of the line after the one that holds p.
 static inline void cursor_leave_line(Cursor *cursor, const char *p) {
     while (!is_line_end(*p)) p++;
@@ -61,7 +79,10 @@ static inline bool cursor_find_record(Cursor *cursor) {
 }
 
 // The same for a record that the index has counted, which only a changed file can lack.
-bool cursor_expect_record(Cursor *cursor);
+static inline bool cursor_expect_record(Cursor *cursor) {
+    return cursor_find_record(cursor) || refuse_changed(cursor->input, cursor->status);
+}
+
 // Moves past the record at the cursor. Is false, and stays, where the text ends inside a quote.
 bool cursor_skip_record(Cursor *cursor);
 // The quote that closes the one at p, or NULL.
