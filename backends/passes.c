@@ -130,17 +130,26 @@ static bool prepare(Run *run, const Block *slots) {
 
 static int64_t spare_cells(const Sweep *sweep) { return sweep->scratch_stride > WIDE ? sweep->scratch_stride : WIDE; }
 
+// A step of the pass loads, computes and stores at the most.
+static int64_t formula_cells(const Pass *pass) {
+    return (int64_t)pass->formula_slots * SLOT_CELLS +
+           whole_lines((3L * pass->step_count + 1) * (int64_t)(sizeof(FormulaStep) / sizeof(double)));
+}
+
 static int64_t worker_cells(const Sweep *sweep) {
     const Pass *pass = sweep->pass;
     int64_t tables = pass->step_count * (int64_t)(sizeof(Operand) / sizeof(double)) + pass->output_count;
-    return (pass->scratch_columns + 1) * sweep->scratch_stride + spare_cells(sweep) + whole_lines(tables);
+    return (pass->scratch_columns + 1) * sweep->scratch_stride + spare_cells(sweep) + formula_cells(pass) +
+           whole_lines(tables);
 }
 
 static Worker worker_in(const Sweep *sweep, double *memory) {
     Worker worker = {sweep, sweep->machine->kernels, .scratch = memory};
     worker.spare = memory + sweep->pass->scratch_columns * sweep->scratch_stride;
     worker.numbers = (int32_t *)(worker.spare + spare_cells(sweep));
-    worker.registers = (Operand *)(worker.spare + spare_cells(sweep) + sweep->scratch_stride);
+    worker.slots = worker.spare + spare_cells(sweep) + sweep->scratch_stride;
+    worker.program = (FormulaStep *)(worker.slots + (int64_t)sweep->pass->formula_slots * SLOT_CELLS);
+    worker.registers = (Operand *)(worker.slots + formula_cells(sweep->pass));
     worker.sums = (double **)(worker.registers + sweep->pass->step_count);
     kernel_state_reset(&worker.state);
     for (int i = 0; i < sweep->pass->step_count; i++) {

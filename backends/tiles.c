@@ -1,5 +1,5 @@
 // Takes one tile through the steps of a pass.
-#include "backends/tiles.h"
+#include "backends/registers.h"
 
 #include <string.h>
 
@@ -7,60 +7,13 @@
 #include "backends/sparse/structure.h"
 #include "optimizer/node.h"
 
-enum { SHORT_SUM = 1024 };
-
-// The columns that a step works on now.
-typedef struct Panel {
-    int64_t first, count;
-} Panel;
-
-// ---- Registers
-
-static int place_of(const Worker *worker, const Step *step) { return (int)(step - worker->sweep->steps); }
-static const Step *input_step(const Worker *worker, const Step *step, int k) {
-    return &worker->sweep->steps[step->inputs[k]];
-}
-
-// An input's columns from `first`. One that is a single column stands for every column.
-static Operand operand(const Worker *worker, const Step *step, int k, int64_t first) {
-    const Step *input = input_step(worker, step, k);
-    Operand x = worker->registers[step->inputs[k]];
-    if (input->width == 1) return (Operand){x.data, x.row_step, 0};
-    if (!input->holds_panel) x.data += first * x.col_step;
-    return x;
-}
-
-static Tile tile_in(const Worker *worker, const Step *step, Panel panel) {
-    Operand x = worker->registers[place_of(worker, step)];
-    int64_t stride = step->width == 1 ? worker->rows : x.col_step;
-    return (Tile){(double *)x.data + (step->holds_panel ? 0 : panel.first * stride), worker->rows, panel.count, stride};
-}
-
-// The input's part of the panel, or all of an input that the run does not go through.
-static Panel panel_of(const Step *input, const Step *step, Panel panel) {
-    return input->width == step->span && step->kind != STEP_MULTIPLY ? panel : (Panel){0, input->width};
-}
-
-static Tile input_tile(const Worker *worker, const Step *step, int k, Panel panel) {
-    const Step *input = input_step(worker, step, k);
-    return tile_in(worker, input, panel_of(input, step, panel));
-}
+// ---- Sources
 
 static const int32_t *input_numbers(Worker *worker, const Step *step, int k) {
     Tile column = tile_in(worker, input_step(worker, step, k), (Panel){0, 1});
     worker->kernels->store_ints(worker->numbers, 1, worker->rows, column);
     return worker->numbers;
 }
-
-static const Block *source_of(const Worker *worker, const Step *step) {
-    return &worker->sweep->sources[place_of(worker, step)];
-}
-
-static Block source_part(const Worker *worker, const Step *step, Panel panel) {
-    return block_slice(*source_of(worker, step), worker->row, worker->rows, panel.first, panel.count);
-}
-
-// ---- Sources
 
 void load_block(const Kernels *kernels, Tile out, const Block *block) {
     Operand x = operand_of_block(block);
@@ -140,10 +93,8 @@ static void reduce_rows(Worker *worker, const Step *step, Panel panel) {
     const Kernels *kernels = worker->kernels;
     Tile out = tile_in(worker, step, (Panel){0, 1});
     ReduceOp op = (ReduceOp)step->variant;
-    kernels->reduce_rows(&worker->state, op, step->options & SKIP_MISSING, panel.first == 0 ? out.data : worker->spare,
-                         input_tile(worker, step, 0, panel));
-    if (panel.first > 0)
-        kernels->binary(&worker->state, reduce_combiner(op), out, operand_of_tile(out), (Operand){worker->spare, 1, 0});
+    (panel.first == 0 ? kernels->reduce_rows : kernels->fold_rows)(&worker->state, op, step->options & SKIP_MISSING,
+                                                                   out.data, input_tile(worker, step, 0, panel));
 }
 
 static double combine(ReduceOp op, double x, double y) {
@@ -168,7 +119,6 @@ void fold_into(const Output *output, double *sums, int64_t first, const double *
     for (int64_t i = 0; i < count; i++) ADD_EXACTLY(double, sums[i], errors[i], parts[i]);
 }
 
-// A short sum keeps every digit, as R's long double nearly does.
 static void add_each_cell(Worker *worker, const Step *step, Tile x, int64_t first) {
     for (int64_t j = 0; j < x.cols; j++)
         for (const double *cell = x.data + j * x.stride, *end = cell + x.rows; cell < end; cell++)
@@ -186,7 +136,7 @@ static void reduce(Worker *worker, const Step *step, Panel panel) {
         int64_t per_column = step->kind == STEP_COL_REDUCE;
         Mean *means = (Mean *)worker->sums[step->output] + per_column * panel.first;
         worker->kernels->add_to_means(&worker->state, na_rm, means, per_column, x);
-    } else if (op == REDUCE_SUM && worker->sweep->pass->length * step->width <= SHORT_SUM) {
+    } else if (op == REDUCE_SUM && is_short_sum(worker->sweep->pass, step)) {
         add_each_cell(worker, step, x, panel.first);
     } else if (step->kind == STEP_REDUCE) {
         double part = worker->kernels->reduce_all(&worker->state, op, na_rm, x);
@@ -330,10 +280,20 @@ static void run_step(Worker *worker, const Step *step, Panel panel) {
     case STEP_GROUP_SUMS: add_by_group(worker, step, panel); break;
     default: fill_register(worker, step, panel);
     }
-    if (!worker->state.warnings) return;
-#pragma omp atomic
-    worker->sweep->warnings[place_of(worker, step)] |= worker->state.warnings;
+    note_warnings(worker, place_of(worker, step), worker->state.warnings);
     worker->state.warnings = 0;
+}
+
+// Runs a step, or the formula that it starts, and returns the next. A panel with no columns stands for all of them.
+static const Step *run_next(Worker *worker, const Step *step, const Step *end, Panel panel) {
+    const Step *next = step + 1;
+    while (next < end && same_formula(step, next)) next++;
+    if (panel.count == 0) panel.count = step->width;
+    if (step->formula_width > 0)
+        run_formula(worker, step, next, panel);
+    else
+        run_step(worker, step, panel);
+    return next;
 }
 
 enum { SHORT_GAP_CELLS = 64 };
@@ -359,13 +319,16 @@ void run_tile(Worker *worker) {
     const Step *step = worker->sweep->steps, *end = step + worker->sweep->pass->step_count;
     if (worker->sweep->looks_ahead) look_ahead(worker);
     while (step < end) {
+        if (step->span == 0) {
+            step = run_next(worker, step, end, (Panel){0});
+            continue;
+        }
         const Step *run_end = step + 1;
         while (run_end < end && same_run(step, run_end)) run_end++;
-        if (step->span == 0) run_step(worker, step, (Panel){0, step->width});
         for (int64_t first = 0; first < step->span; first += PANEL_COLUMNS) {
             if (first > 0 && must_stop(worker->sweep)) return; // a very wide tile takes long
             Panel panel = {first, step->span - first < PANEL_COLUMNS ? step->span - first : PANEL_COLUMNS};
-            for (const Step *member = step; member < run_end; member++) run_step(worker, member, panel);
+            for (const Step *member = step; member < run_end;) member = run_next(worker, member, run_end, panel);
         }
         step = run_end;
     }

@@ -28,6 +28,8 @@ typedef struct Worker {
     Operand *registers;
     double **sums; // the current chunk's, for each output. A reduced sum is followed by its rounding errors.
     double *scratch;
+    FormulaStep *program; // room for any formula of the pass
+    double *slots;
     double *spare;    // for one column, or WIDE cells
     int32_t *numbers; // for one column
     int64_t row, rows;

@@ -18,6 +18,13 @@ void lower_task(Draft *draft, Item *target);
 // Stores a node that the pass streams anyway.
 void lower_store(Draft *draft, Item *item, bool flipped);
 
+// ---- formulas.c
+
+// Decides which steps form formulas. Stages and spans must be known.
+void assign_phases(Draft *draft);
+// Decides where each value of a formula is kept, once the steps are in their final order.
+void assign_slots(Draft *draft);
+
 // ---- layout.c
 
 // Orders the steps into runs, gives the registers their scratch, and cuts the rows into tiles and chunks.

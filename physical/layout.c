@@ -8,6 +8,7 @@ enum {
     CACHE_CELLS = 40000, // doubles of a core's second-level cache that a tile should use
     SCRATCH_CELLS = 1 << 19,
     TILE_UNIT = 16,
+    STRIP_UNIT = 96, // rows that make whole strips of a formula on every instruction set
     OVERLAP_TILE_ROWS = 96,
     FEWEST_TILE_ROWS = 256,
     MOST_TILE_ROWS = 1024,
@@ -104,6 +105,8 @@ static int compare_steps(const void *left, const void *right) {
     const Step *a = left, *b = right;
     if (a->stage != b->stage) return a->stage < b->stage ? -1 : 1;
     if (a->span != b->span) return a->span < b->span ? -1 : 1;
+    if (a->phase != b->phase) return a->phase < b->phase ? -1 : 1;
+    if (a->formula_width != b->formula_width) return a->formula_width < b->formula_width ? -1 : 1;
     return a->scratch < b->scratch ? -1 : 1;
 }
 
@@ -122,21 +125,25 @@ static void sort_into_runs(Draft *draft) {
 // ---- Registers
 
 static bool has_scratch(const Step *step) {
-    return step->kind > STEP_COLUMNS && !step_is_alias(step) && !step_is_sink(step);
+    return step->kind > STEP_COLUMNS && !step_is_alias(step) && !step_is_sink(step) && !step->stays_in_formula;
 }
 
-static int end_of_run(const Draft *draft, int index) {
+// For each step, the last of those that are together with it.
+static int *find_ends(const Draft *draft, bool (*are_together)(const Step *, const Step *)) {
     const Step *steps = draft->steps.items;
-    while (index + 1 < draft->steps.count && same_run(&steps[index], &steps[index + 1])) index++;
-    return index;
+    int count = draft->steps.count, *ends = SCRATCH(draft->request->graph->rt, int, count);
+    for (int i = count - 1; i >= 0; i--)
+        ends[i] = i + 1 < count && are_together(&steps[i], &steps[i + 1]) ? ends[i + 1] : i;
+    return ends;
 }
 
 // The last step during which each register is needed. One that is not a panel lasts through the runs that read it.
 static int *find_last_uses(Draft *draft) {
     Step *steps = draft->steps.items;
     int *last = SCRATCH(draft->request->graph->rt, int, draft->steps.count);
+    const int *run_ends = find_ends(draft, same_run), *formula_ends = find_ends(draft, same_formula);
     for (int i = 0; i < draft->steps.count; i++) {
-        last[i] = i;
+        last[i] = formula_ends[i];
         steps[i].holds_panel = has_scratch(&steps[i]) && steps[i].span == steps[i].width;
         for (int k = 0; k < STEP_INPUT_LIMIT && steps[i].inputs[k] != NONE; k++)
             if (!same_run(&steps[i], &steps[steps[i].inputs[k]])) steps[steps[i].inputs[k]].holds_panel = false;
@@ -144,7 +151,7 @@ static int *find_last_uses(Draft *draft) {
     for (int i = draft->steps.count - 1; i >= 0; i--)
         for (int k = 0; k < STEP_INPUT_LIMIT && steps[i].inputs[k] != NONE; k++) {
             int input = steps[i].inputs[k];
-            int until = steps[input].holds_panel ? i : end_of_run(draft, i);
+            int until = steps[input].holds_panel || steps[i].span == 0 ? formula_ends[i] : run_ends[i];
             if (k == 0 && step_is_alias(&steps[i]) && last[i] > until) until = last[i];
             if (until > last[input]) last[input] = until;
         }
@@ -162,7 +169,7 @@ static bool can_take_over(const Step *steps, const int *last, int index, int own
     if (steps[owner].holds_panel != step->holds_panel || last[owner] > index) return false;
     if (step->span > 0 && !step->holds_panel) return !same_run(step, &steps[last[owner]]);
     if (last[owner] < index) return true;
-    if (step->kind < STEP_UNARY || step->kind > STEP_SELECT) return false;
+    if (step->kind < STEP_UNARY || step->kind > STEP_SELECT || step->formula_width > 0) return false;
     for (int k = 0; k < STEP_INPUT_LIMIT && step->inputs[k] != NONE; k++)
         if (step_is_alias(&steps[step->inputs[k]])) return false;
     return true;
@@ -221,9 +228,10 @@ static int64_t choose_tile_rows(const Draft *draft) {
     if (pass->scratch_columns * rows > SCRATCH_CELLS) rows = SCRATCH_CELLS / pass->scratch_columns;
     if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
     // A short pass is cut finer for the threads' sake, but not so fine that reading, where that is its work, suffers.
-    int64_t fewest = mostly_reads && rows >= FEWEST_TILE_ROWS ? FEWEST_TILE_ROWS : 4L * TILE_UNIT;
+    int64_t fewest = mostly_reads && rows >= FEWEST_TILE_ROWS ? FEWEST_TILE_ROWS : STRIP_UNIT;
     if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && !pass->wide_product)
         rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, fewest, rows);
+    if (rows >= STRIP_UNIT) return (rows + STRIP_UNIT / 2) / STRIP_UNIT * STRIP_UNIT;
     return clamp(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);
 }
 
@@ -242,7 +250,9 @@ void lay_out(Draft *draft) {
     Pass *pass = &draft->pass;
     flatten(draft);
     assign_stages(draft);
+    assign_phases(draft);
     sort_into_runs(draft);
+    assign_slots(draft);
     assign_scratch(draft);
     pass->cycles += (double)pass->length * (double)columns_read(draft);
     pass->calls_blas = has_wide_product(draft);

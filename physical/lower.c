@@ -16,6 +16,7 @@ static Step step_for(const Item *item, StepKind kind, int64_t width) {
                   .inputs = {NONE, NONE, NONE},
                   .node = slot_of(item),
                   .output = NONE,
+                  .formula_slot = NONE,
                   .width = width,
                   .scratch = NONE,
                   .view.slot = NONE};

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/block.h"
+#include "runtime/scalar.h"
 
 enum { NONE = -1, STEP_INPUT_LIMIT = 3 };
 
@@ -70,10 +71,14 @@ typedef struct Step {
     bool is_integer;          // the result is
     bool is_row;              // the register is one row, which stands for every row
     bool holds_panel;         // the register holds only the current panel
+    bool stays_in_formula;    // only its formula reads it, so it has no register
     int32_t inputs[STEP_INPUT_LIMIT];
-    int32_t node;   // the slot of the node that it computes
-    int32_t output; // of a sink, counted within the pass
-    int32_t stage;  // steps of one stage and span form a run
+    int32_t node;          // the slot of the node that it computes
+    int32_t output;        // of a sink, counted within the pass
+    int32_t stage;         // steps of one stage and span form a run
+    int32_t phase;         // within a run, steps of one phase and formula width form a formula
+    int32_t formula_slot;  // or NONE
+    int64_t formula_width; // 0 where it is in no formula
     int64_t width;
     int64_t span;    // the columns that it goes through by panels, or 0
     int64_t scratch; // the register's first column in a thread's scratch, or NONE
@@ -88,6 +93,32 @@ static inline bool step_is_alias(const Step *step) {
 }
 static inline bool same_run(const Step *a, const Step *b) {
     return a->span > 0 && a->span == b->span && a->stage == b->stage;
+}
+
+static inline bool same_formula(const Step *a, const Step *b) {
+    return a->formula_width > 0 && a->formula_width == b->formula_width && a->phase == b->phase &&
+           a->stage == b->stage && a->span == b->span;
+}
+
+static inline bool step_is_square(const Step *step) {
+    return step->kind == STEP_BINARY && step->variant == BINARY_MULTIPLY && step->inputs[0] == step->inputs[1];
+}
+
+// The input whose columns the step goes through.
+static inline int step_main_input(const Step *step) {
+    return step->kind == STEP_PUT_PRODUCT || (step->kind == STEP_CROSS && step->count > step->width);
+}
+
+// The input that a formula's step takes in the accumulator, which before it holds the value of the step `held`.
+static inline int step_accumulated_input(const Step *step, int held) {
+    bool is_reversible = step->kind == STEP_BINARY && step->variant <= BINARY_DIVIDE;
+    return is_reversible ? step->inputs[1] == held && step->inputs[0] != held : step_main_input(step);
+}
+
+// The step whose value the accumulator holds after this one.
+static inline int step_leaves_accumulated(const Step *steps, int index) {
+    const Step *step = &steps[index];
+    return step->kind <= STEP_SELECT ? index : step->inputs[step_main_input(step)];
 }
 
 typedef enum OutputKind {
@@ -134,6 +165,7 @@ typedef struct Pass {
     bool calls_blas;
     bool wide_product; // it has one chunk, and the threads share each tile's product
     int32_t first_step, step_count, first_output, output_count;
+    int32_t formula_slots;
     int64_t length; // rows
     int64_t tile_rows;
     int64_t chunks; // runs of whole tiles, which the shape alone decides: the units of work and of summation
@@ -141,6 +173,9 @@ typedef struct Pass {
     double cycles; // an estimate, for one thread
     View operands[2];
 } Pass;
+
+// Whether the sum has so few terms that it keeps every digit, as R's long double nearly does.
+static inline bool is_short_sum(const Pass *pass, const Step *step) { return pass->length * step->width <= 1024; }
 
 typedef struct Plan {
     int64_t bytes; // of the whole allocation

@@ -7,6 +7,7 @@
 
 #include <stddef.h>
 
+#include "backends/kernels/formula.h"
 #include "backends/kernels/mean.h"
 #include "runtime/scalar.h"
 
@@ -98,6 +99,8 @@ typedef struct Kernels {
     void (*integer_binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
     // ifelse: NA where the test is NA.
     void (*select)(Tile out, Operand test, Operand yes, Operand no);
+    // The steps end with ACTION_END, and `state` has no warning set.
+    void (*formula)(KernelState *state, FormulaStep *steps, int64_t rows, int64_t cols);
 
     // Moves. These take operands with any steps, so they also fill, broadcast and transpose.
     void (*copy)(Tile out, Operand x);
@@ -114,6 +117,8 @@ typedef struct Kernels {
     void (*reduce_rows)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x);    // x.rows results
     void (*reduce_columns)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x); // x.cols results
     double (*reduce_all)(KernelState *state, ReduceOp op, bool na_rm, Tile x);
+    // As if reduce_rows went on through further columns. Not for a mean.
+    void (*fold_rows)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x);
     // Column j joins means[j * step].
     void (*add_to_means)(KernelState *state, bool na_rm, Mean *means, int64_t step, Tile x);
     // The column, from 1, of each row's largest (REDUCE_MAX) or smallest (REDUCE_MIN) cell: the first of equals, or

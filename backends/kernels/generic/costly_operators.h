@@ -12,6 +12,17 @@ static void binary_by_cell(BinaryOp op, Tile out, Operand x, Operand y) {
 
 #ifdef FUSED_MULTIPLY_ADD
 
+#define POLYNOMIAL(x, terms) polynomial(x, terms, sizeof(terms) / sizeof(*(terms)))
+
+// Even and odd terms form separate chains, which halves the latency.
+INLINE Vec polynomial(Vec x, const double *terms, int count) {
+    Vec square = x * x, chains[2];
+    UNROLLED for (int k = count - 1; k >= 0; k--) {
+        chains[k % 2] = k >= count - 2 ? vec_of(terms[k]) : vec_fma(chains[k % 2], square, vec_of(terms[k]));
+    }
+    return vec_fma(chains[1], x, chains[0]);
+}
+
 // Results, of which those in the `good` lanes stand.
 typedef struct Attempt {
     Vec results;

@@ -40,14 +40,16 @@ INLINE Vec keeping_missing(Vec x, Vec y, Vec chosen) {
 
 INLINE Vec vec_binary(BinaryOp op, Vec x, Vec y) {
     switch (op) {
-    case BINARY_ADD: return x + y;
+    case BINARY_ADD: return vec_add(x, y);
     case BINARY_SUBTRACT: return x - y;
-    case BINARY_MULTIPLY: return x * y;
+    case BINARY_MULTIPLY: return vec_multiply(x, y);
     case BINARY_DIVIDE: return x / y;
     case BINARY_EQUAL: return na_where(vec_unordered(x, y), vec_truth(x == y));
     case BINARY_NOT_EQUAL: return na_where(vec_unordered(x, y), vec_truth(x != y));
     case BINARY_LESS: return na_where(vec_unordered(x, y), vec_truth(x < y));
     case BINARY_LESS_EQUAL: return na_where(vec_unordered(x, y), vec_truth(x <= y));
+    case BINARY_GREATER: return na_where(vec_unordered(x, y), vec_truth(x > y));
+    case BINARY_GREATER_EQUAL: return na_where(vec_unordered(x, y), vec_truth(x >= y));
     case BINARY_AND: return (Vec)((Mask)(x != 0) & (Mask)(y != 0) & (Mask)na_where(vec_unordered(x, y), vec_of(1)));
     case BINARY_OR:
         return vec_where((Mask)(vec_abs(x) > 0) | (Mask)(vec_abs(y) > 0), vec_of(1),

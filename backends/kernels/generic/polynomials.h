@@ -2,6 +2,9 @@
 // Each is good only on the domain that it states; transcendental.h mends the other lanes. The coefficients interpolate
 // at Chebyshev points. exp and log are within 1 unit in the last place, tanh, sinh and asin within 3, erfc within 5,
 // and the others within 2.
+//
+// A function replaces `n` vectors, stage by stage. One vector's chain of dependent steps is too long for the processor
+// to overlap with the next vector's by itself.
 #pragma once
 
 #include "backends/kernels/generic/vector.h"
@@ -14,15 +17,17 @@
 #define SHORT_LN2_TAIL 0x1.9ef35793c7673p-41
 #define HALF_PI_TAIL 0x1.1a62633145c07p-54
 
-#define POLYNOMIAL(x, terms) polynomial(x, terms, sizeof(terms) / sizeof(*(terms)))
+enum { ABREAST = 6 }; // the most vectors at a time
+#define EACH UNROLLED for (int i = 0; i < n; i++)
+#define POLYNOMIALS(p, x, terms) polynomials(n, p, x, terms, sizeof(terms) / sizeof(*(terms)))
 
-// Even and odd terms form separate chains, which halves the latency.
-INLINE Vec polynomial(Vec x, const double *terms, int count) {
-    Vec square = x * x, chains[2];
-    UNROLLED for (int k = count - 1; k >= 0; k--) {
-        chains[k % 2] = k >= count - 2 ? vec_of(terms[k]) : vec_fma(chains[k % 2], square, vec_of(terms[k]));
+INLINE void polynomials(int n, Vec *p, const Vec *x, const double *terms, int count) {
+    EACH p[i] = vec_of(terms[count - 1]);
+    UNROLLED for (int k = count - 2; k >= 0; k--) {
+        Vec term = vec_of(terms[k]);
+        EACH p[i] = vec_fma(p[i], x[i], term);
+        EACH p[i] = vec_in_turn(p[i]);
     }
-    return vec_fma(chains[1], x, chains[0]);
 }
 
 // exp(x) = 2^k * (1 + head + tail)
@@ -31,50 +36,66 @@ typedef struct Exponential {
     Vec head, tail;
 } Exponential;
 
-INLINE Exponential exponential(Vec x) {
+INLINE void exponentials(int n, Exponential *e, const Vec *x) {
     static const double terms[] = {0x1.0000000000001p-1,  0x1.5555555555556p-3,  0x1.5555555553d63p-5,
                                    0x1.11111111109b3p-7,  0x1.6c16c1788bd90p-10, 0x1.a01a01a7c41d5p-13,
                                    0x1.a019b90d2ae7ap-16, 0x1.71de0dae63bb3p-19, 0x1.289185613a3d6p-22,
                                    0x1.af38a9b0ec855p-26};
-    Vec rounded = vec_fma(x, vec_of(M_LOG2E), vec_of(ROUNDER)), k = rounded - ROUNDER;
-    Vec head = vec_fma(k, vec_of(-M_LN2), x), low = k * -LN2_TAIL, r = head + low;
-    return (Exponential){(Bits)rounded << 52, head, vec_fma(r * r, POLYNOMIAL(r, terms), low)};
+    Vec r[ABREAST], p[ABREAST];
+    EACH {
+        Vec rounded = vec_fma(x[i], vec_of(M_LOG2E), vec_of(ROUNDER)), k = rounded - ROUNDER;
+        e[i] = (Exponential){(Bits)rounded << 52, vec_fma(k, vec_of(-M_LN2), x[i]), k * -LN2_TAIL};
+        r[i] = e[i].head + e[i].tail;
+    }
+    POLYNOMIALS(p, r, terms);
+    EACH e[i].tail = vec_fma(r[i] * r[i], p[i], e[i].tail);
 }
 
 // |x| <= 708
-INLINE Vec vec_exp(Vec x) {
-    Exponential e = exponential(x);
-    Vec sum = e.head + 1, lost = (1 - sum) + e.head;
-    return (Vec)((Bits)(sum + (e.tail + lost)) + e.k);
+INLINE void vec_exp(int n, Vec *x) {
+    Exponential e[ABREAST];
+    exponentials(n, e, x);
+    EACH {
+        Vec sum = e[i].head + 1, lost = (1 - sum) + e[i].head;
+        x[i] = (Vec)((Bits)(sum + (e[i].tail + lost)) + e[i].k);
+    }
 }
 
 // |x| <= 708
-INLINE Vec vec_expm1(Vec x) {
-    Exponential e = exponential(x);
-    Vec scale = (Vec)((Bits)vec_of(1) + e.k);
-    return vec_fma(scale, e.head + e.tail, scale - 1);
+INLINE void vec_expm1(int n, Vec *x) {
+    Exponential e[ABREAST];
+    exponentials(n, e, x);
+    EACH {
+        Vec scale = (Vec)((Bits)vec_of(1) + e[i].k);
+        x[i] = vec_fma(scale, e[i].head + e[i].tail, scale - 1);
+    }
 }
 
 // Any number.
-INLINE Vec vec_tanh(Vec x) {
-    Vec size = vec_lesser(vec_abs(x), vec_of(20)), grown = vec_expm1(size + size);
-    return vec_flip(grown / (grown + 2), (Mask)x);
+INLINE void vec_tanh(int n, Vec *x) {
+    Vec grown[ABREAST];
+    EACH grown[i] = 2 * vec_lesser(vec_abs(x[i]), vec_of(20));
+    vec_expm1(n, grown);
+    EACH x[i] = vec_flip(grown[i] / (grown[i] + 2), (Mask)x[i]);
 }
 
 // |x| <= 708
-INLINE Vec vec_sinh(Vec x) {
-    Vec grown = vec_expm1(vec_abs(x));
-    return vec_flip(0.5 * (grown + grown / (grown + 1)), (Mask)x);
+INLINE void vec_sinh(int n, Vec *x) {
+    Vec grown[ABREAST];
+    EACH grown[i] = vec_abs(x[i]);
+    vec_expm1(n, grown);
+    EACH x[i] = vec_flip(0.5 * (grown[i] + grown[i] / (grown[i] + 1)), (Mask)x[i]);
 }
 
 // |x| <= 708
-INLINE Vec vec_cosh(Vec x) {
-    Vec e = vec_exp(vec_abs(x));
-    return vec_fma(e, vec_of(0.5), 0.5 / e);
+INLINE void vec_cosh(int n, Vec *x) {
+    EACH x[i] = vec_abs(x[i]);
+    vec_exp(n, x);
+    EACH x[i] = vec_fma(x[i], vec_of(0.5), 0.5 / x[i]);
 }
 
 // x <= 26. For x >= 0, erfc(x) = exp(-x^2) (1 + x h) / (1 + x)^2, where h is nearly flat in (x - 4) / (x + 4).
-INLINE Vec vec_erfc(Vec x) {
+INLINE void vec_erfc(int n, Vec *x) {
     static const double terms[] = {
         0x1.3665f4a7de014p-1,   -0x1.7784ca2e0599cp-4,  0x1.6a6d2b1c601d8p-4,   -0x1.f20af75cbcbf3p-5,
         0x1.e66ab6ab33b98p-6,   -0x1.f0860da0de2f0p-8,  -0x1.736fc60304c37p-9,  0x1.41150ed4cad27p-8,
@@ -82,12 +103,19 @@ INLINE Vec vec_erfc(Vec x) {
         0x1.76a27309891dcp-15,  -0x1.b6b53747e1d06p-17, -0x1.07b0ef816731bp-19, 0x1.23b9a37632a53p-19,
         -0x1.77beff7b4103ep-23, -0x1.27ac3ea9cac92p-22, 0x1.f92d54e66f1bfp-25,  0x1.2517833ead3e7p-25,
         -0x1.092f5c850c0ddp-27, -0x1.016667c85723bp-28};
-    Vec size = vec_lesser(vec_abs(x), vec_of(26)), square = size * size;
-    Vec scaled =
-        vec_fma(size, POLYNOMIAL((size - 4) / (size + 4), terms), vec_of(1)) / vec_fma(size, size + 2, vec_of(1));
-    Vec bell = vec_exp(-square);
-    Vec upper = scaled * vec_fma(bell, vec_fma(-size, size, square), bell);
-    return vec_by_sign((Mask)x, 2 - upper, upper);
+    Vec size[ABREAST], ratio[ABREAST], bell[ABREAST], h[ABREAST];
+    EACH {
+        size[i] = vec_lesser(vec_abs(x[i]), vec_of(26));
+        ratio[i] = (size[i] - 4) / (size[i] + 4);
+        bell[i] = -(size[i] * size[i]);
+    }
+    vec_exp(n, bell);
+    POLYNOMIALS(h, ratio, terms);
+    EACH {
+        Vec scaled = vec_fma(size[i], h[i], vec_of(1)) / vec_fma(size[i], size[i] + 2, vec_of(1));
+        Vec upper = scaled * vec_fma(bell[i], vec_fma(-size[i], size[i], size[i] * size[i]), bell[i]);
+        x[i] = vec_by_sign((Mask)x[i], 2 - upper, upper);
+    }
 }
 
 // A positive normal number as 2^k * (1 + f), where 1 + f is within a factor of sqrt(2) of 1.
@@ -102,91 +130,130 @@ INLINE Binade binade(Vec x) {
 }
 
 // log(x) + correction, for a positive normal x. log(1 + f) is 2 atanh(f / (2 + f)).
-INLINE Vec corrected_log(Vec x, Vec correction) {
+INLINE void corrected_log(int n, Vec *x, const Vec *correction) {
     static const double terms[] = {0x1.5555555555558p-1, 0x1.99999999952dfp-2, 0x1.2492492df1985p-2,
                                    0x1.c71c62e51a9eep-3, 0x1.7462b4c80c1c4p-3, 0x1.39fe5ca5d7accp-3,
                                    0x1.2b58790128a8ep-3};
-    Binade parts = binade(x);
-    Vec k = parts.k, f = parts.f;
-    Vec s = f / (f + 2), z = s * s, half_square = 0.5 * f * f;
-    Vec tail = vec_fma(k, vec_of(SHORT_LN2_TAIL), correction);
-    tail = vec_fma(s, vec_fma(z, POLYNOMIAL(z, terms), half_square), tail);
-    return vec_fma(k, vec_of(SHORT_LN2), f - (half_square - tail));
+    Binade parts[ABREAST];
+    Vec s[ABREAST], z[ABREAST], p[ABREAST];
+    EACH {
+        parts[i] = binade(x[i]);
+        s[i] = parts[i].f / (parts[i].f + 2);
+    }
+    EACH z[i] = s[i] * s[i];
+    POLYNOMIALS(p, z, terms);
+    EACH {
+        Vec k = parts[i].k, f = parts[i].f, half_square = 0.5 * f * f;
+        Vec tail = vec_fma(k, vec_of(SHORT_LN2_TAIL), correction[i]);
+        tail = vec_fma(s[i], vec_fma(z[i], p[i], half_square), tail);
+        x[i] = vec_fma(k, vec_of(SHORT_LN2), f - (half_square - tail));
+    }
 }
 
-INLINE Vec vec_log(Vec x) { return corrected_log(x, vec_of(0)); }
+INLINE void vec_log(int n, Vec *x) { corrected_log(n, x, (Vec[ABREAST]){0}); }
 
 // x > -1
-INLINE Vec vec_log1p(Vec x) {
-    Vec sum = x + 1;
-    return corrected_log(sum, (x - (sum - 1)) / sum);
+INLINE void vec_log1p(int n, Vec *x) {
+    Vec correction[ABREAST];
+    EACH {
+        Vec sum = x[i] + 1;
+        correction[i] = (x[i] - (sum - 1)) / sum;
+        x[i] = sum;
+    }
+    corrected_log(n, x, correction);
 }
 
 // Up to this size, and up to 1/2 for asin, the small_ functions give the bits of the general functions below.
 #define SMALL_ANGLE 0.785
 
 // |x| <= pi / 4
-INLINE Vec small_sin(Vec x) {
+INLINE void small_sin(int n, Vec *x) {
     static const double terms[] = {-0x1.5555555555555p-3, 0x1.1111111110bb2p-7,   -0x1.a01a019e83816p-13,
                                    0x1.71de379654304p-19, -0x1.ae600aca92c64p-26, 0x1.5e0b05bff20f2p-33};
-    Vec z = x * x;
-    return vec_fma(x * z, POLYNOMIAL(z, terms), x);
+    Vec z[ABREAST], p[ABREAST];
+    EACH z[i] = x[i] * x[i];
+    POLYNOMIALS(p, z, terms);
+    EACH x[i] = vec_fma(x[i] * z[i], p[i], x[i]);
 }
 
 // |x| <= pi / 4
-INLINE Vec small_cos(Vec x) {
-    static const double terms[] = {0x1.5555555555555p-5,   -0x1.6c16c16c16967p-10, 0x1.a01a019f4e9b4p-16,
-                                   -0x1.27e4fa17bf139p-22, 0x1.1eeb68cd22f56p-29,  -0x1.907d8f29fe831p-37};
-    Vec z = x * x;
-    return vec_fma(z, vec_fma(z, POLYNOMIAL(z, terms), vec_of(-0.5)), vec_of(1));
+INLINE void small_cos(int n, Vec *x) {
+    static const double terms[] = {1,
+                                   -0.5,
+                                   0x1.5555555555555p-5,
+                                   -0x1.6c16c16c16967p-10,
+                                   0x1.a01a019f4e9b4p-16,
+                                   -0x1.27e4fa17bf139p-22,
+                                   0x1.1eeb68cd22f56p-29,
+                                   -0x1.907d8f29fe831p-37};
+    Vec z[ABREAST];
+    EACH z[i] = x[i] * x[i];
+    POLYNOMIALS(x, z, terms);
 }
 
 // |x| <= 1 / 2, and z is its square.
-INLINE Vec asin_series(Vec x, Vec z) {
+INLINE void asin_series(int n, Vec *x, const Vec *z) {
     static const double terms[] = {0x1.555555555554fp-3, 0x1.3333333336da5p-4,  0x1.6db6db684b6a1p-5,
                                    0x1.f1c71f95269afp-6, 0x1.6e8b2b3b10be4p-6,  0x1.1c593c7b1d958p-6,
                                    0x1.c87265d47ef49p-7, 0x1.8522ddffa6209p-7,  0x1.ff5fc4d14c734p-8,
                                    0x1.06b9d26d10839p-6, -0x1.603991d6060e2p-7, 0x1.cd864394d2ff3p-6};
-    return vec_fma(x * z, POLYNOMIAL(z, terms), x);
+    Vec p[ABREAST];
+    POLYNOMIALS(p, z, terms);
+    EACH x[i] = vec_fma(x[i] * z[i], p[i], x[i]);
 }
 
-INLINE Vec small_asin(Vec x) { return asin_series(x, x * x); }
+INLINE void small_asin(int n, Vec *x) {
+    Vec z[ABREAST];
+    EACH z[i] = x[i] * x[i];
+    asin_series(n, x, z);
+}
 
 // sin(x + quarter_turns * pi / 2), for |x| <= 1e9.
-INLINE Vec turned_sine(Vec x, unsigned quarter_turns) {
-    Vec rounded = vec_fma(x, vec_of(M_2_PI), vec_of(ROUNDER)), k = rounded - ROUNDER;
-    Vec r = vec_fma(k, vec_of(-HALF_PI_TAIL), vec_fma(k, vec_of(-M_PI_2), x));
-    r = vec_fma(k, vec_of(0x1.f1976b7ed8fbcp-110), r);
-    Bits quadrant = (Bits)rounded + quarter_turns;
-    return vec_flip(vec_by_sign((Mask)(quadrant << 63), small_cos(r), small_sin(r)), (Mask)(quadrant << 62));
+INLINE void turned_sine(int n, Vec *x, unsigned quarter_turns) {
+    Bits quadrant[ABREAST];
+    Vec cosine[ABREAST];
+    EACH {
+        Vec rounded = vec_fma(x[i], vec_of(M_2_PI), vec_of(ROUNDER)), k = rounded - ROUNDER;
+        Vec r = vec_fma(k, vec_of(-HALF_PI_TAIL), vec_fma(k, vec_of(-M_PI_2), x[i]));
+        cosine[i] = x[i] = vec_fma(k, vec_of(0x1.f1976b7ed8fbcp-110), r);
+        quadrant[i] = (Bits)rounded + quarter_turns;
+    }
+    small_cos(n, cosine);
+    small_sin(n, x);
+    EACH x[i] = vec_flip(vec_by_sign((Mask)(quadrant[i] << 63), cosine[i], x[i]), (Mask)(quadrant[i] << 62));
 }
 
-INLINE Vec vec_sin(Vec x) { return turned_sine(x, 0); }
-INLINE Vec vec_cos(Vec x) { return turned_sine(x, 1); }
+INLINE void vec_sin(int n, Vec *x) { turned_sine(n, x, 0); }
+INLINE void vec_cos(int n, Vec *x) { turned_sine(n, x, 1); }
+
+INLINE Mask is_beyond_half(Vec x) { return (Mask)(vec_abs(x) > 0.5); }
 
 // asin(|x|) where |x| <= 1/2; beyond that, half of acos(|x|), which is asin(sqrt((1 - |x|) / 2)).
-typedef struct Arcsine {
-    Mask beyond_half;
-    Vec angle;
-} Arcsine;
-
-INLINE Arcsine arcsine(Vec x) {
-    Vec size = vec_abs(x), z = vec_lesser(x * x, vec_fma(size, vec_of(-0.5), vec_of(0.5)));
-    Mask beyond_half = (Mask)(size > 0.5);
-    return (Arcsine){beyond_half, asin_series(vec_where(beyond_half, vec_sqrt(z), size), z)};
+INLINE void arcsines(int n, Vec *angle, const Vec *x) {
+    Vec z[ABREAST];
+    EACH {
+        z[i] = vec_lesser(x[i] * x[i], vec_fma(vec_abs(x[i]), vec_of(-0.5), vec_of(0.5)));
+        angle[i] = vec_where(is_beyond_half(x[i]), vec_sqrt(z[i]), vec_abs(x[i]));
+    }
+    asin_series(n, angle, z);
 }
 
 // |x| <= 1
-INLINE Vec vec_asin(Vec x) {
-    Arcsine a = arcsine(x);
-    Vec complement = vec_fma(a.angle, vec_of(-2), vec_of(HALF_PI_TAIL)) + M_PI_2;
-    return vec_flip(vec_where(a.beyond_half, complement, a.angle), (Mask)x);
+INLINE void vec_asin(int n, Vec *x) {
+    Vec angle[ABREAST];
+    arcsines(n, angle, x);
+    EACH {
+        Vec complement = vec_fma(angle[i], vec_of(-2), vec_of(HALF_PI_TAIL)) + M_PI_2;
+        x[i] = vec_flip(vec_where(is_beyond_half(x[i]), complement, angle[i]), (Mask)x[i]);
+    }
 }
 
 // |x| <= 1
-INLINE Vec vec_acos(Vec x) {
-    Arcsine a = arcsine(x);
-    Vec twice = a.angle + a.angle;
-    Vec outer = vec_by_sign((Mask)x, (2 * HALF_PI_TAIL - twice) + M_PI, twice);
-    return vec_where(a.beyond_half, outer, (HALF_PI_TAIL - vec_flip(a.angle, (Mask)x)) + M_PI_2);
+INLINE void vec_acos(int n, Vec *x) {
+    Vec angle[ABREAST];
+    arcsines(n, angle, x);
+    EACH {
+        Vec twice = angle[i] + angle[i], outer = vec_by_sign((Mask)x[i], (2 * HALF_PI_TAIL - twice) + M_PI, twice);
+        x[i] = vec_where(is_beyond_half(x[i]), outer, (HALF_PI_TAIL - vec_flip(angle[i], (Mask)x[i])) + M_PI_2);
+    }
 }

@@ -60,9 +60,8 @@ INLINE void fold_columns(KernelState *state, ReduceOp op, bool na_rm, double *ou
     }
 }
 
-INLINE void reduce_each_row(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+INLINE void fold_each_row(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
     enum { STREAMS = 8 };
-    fill(out, reduce_identity(op), x.rows);
     for (int64_t j = 0; j < x.cols; j += STREAMS)
         fold_columns(state, op, na_rm, out, tile_slice(x, 0, x.rows, j, at_most(x.cols - j, STREAMS)));
 }
@@ -85,9 +84,15 @@ static void reduce_columns(KernelState *state, ReduceOp op, bool na_rm, double *
         out[j] = mean_value(mean_of_run(state, na_rm, x.data + j * x.stride, x.rows));
 }
 
+static void fold_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) { REDUCE_SWITCH(fold_each_row) }
+
 static void reduce_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
-    if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_row)
-    if (op == REDUCE_MEAN) na_rm ? mean_of_each_row(state, true, out, x) : mean_of_each_row(state, false, out, x);
+    if (op == REDUCE_MEAN) {
+        na_rm ? mean_of_each_row(state, true, out, x) : mean_of_each_row(state, false, out, x);
+        return;
+    }
+    fill(out, reduce_identity(op), x.rows);
+    fold_rows(state, op, na_rm, out, x);
 }
 
 static double reduce_all(KernelState *state, ReduceOp op, bool na_rm, Tile x) {

@@ -1,8 +1,7 @@
 // Gathers the generic kernels into the table KERNELS_TABLE.
 #pragma once
 
-#include "backends/kernels/generic/cross.h"
-#include "backends/kernels/generic/reductions.h"
+#include "backends/kernels/generic/formula.h"
 
 const Kernels KERNELS_TABLE = {
     .name = KERNELS_NAME,
@@ -10,6 +9,7 @@ const Kernels KERNELS_TABLE = {
     .binary = binary,
     .integer_binary = integer_binary,
     .select = select_cells,
+    .formula = formula,
     .copy = copy,
     .load_ints = load_ints,
     .store = store,
@@ -19,6 +19,7 @@ const Kernels KERNELS_TABLE = {
     .reduce_rows = reduce_rows,
     .reduce_columns = reduce_columns,
     .reduce_all = reduce_all,
+    .fold_rows = fold_rows,
     .add_to_means = add_to_means,
     .which_in_rows = which_in_rows,
     .squared_gaps = squared_gaps,

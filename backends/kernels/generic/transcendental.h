@@ -18,98 +18,123 @@ static __attribute__((noinline, cold, unused)) Vec mended(KernelState *state, Un
     return result;
 }
 
-// A vector function, the closed interval where it is good, and how many lines memory delivers while it runs twice.
+// A vector function, the closed interval where it is good, and how many lines memory delivers for each vector.
 typedef struct VectorFunction {
     UnaryOp op;
-    Vec (*apply)(Vec x);
+    void (*apply)(int n, Vec *x);
     double lowest, highest;
     int lines;
-    Vec (*apply_small)(Vec x); // optional: cheaper, and the same where |x| <= small
+    void (*apply_small)(int n, Vec *x); // optional: cheaper, and the same where |x| <= small
     double small;
 } VectorFunction;
 
-INLINE Mask outside_domain(VectorFunction f, Vec x) {
-    if (f.lowest == -f.highest) return ~(Mask)(vec_abs(x) <= f.highest);
-    return ~((Mask)(x >= f.lowest) & (Mask)(x <= f.highest));
+INLINE Mask within(Vec x, double lowest, double highest) {
+    if (lowest == -INFINITY) return (Mask)(x <= highest);
+    if (lowest == -highest) return (Mask)(vec_abs(x) <= highest);
+    return (Mask)(x >= lowest) & (Mask)(x <= highest);
 }
 
-// Maps whole pairs of vectors until one leaves the domain, and returns how many cells that was. The loop calls nothing,
-// so its constants stay in registers.
-INLINE int64_t map_inside(KernelState *state, VectorFunction f, double *out, const double *x, int64_t count) {
-    int64_t i = 0;
-    for (; i + 2 * LANES <= count; i += 2 * LANES) {
-        Vec first = vec_load(x + i), second = vec_load(x + i + LANES);
-        if (UNLIKELY(mask_any(outside_domain(f, first) | outside_domain(f, second)))) break;
-        lookahead_fetch(&state->ahead, f.lines);
-        vec_store(out + i, f.apply(first));
-        vec_store(out + i + LANES, f.apply(second));
+INLINE bool are_within(int n, const Vec *x, double lowest, double highest) {
+    Mask all = ~(Mask){0};
+    EACH all &= within(x[i], lowest, highest);
+    return mask_bits(all) == (1U << LANES) - 1;
+}
+
+// Returns false, having done nothing, where a cell is outside the domain.
+INLINE bool map_abreast(int n, VectorFunction f, double *out, const double *cells) {
+    Vec x[ABREAST];
+    EACH x[i] = vec_load(cells + i * LANES);
+    if (f.apply_small && are_within(n, x, -f.small, f.small)) {
+        f.apply_small(n, x);
+    } else {
+        if (UNLIKELY(!are_within(n, x, f.lowest, f.highest))) return false;
+        f.apply(n, x);
     }
-    return i;
+    EACH vec_store(out + i * LANES, x[i]);
+    return true;
 }
 
-INLINE void map_function(KernelState *state, VectorFunction f, double *out, const double *x, int64_t count) {
-    int64_t i = 0;
-    if (f.apply_small)
-        i = map_inside(state, (VectorFunction){f.op, f.apply_small, -f.small, f.small, 1}, out, x, count);
-    while (i < count) {
-        i += map_inside(state, f, out + i, x + i, count - i);
-        if (i == count) break;
+INLINE void map_one_by_one(KernelState *state, VectorFunction f, double *out, const double *x, int64_t count) {
+    for (int64_t i = 0; i < count; i += LANES) {
         int64_t lanes = at_most(count - i, LANES);
         Vec v = vec_where(mask_first(lanes), vec_load_first(x + i, lanes), vec_of(1));
-        Mask outside = outside_domain(f, v);
-        Vec result = f.apply(vec_where(outside, vec_of(1), v));
+        Mask outside = ~within(v, f.lowest, f.highest);
+        Vec result = vec_where(outside, vec_of(1), v);
+        f.apply(1, &result);
         vec_store_some(out + i, mask_any(outside) ? mended(state, f.op, v, result, outside) : result, lanes);
-        i += lanes;
     }
 }
 
-#define MAP_CASE(op, ...)                                                                                              \
-    case op:                                                                                                           \
-        map_function(state, (VectorFunction){op, __VA_ARGS__}, out, x, count);                                         \
-        return
+typedef void Mapping(KernelState *state, double *out, const double *x, int64_t count);
 
-#ifdef SLEEF_NAME
-// Each of these is a call anyway, so they share one loop.
-static VectorFunction sleef_function(UnaryOp op) {
-#define SLEEF(function, accuracy) ((Vec(*)(Vec))SLEEF_NAME(function, accuracy))
-    switch (op) {
-    case UNARY_LOG2: return (VectorFunction){op, SLEEF(log2, u10), DBL_MIN, DBL_MAX};
-    case UNARY_LOG10: return (VectorFunction){op, SLEEF(log10, u10), DBL_MIN, DBL_MAX};
-    case UNARY_TAN: return (VectorFunction){op, SLEEF(tan, u10), -14, 14};
-    case UNARY_ATAN: return (VectorFunction){op, SLEEF(atan, u35), -1e150, 1e150};
-    case UNARY_ASINH: return (VectorFunction){op, SLEEF(asinh, u10), -1e150, 1e150};
-    case UNARY_ACOSH: return (VectorFunction){op, SLEEF(acosh, u10), 1, 1e150};
-    case UNARY_ATANH: return (VectorFunction){op, SLEEF(atanh, u10), -1, 1};
-    default: return (VectorFunction){op, NULL};
+INLINE void map_function(KernelState *state, VectorFunction f, Mapping *carefully, double *out, const double *x,
+                         int64_t count) {
+    enum { CELLS = ABREAST * LANES };
+    int64_t i = 0;
+    for (; i + CELLS <= count; i += CELLS) {
+        lookahead_fetch(&state->ahead, f.lines * ABREAST);
+        if (!map_abreast(ABREAST, f, out + i, x + i)) carefully(state, out + i, x + i, CELLS);
     }
+    if (i < count) carefully(state, out + i, x + i, count - i);
 }
-#else
-static VectorFunction sleef_function(UnaryOp op) { return (VectorFunction){op, NULL}; }
-#endif
 
-static void map_transcendental(KernelState *state, UnaryOp op, double *out, const double *x, int64_t count) {
-    switch (op) {
-        MAP_CASE(UNARY_SQRT, vec_sqrt, 0, INFINITY, 2);
+INLINE void vec_roots(int n, Vec *x) { EACH x[i] = vec_sqrt(x[i]); }
+
+// X(operator, the rest of its VectorFunction)
 #ifdef FUSED_MULTIPLY_ADD
-        MAP_CASE(UNARY_EXP, vec_exp, -708, 708, 2);
-        MAP_CASE(UNARY_EXPM1, vec_expm1, -708, 708, 2);
-        MAP_CASE(UNARY_TANH, vec_tanh, -INFINITY, INFINITY, 2);
-        MAP_CASE(UNARY_SINH, vec_sinh, -708, 708, 2);
-        MAP_CASE(UNARY_COSH, vec_cosh, -708, 708, 2);
-        MAP_CASE(UNARY_ERFC, vec_erfc, -INFINITY, 26, 6);
-        MAP_CASE(UNARY_LOG, vec_log, DBL_MIN, DBL_MAX, 2);
-        MAP_CASE(UNARY_LOG1P, vec_log1p, -1 + DBL_EPSILON, 1e300, 4);
-        MAP_CASE(UNARY_SIN, vec_sin, -1e9, 1e9, 2, small_sin, SMALL_ANGLE);
-        MAP_CASE(UNARY_COS, vec_cos, -1e9, 1e9, 2, small_cos, SMALL_ANGLE);
-        MAP_CASE(UNARY_ASIN, vec_asin, -1, 1, 2, small_asin, 0.5);
-        MAP_CASE(UNARY_ACOS, vec_acos, -1, 1, 2);
+#define POLYNOMIAL_FUNCTIONS(X)                                                                                        \
+    X(EXP, vec_exp, -708, 708, 1)                                                                                      \
+    X(EXPM1, vec_expm1, -708, 708, 1)                                                                                  \
+    X(TANH, vec_tanh, -INFINITY, INFINITY, 1)                                                                          \
+    X(SINH, vec_sinh, -708, 708, 1)                                                                                    \
+    X(COSH, vec_cosh, -708, 708, 1)                                                                                    \
+    X(ERFC, vec_erfc, -INFINITY, 26, 2)                                                                                \
+    X(LOG, vec_log, DBL_MIN, DBL_MAX, 1)                                                                               \
+    X(LOG1P, vec_log1p, -1 + DBL_EPSILON, 1e300, 1)                                                                    \
+    X(SIN, vec_sin, -1e9, 1e9, 1, small_sin, SMALL_ANGLE)                                                              \
+    X(COS, vec_cos, -1e9, 1e9, 1, small_cos, SMALL_ANGLE)                                                              \
+    X(ASIN, vec_asin, -1, 1, 1, small_asin, 0.5)                                                                       \
+    X(ACOS, vec_acos, -1, 1, 1)
+#else
+#define POLYNOMIAL_FUNCTIONS(X)
 #endif
-    default: break;
+
+// X(operator, SLEEF's function and its accuracy, the domain)
+#ifdef SLEEF_NAME
+#define SLEEF_FUNCTIONS(X)                                                                                             \
+    X(LOG2, log2, u10, DBL_MIN, DBL_MAX)                                                                               \
+    X(LOG10, log10, u10, DBL_MIN, DBL_MAX)                                                                             \
+    X(TAN, tan, u10, -14, 14)                                                                                          \
+    X(ATAN, atan, u35, -1e150, 1e150)                                                                                  \
+    X(ASINH, asinh, u10, -1e150, 1e150)                                                                                \
+    X(ACOSH, acosh, u10, 1, 1e150)                                                                                     \
+    X(ATANH, atanh, u10, -1, 1)
+#else
+#define SLEEF_FUNCTIONS(X)
+#endif
+
+#define DEFINE_MAPPING(OP, ...)                                                                                        \
+    static __attribute__((noinline)) void carefully_##OP(KernelState *state, double *out, const double *x,             \
+                                                         int64_t count) {                                              \
+        map_one_by_one(state, (VectorFunction){UNARY_##OP, __VA_ARGS__}, out, x, count);                               \
+    }                                                                                                                  \
+    static void map_##OP(KernelState *state, double *out, const double *x, int64_t count) {                            \
+        map_function(state, (VectorFunction){UNARY_##OP, __VA_ARGS__}, carefully_##OP, out, x, count);                 \
     }
-    VectorFunction f = sleef_function(op);
-    f.lines = 8;
-    if (f.apply)
-        map_function(state, f, out, x, count);
+#define DEFINE_SLEEF_MAPPING(OP, function, accuracy, ...)                                                              \
+    INLINE void sleef_##function(int n, Vec *x) { EACH x[i] = SLEEF_NAME(function, accuracy)(x[i]); }                  \
+    DEFINE_MAPPING(OP, sleef_##function, __VA_ARGS__, 2)
+#define MAPPING_ENTRY(OP, ...) [UNARY_##OP] = map_##OP,
+
+DEFINE_MAPPING(SQRT, vec_roots, 0, INFINITY, 1)
+POLYNOMIAL_FUNCTIONS(DEFINE_MAPPING)
+SLEEF_FUNCTIONS(DEFINE_SLEEF_MAPPING)
+
+INLINE void map_transcendental(KernelState *state, UnaryOp op, double *out, const double *x, int64_t count) {
+    static Mapping *const mappings[UNARY_OP_COUNT] = {
+        [UNARY_SQRT] = map_SQRT, POLYNOMIAL_FUNCTIONS(MAPPING_ENTRY) SLEEF_FUNCTIONS(MAPPING_ENTRY)};
+    if (mappings[op])
+        mappings[op](state, out, x, count);
     else
         for (int64_t i = 0; i < count; i++) out[i] = checked_unary(state, op, x[i]);
 }

@@ -16,14 +16,40 @@ INLINE Vec vec_load_some(const double *x, int64_t count) {
     return count >= LANES ? vec_load(x) : vec_load_first(x, count);
 }
 
+#if (LANES == 4 && defined(__AVX__)) || (LANES == 8 && defined(__AVX512F__))
+
 // Keeps a vector that several instructions use in a register. The compiler would otherwise load it anew for each, and
 // a product would be bound by its loads.
 INLINE Vec vec_held(Vec x) {
-#if (LANES == 4 && defined(__AVX__)) || (LANES == 8 && defined(__AVX512F__))
     __asm__("" : "+v"(x));
-#endif
     return x;
 }
+
+// Has the vector computed where the source says. The compiler would otherwise put each chain of steps in one piece.
+INLINE Vec vec_in_turn(Vec x) {
+    __asm__ volatile("" : "+v"(x));
+    return x;
+}
+
+// Of NA and NaN the processor keeps the first, as R does, so the compiler must not exchange the operands.
+INLINE Vec vec_add(Vec x, Vec y) {
+    __asm__("vaddpd %2, %1, %0" : "=v"(x) : "v"(x), "vm"(y));
+    return x;
+}
+
+INLINE Vec vec_multiply(Vec x, Vec y) {
+    __asm__("vmulpd %2, %1, %0" : "=v"(x) : "v"(x), "vm"(y));
+    return x;
+}
+
+#else
+
+INLINE Vec vec_held(Vec x) { return x; }
+INLINE Vec vec_in_turn(Vec x) { return x; }
+INLINE Vec vec_add(Vec x, Vec y) { return x + y; }
+INLINE Vec vec_multiply(Vec x, Vec y) { return x * y; }
+
+#endif
 
 INLINE void vec_store_some(double *out, Vec x, int64_t count) {
     if (count >= LANES) {
