@@ -28,8 +28,7 @@ if(SAMSARA_WARNINGS_AS_ERRORS)
 endif()
 
 if(SAMSARA_SANITIZE OR SAMSARA_FUZZ)
-  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all
-                 $<$<BOOL:${SAMSARA_FUZZ}>:-fsanitize=fuzzer-no-link>)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
 elseif(SAMSARA_SANITIZE_THREADS)
   set(sanitizers -fsanitize=thread)
 endif()
@@ -37,4 +36,8 @@ if(sanitizers)
   # Optimizing instrumented code takes longer than it saves in the tests.
   add_compile_options(-O0 -g1 ${sanitizers})
   add_link_options(${sanitizers})
+endif()
+if(SAMSARA_FUZZ)
+  # Here it does save time. The kernels force inlining where they see __OPTIMIZE__, which would take minutes.
+  add_compile_options(-O1 -U__OPTIMIZE__ -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
 endif()

@@ -1,6 +1,7 @@
 // The mathematical functions of one or two numbers, and the tests for missing and infinite values.
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
+#include "library/vectors/lazy.h"
 
 static void require_number(Runtime *rt, Value x) {
     if (!is_real_or_complex(x) || is_factor(rt, x)) raise_error(rt, "non-numeric argument to mathematical function");
@@ -16,7 +17,7 @@ static Value apply_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     require_number(rt, x);
     require_number(rt, y);
     Value result = (is_complex(x) || is_complex(y) ? complex_binary : compute_binary)(rt, op, x, y);
-    Value source = length_of(x) == length_of(result) ? x : length_of(y) == length_of(result) ? y : NIL;
+    Value source = length_of(x) == length_of(result) ? x : length_of(result) > 0 ? y : NIL;
     return with_attributes_of(rt, without_dim(rt, result), source);
 }
 
@@ -31,7 +32,11 @@ static bool is_plain_scalar(Runtime *rt, Value x, double value) {
 }
 
 static Value round_numbers(Call *call) {
-    if (is_plain_scalar(call->rt, call->args[1], 0)) return apply_unary(call->rt, UNARY_ROUND, call->args[0]);
+    if (length_of(call->args[1]) == 0 && length_of(call->args[0]) > 0)
+        raise_error(call->rt, "invalid second argument of length 0");
+    if (is_complex(call->args[1])) raise_invalid_argument(call, 1);
+    if (call->row->variant == BINARY_ROUND && is_plain_scalar(call->rt, call->args[1], 0))
+        return apply_unary(call->rt, UNARY_ROUND, call->args[0]);
     return binary_function(call);
 }
 
@@ -41,7 +46,8 @@ static Value logarithm(Call *call) {
     if (is_missing(base)) return apply_unary(rt, UNARY_LOG, x);
     if (is_plain_scalar(rt, base, 2)) return apply_unary(rt, UNARY_LOG2, x);
     if (is_plain_scalar(rt, base, 10)) return apply_unary(rt, UNARY_LOG10, x);
-    if (is_complex(x) != is_complex(base) && is_real_or_complex(x)) x = coerce(rt, x, T_COMPLEX);
+    if (is_complex(base) && is_number(x)) x = converted(rt, x, T_COMPLEX);
+    if (is_complex(x) && is_number(base)) base = converted(rt, base, T_COMPLEX);
     return apply_binary(rt, BINARY_DIVIDE, apply_unary(rt, UNARY_LOG, x), apply_unary(rt, UNARY_LOG, base));
 }
 
@@ -103,8 +109,8 @@ BUILTINS(math) = {
     {"round", "x, digits = 0, ...", round_numbers, GROUP_MATH,
      "Rounds to so many decimals. Halves go to the even digit.", "round(c(0.5, 1.5, 3.14159), c(0, 0, 2))",
      BINARY_ROUND},
-    {"signif", "x, digits = 6", binary_function, GROUP_MATH, "Rounds to so many significant digits.",
-     "signif(123456, 2)", BINARY_SIGNIF},
+    {"signif", "x, digits = 6", round_numbers, GROUP_MATH, "Rounds to so many significant digits.", "signif(123456, 2)",
+     BINARY_SIGNIF},
     MATH("exp", UNARY_EXP, "The exponential function.", "0:2"),
     MATH("expm1", UNARY_EXPM1, "exp(x) - 1, accurate also near zero.", "1e-10"),
     {"log", "x, base = exp(1)", logarithm, GROUP_MATH, "The logarithm, by default the natural one.",

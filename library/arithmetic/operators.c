@@ -74,6 +74,7 @@ static Value comparable(Runtime *rt, BinaryOp op, Value x, Value other) {
     if (is_null(x) || is_atomic(x)) return x;
     if (!is_list(x)) raise_error(rt, "comparison (%s) is possible only for atomic and list types", binary_name(op));
     if (is_list(other) && length_of(other) > 0) other = list_at(other, 0);
+    if (type_of(other) == T_LOGICAL) return coerce(rt, x, T_LOGICAL);
     return coerce(rt, x, is_number(other) ? T_REAL : is_complex(other) ? T_COMPLEX : T_STRING);
 }
 

@@ -12,7 +12,6 @@ static Type summary_type(const Call *call, Type widest) {
     Type type = T_LOGICAL;
     for (int i = 0; i < call->dot_count; i++) {
         Value x = call->dots[i];
-        if (is_list(x) && length_of(x) == 0) continue;
         if (type_of(x) > widest) refuse_type(call->rt, x);
         type = wider_type(type, type_of(x));
     }
@@ -54,8 +53,11 @@ static Value extreme_string(const Call *call, ReduceOp op, bool na_rm) {
     Runtime *rt = call->rt;
     const char *best = NULL;
     for (int i = 0; i < call->dot_count; i++) {
-        const char *const *cells = strings(rt, call->dots[i]);
-        for (int64_t k = 0; k < length_of(call->dots[i]); k++) {
+        Value x = call->dots[i];
+        // Numbers compete as numbers first.
+        if (is_number(x) && length_of(x) > 0) x = compute_reduce(rt, op, MARGIN_ALL, na_rm, x);
+        const char *const *cells = strings(rt, x);
+        for (int64_t k = 0; k < length_of(x); k++) {
             if (!cells[k] && !na_rm) return string_value(rt, NULL);
             if (cells[k] && (!best || (collate(cells[k], best) > 0) == (op == REDUCE_MAX))) best = cells[k];
         }
@@ -89,6 +91,7 @@ static Value any_or_all(Call *call) {
     for (int i = 0; i < call->dot_count; i++) {
         Value x = call->dots[i];
         if (length_of(x) == 0) continue;
+        if (is_unboxed(result) && as_logical(rt, result) == (op == REDUCE_ANY)) break;
         if (!is_vector(x)) refuse_type(rt, x);
         if (type_of(x) > T_INTEGER)
             raise_warning(rt, "coercing argument of type '%s' to logical", type_name(type_of(x)));

@@ -13,10 +13,14 @@ enum { BUDGET = 8 << 20, WORK_MILLISECONDS = 100, WAIT_MILLISECONDS = 999 };
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t room);
 
+typedef struct Words {
+    char **items;
+    int64_t count;
+} Words;
+
 // What lasts from one input to the next.
 static struct {
-    sam_state *keeper; // of the two lists of words
-    sam_value *functions, *values;
+    Words functions, values;
     timer_t work_timer, wait_timer;
     sam_state *volatile running;
 } fuzzer;
@@ -28,15 +32,28 @@ static void interrupt_script(int signal_number) {
     if (sam) sam_interrupt(sam);
 }
 
+static Words words_of(const char *code) {
+    sam_state *sam = sam_open(NULL);
+    sam_value *strings = NULL;
+    if (!sam || sam_eval(sam, code, &strings)) abort();
+    Words words = {(char **)calloc(sam_length(strings), sizeof(char *)), sam_length(strings)};
+    for (int64_t i = 0; i < words.count; i++) {
+        const char *word = NULL;
+        if (!words.items || sam_read_string(sam, strings, i, &word)) abort();
+        words.items[i] = strdup(word);
+    }
+    sam_close(sam);
+    return words;
+}
+
 int LLVMFuzzerInitialize(const int *argc, char ***argv) {
     (void)argc, (void)argv;
+    fuzzer.functions = words_of("grep('^[.a-zA-Z][.a-zA-Z0-9_]*$', .topicNames(), value = TRUE)");
+    fuzzer.values = words_of("readLines('tests/system/awkward/values.txt')");
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN};
-    fuzzer.keeper = sam_open(&(sam_options){.threads = 1});
-    if (!fuzzer.keeper || !freopen("/dev/null", "r", stdin) || signal(SIGRTMIN, interrupt_script) == SIG_ERR ||
+    if (!freopen("/dev/null", "r", stdin) || signal(SIGRTMIN, interrupt_script) == SIG_ERR ||
         timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &fuzzer.work_timer) ||
-        timer_create(CLOCK_MONOTONIC, &event, &fuzzer.wait_timer) ||
-        sam_eval(fuzzer.keeper, "grep('^[.a-zA-Z][.a-zA-Z0-9_]*$', .topicNames(), value = TRUE)", &fuzzer.functions) ||
-        sam_eval(fuzzer.keeper, "readLines('tests/system/awkward/values.txt')", &fuzzer.values))
+        timer_create(CLOCK_MONOTONIC, &event, &fuzzer.wait_timer))
         abort();
     return 0;
 }
@@ -45,17 +62,12 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv) {
 
 static bool is_in_word(uint8_t byte) { return isalnum(byte) || byte == '.' || byte == '_'; }
 
-static const char *pick_word(const sam_value *words, unsigned *seed) {
-    const char *word = NULL;
-    if (sam_read_string(fuzzer.keeper, words, rand_r(seed) % sam_length(words), &word)) abort();
-    return word;
-}
-
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t room, unsigned seed) {
     size_t start = size ? (size_t)rand_r(&seed) % size : 0, end = start;
     while (start > 0 && is_in_word(data[start - 1])) start--;
     while (end < size && is_in_word(data[end])) end++;
-    const char *word = pick_word(end < size && data[end] == '(' ? fuzzer.functions : fuzzer.values, &seed);
+    Words words = end < size && data[end] == '(' ? fuzzer.functions : fuzzer.values;
+    const char *word = words.items[rand_r(&seed) % words.count];
     size_t length = strlen(word), new_size = size - (end - start) + length;
     if (start == end || new_size > room) return LLVMFuzzerMutate(data, size, room);
     memmove(data + start + length, data + end, size - end);
