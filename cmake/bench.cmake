@@ -6,3 +6,6 @@ target_link_libraries(limits PRIVATE OpenMP::OpenMP_C)
 
 add_executable(embedding EXCLUDE_FROM_ALL bench/embedding.c)
 target_link_libraries(embedding PRIVATE samsara_core)
+
+add_executable(time_cases EXCLUDE_FROM_ALL bench/builtins/time_cases.c)
+target_link_libraries(time_cases PRIVATE samsara_core)

@@ -6,6 +6,7 @@
 #include "runtime/heap.h"
 #include "runtime/object.h"
 #include "runtime/scope.h"
+#include "runtime/text_chunks.h"
 
 #define EACH_OBJECT(heap, object)                                                                                      \
     for (size_t p = 0; p < (heap)->page_count; p++)                                                                    \

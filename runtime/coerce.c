@@ -5,6 +5,7 @@
 
 #include "runtime/attributes.h"
 #include "runtime/function.h"
+#include "runtime/loops.h"
 #include "runtime/number_text.h"
 #include "runtime/scope.h"
 #include "runtime/sparse.h"
@@ -95,6 +96,47 @@ static const char *cell_to_text(const Runtime *rt, Type type, const void *cells,
     return text;
 }
 
+// Returns whether any became NA.
+static bool reals_to_integers(Runtime *rt, int32_t *out, const double *x, int64_t count) {
+    int32_t has_na = 0;
+    FOLD_CELLS(rt, i, count,
+               reduction(|
+                         : has_na),
+               {
+                   out[i] = (int32_t)(__builtin_isless(fabs(x[i]), 0x1p31) ? x[i] : NA_INT);
+                   has_na |= out[i] == NA_INT;
+               });
+    return has_na;
+}
+
+static void integers_to_reals(Runtime *rt, double *out, const int32_t *x, int64_t count) {
+    int32_t has_na = 0;
+    FOLD_CELLS(rt, i, count, reduction(| : has_na), out[i] = x[i], has_na |= x[i] == NA_INT);
+    for (int64_t i = 0; has_na && i < count; i++) out[i] = int_to_real(x[i]);
+}
+
+static void reals_to_logicals(Runtime *rt, int32_t *out, const double *x, int64_t count) {
+    EACH_CELL(rt, i, count, out[i] = (int32_t)(isnan(x[i]) ? NA_INT : x[i] != 0 ? 1.0 : 0.0));
+}
+
+// The common conversions. Returns false for any other.
+static bool convert_numbers(Runtime *rt, Type to, void *out, Type from, const void *cells, int64_t count,
+                            Losses *losses) {
+    const double *x = cells;
+    if (from <= T_INTEGER && to == T_REAL) {
+        integers_to_reals(rt, out, cells, count);
+    } else if (from != T_REAL || to > T_COMPLEX) {
+        return false;
+    } else if (to == T_COMPLEX) {
+        EACH_CELL(rt, i, count, ((double *)out)[2 * i] = x[i], ((double *)out)[2 * i + 1] = 0);
+    } else if (to == T_LOGICAL) {
+        reals_to_logicals(rt, out, x, count);
+    } else if (reals_to_integers(rt, out, x, count)) {
+        for (int64_t i = 0; i < count; i++) losses->out_of_range |= ((int32_t *)out)[i] == NA_INT && !isnan(x[i]);
+    }
+    return true;
+}
+
 static void convert_cells(Runtime *rt, Value to, int64_t start, Value from, Losses *losses) {
     Type type = type_of(from);
     int64_t count = length_of(from);
@@ -104,6 +146,7 @@ static void convert_cells(Runtime *rt, Value to, int64_t start, Value from, Loss
     }
     const void *cells = vector_cells(rt, from);
     void *out = (char *)as_vector(to)->data + (size_t)start * type_cell_size(type_of(to));
+    if (convert_numbers(rt, type_of(to), out, type, cells, count, losses)) return;
     char text[2 * NUMBER_TEXT_SIZE];
     switch (type_of(to)) {
     case T_LOGICAL:
@@ -201,6 +244,7 @@ static bool cells_identical(Runtime *rt, Value a, Value b) {
     int64_t count = length_of(a) * (type == T_COMPLEX ? 2 : 1);
     const void *x = vector_cells(rt, a), *y = vector_cells(rt, b);
     if (type <= T_INTEGER) return !memcmp(x, y, (size_t)count * sizeof(int32_t));
+    if (!memcmp(x, y, (size_t)count * sizeof(double))) return true;
     for (int64_t i = 0; i < count; i++) {
         if (type <= T_COMPLEX && !reals_identical(((const double *)x)[i], ((const double *)y)[i])) return false;
         if (type > T_STRING && !values_identical(rt, list_at(a, i), list_at(b, i))) return false;

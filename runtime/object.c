@@ -5,6 +5,7 @@
 #include "runtime/function.h"
 #include "runtime/heap.h"
 #include "runtime/scope.h"
+#include "runtime/text_chunks.h"
 
 // Freeing recurses through what an object holds. Whatever lies deeper than this is left to the collector.
 enum { FREE_DEPTH_LIMIT = 400 };
@@ -60,10 +61,7 @@ void object_visit(Runtime *rt, const Object *object, Visitor visit) { visit_fiel
 
 static void drop_vector_payload(Runtime *rt, Vector *vector) {
     if (vector->header.type == T_STRING) {
-        for (TextChunk *chunk = vector->text, *older; chunk; chunk = older) {
-            older = chunk->older;
-            if (!is_inline_text(vector, chunk)) free(chunk);
-        }
+        strings_drop_text(vector);
     } else if (vector->header.type <= T_REAL && vector->node) {
         rt->hooks.release_node(rt, vector->node);
     }

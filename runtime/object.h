@@ -13,15 +13,3 @@ void object_clear(Runtime *rt, Object *object);
 void object_drop_payload(Runtime *rt, Object *object);
 
 static inline bool holds_items(const Object *object) { return object->type >= T_LIST && object->type <= T_DOTS; }
-
-// A run of a character vector's text. The first one may lie in the vector's own cell.
-struct TextChunk {
-    struct TextChunk *older;
-    size_t used, capacity;
-    size_t held, kept; // of the vector's text in all its chunks: ever written, and not since overwritten
-    char chars[];
-};
-
-static inline bool is_inline_text(const Vector *vector, const TextChunk *chunk) {
-    return (const char *)chunk == (const char *)(vector + 1) + sizeof(char *);
-}

@@ -8,9 +8,10 @@
 #include "runtime/coerce.h"
 #include "runtime/function.h"
 #include "runtime/heap.h"
-#include "runtime/object.h"
+#include "runtime/loops.h"
 #include "runtime/scope.h"
 #include "runtime/sparse.h"
+#include "runtime/text_chunks.h"
 
 enum { INLINE_BYTES = LARGEST_CELL - sizeof(Vector), INLINE_TEXT_BYTES = 256 };
 
@@ -37,10 +38,12 @@ static Buffer *payload_new(Runtime *rt, Type type, int64_t length) {
 }
 
 static void fill_values(Value *items, int64_t count) {
-    for (int64_t i = 0; i < count; i++) items[i] = NIL;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) items[i].bits = NIL.bits;
 }
 
 static void fill_strings(const char **items, int64_t count, const char *text) {
+#pragma omp simd
     for (int64_t i = 0; i < count; i++) items[i] = text;
 }
 
@@ -112,7 +115,7 @@ Value string_value(Runtime *rt, const char *text) {
     const char **cell = vector->data;
     vector->length = 1;
     vector->text = (TextChunk *)(cell + 1);
-    *vector->text = (TextChunk){NULL, bytes, bytes, bytes, bytes};
+    *vector->text = (TextChunk){.after_inline = true, .used = bytes, .capacity = bytes, .held = bytes, .kept = bytes};
     *cell = memcpy(vector->text->chars, text, bytes);
     return object_value(vector);
 }
@@ -236,7 +239,7 @@ Value element_at(Runtime *rt, Value v, int64_t i) {
 
 static void move_to_new_buffer(Runtime *rt, Vector *vector, int64_t capacity) {
     Buffer *buffer = payload_new(rt, vector->header.type, capacity);
-    memcpy(buffer->data, vector->data, (size_t)vector->length * type_cell_size(vector->header.type));
+    copy_bytes(rt, buffer->data, vector->data, (size_t)vector->length * type_cell_size(vector->header.type));
     buffer_release(vector->buffer);
     vector->buffer = buffer;
     vector->data = buffer->data;
@@ -250,65 +253,6 @@ void *vector_cells_mut(Runtime *rt, Value v) {
     return vector->data;
 }
 
-// Chunks double, up to a size that wastes little.
-static TextChunk *add_chunk(Runtime *rt, Vector *vector, size_t bytes) {
-    const TextChunk *last = vector->text;
-    size_t capacity = last ? last->held : vector->length < 32 ? (size_t)vector->length * 8 : 256;
-    if (capacity > 16 << 20) capacity = 16 << 20;
-    if (capacity < bytes) capacity = bytes;
-    heap_count_allocation(rt);
-    if (last && last->held + capacity > pool_usage(rt->pool).budget)
-        raise_error(rt, "cannot allocate %.0f Mb of text", (double)(last->held + capacity) / 0x1p20);
-    TextChunk *chunk = malloc(sizeof *chunk + capacity);
-    if (!chunk) raise_out_of_memory(rt);
-    *chunk = (TextChunk){vector->text, 0, capacity, last ? last->held : 0, last ? last->kept : 0};
-    return vector->text = chunk;
-}
-
-static void put_string(Vector *vector, int64_t i, const char *text) {
-    const char **cell = (const char **)vector->data + i;
-    if (*cell && **cell) vector->text->kept -= strlen(*cell) + 1;
-    *cell = text;
-}
-
-void string_set_span(Runtime *rt, Value v, int64_t i, const char *text, size_t length) {
-    Vector *vector = as_vector(v);
-    if (length == 0) {
-        put_string(vector, i, "");
-        return;
-    }
-    TextChunk *chunk = vector->text;
-    if (!chunk || chunk->capacity - chunk->used <= length) chunk = add_chunk(rt, vector, length + 1);
-    char *copy = memcpy(chunk->chars + chunk->used, text, length);
-    copy[length] = '\0';
-    chunk->used += length + 1;
-    chunk->held += length + 1;
-    chunk->kept += length + 1;
-    put_string(vector, i, copy);
-}
-
-void string_set(Runtime *rt, Value v, int64_t i, const char *text) {
-    if (text) {
-        string_set_span(rt, v, i, text, strlen(text));
-    } else {
-        put_string(as_vector(v), i, NULL);
-    }
-}
-
-void strings_compact(Runtime *rt, Value v) {
-    Vector *vector = as_vector(v);
-    const TextChunk *text = vector->text;
-    if (!text || text->held < 4 * text->kept + 8 * (size_t)vector->length + 4096) return;
-    Vector *copy = as_vector(strings_value(rt, vector->data, vector->length));
-    memcpy(vector->data, copy->data, (size_t)vector->length * sizeof(char *));
-    // The copy dies with the old chunks, of which only one that lies in this vector's cell must stay behind.
-    TextChunk *old = vector->text, **link = &old;
-    while (*link && !is_inline_text(vector, *link)) link = &(*link)->older;
-    *link = NULL;
-    vector->text = copy->text;
-    copy->text = old;
-}
-
 void list_set(Runtime *rt, Value list, int64_t i, Value item) {
     heap_store(rt, as_object(list), (Value *)as_vector(list)->data + i, unbox_if_scalar(item));
 }
@@ -316,13 +260,17 @@ void list_set(Runtime *rt, Value list, int64_t i, Value item) {
 void copy_cells(Runtime *rt, Value to, int64_t to_start, Value from, int64_t from_start, int64_t count) {
     if (count <= 0) return;
     if (type_of(to) == T_STRING) {
-        for (int64_t i = 0; i < count; i++) string_set(rt, to, to_start + i, string_at(from, from_start + i));
+        strings_copy(rt, to, to_start, from, from_start, count);
     } else if (is_list_like(to)) {
         for (int64_t i = 0; i < count; i++) list_set(rt, to, to_start + i, list_at(from, from_start + i));
     } else {
         size_t size = type_cell_size(type_of(to));
         char *target = (char *)cells_mut(rt, to) + (size_t)to_start * size;
-        memmove(target, (const char *)vector_cells(rt, from) + (size_t)from_start * size, (size_t)count * size);
+        const char *source = (const char *)vector_cells(rt, from) + (size_t)from_start * size;
+        if (same_value(to, from))
+            memmove(target, source, (size_t)count * size);
+        else
+            copy_bytes(rt, target, source, (size_t)count * size);
     }
 }
 

@@ -2,14 +2,7 @@
 #include <complex.h>
 
 #include "library/arithmetic/compute.h"
-
-static Complex complex_of(double re, double im) {
-    union {
-        double parts[2];
-        Complex whole;
-    } z = {{re, im}};
-    return z.whole;
-}
+#include "runtime/loops.h"
 
 static bool complex_is_nan(Complex z) { return isnan(creal(z)) || isnan(cimag(z)); }
 
@@ -17,7 +10,7 @@ static bool complex_is_nan(Complex z) { return isnan(creal(z)) || isnan(cimag(z)
 static Complex complex_power(Complex base, Complex exponent) {
     double n = creal(exponent);
     if (exponent == 0) return 1;
-    if (base == 0) return cimag(exponent) == 0 ? real_pow(0, n) : complex_of(NAN, NAN);
+    if (base == 0) return cimag(exponent) == 0 ? real_pow(0, n) : CMPLX(NAN, NAN);
     if (cimag(exponent) != 0 || n != floor(n) || fabs(n) > 65536) return cpow(base, exponent);
     Complex result = 1;
     for (int k = (int)fabs(n); k > 0; k /= 2, base *= base)
@@ -29,19 +22,31 @@ static Complex complex_power(Complex base, Complex exponent) {
 static Complex complex_round(BinaryOp op, Complex z, double digits) {
     double size = fmax(fabs(creal(z)), fabs(cimag(z)));
     if (op == BINARY_SIGNIF && size > 0 && isfinite(size)) digits = fmax(digits, 1) - 1 - floor(log10(size));
-    return complex_of(real_round(creal(z), digits), real_round(cimag(z), digits));
+    return CMPLX(real_round(creal(z), digits), real_round(cimag(z), digits));
 }
 
-static Complex complex_arithmetic(Runtime *rt, BinaryOp op, Complex a, Complex b) {
+// Smith's division. Infinities and zeros are left to the C library, which also scales every other quotient.
+static inline Complex complex_quotient(Complex a, Complex b) {
+    bool turned = fabs(creal(b)) <= fabs(cimag(b));
+    double large = turned ? cimag(b) : creal(b), small = turned ? creal(b) : cimag(b);
+    double first = turned ? cimag(a) : creal(a), second = turned ? creal(a) : cimag(a);
+    double ratio = small / large, scale = large + small * ratio;
+    double re = (first + second * ratio) / scale, im = (second - first * ratio) / scale;
+    return isfinite(re + im + scale) && scale != 0 ? CMPLX(re, turned ? 0 - im : im) : a / b;
+}
+
+static void complex_arithmetic(Runtime *rt, BinaryOp op, Complex *out, const Complex *a, const Complex *b,
+                               int64_t count) {
     switch (op) {
-    case BINARY_ADD: return a + b;
-    case BINARY_SUBTRACT: return a - b;
-    case BINARY_MULTIPLY: return a * b;
-    case BINARY_DIVIDE: return a / b;
-    case BINARY_POWER: return complex_power(a, b);
+    case BINARY_ADD: EACH_CELL(rt, i, count, out[i] = a[i] + b[i]); break;
+    case BINARY_SUBTRACT: EACH_CELL(rt, i, count, out[i] = a[i] - b[i]); break;
+    case BINARY_MULTIPLY: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = a[i] * b[i]); break;
+    case BINARY_DIVIDE: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_quotient(a[i], b[i])); break;
+    case BINARY_POWER: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_power(a[i], b[i])); break;
     case BINARY_ROUND:
-    case BINARY_SIGNIF: return complex_round(op, a, creal(b));
-    default: raise_error(rt, "unimplemented complex operation");
+    case BINARY_SIGNIF: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_round(op, a[i], creal(b[i]))); break;
+    default:
+        if (count > 0) raise_error(rt, "unimplemented complex operation");
     }
 }
 
@@ -51,16 +56,14 @@ Value complex_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     bool compares = binary_result(op) == RESULT_LOGICAL;
     if (compares && op != BINARY_EQUAL && op != BINARY_NOT_EQUAL)
         raise_error(rt, "invalid comparison with complex values");
-    const Complex *left = complexes(rt, x), *right = complexes(rt, y);
-    Value result = vector_new(rt, compares ? T_LOGICAL : T_COMPLEX, recycled_length(x, y));
+    int64_t count = recycled_length(x, y);
+    const Complex *a = recycled_cells(rt, x, T_COMPLEX, count), *b = recycled_cells(rt, y, T_COMPLEX, count);
+    Value result = vector_new(rt, compares ? T_LOGICAL : T_COMPLEX, count);
     void *out = cells_mut(rt, result);
-    for (int64_t i = 0; i < length_of(result); i++) {
-        Complex a = left[i % length_of(x)], b = right[i % length_of(y)];
-        if (compares)
-            ((int32_t *)out)[i] = complex_is_nan(a) || complex_is_nan(b) ? NA_INT : (a == b) == (op == BINARY_EQUAL);
-        else
-            ((Complex *)out)[i] = complex_arithmetic(rt, op, a, b);
-    }
+    if (!compares) complex_arithmetic(rt, op, out, a, b, count);
+    for (int64_t i = 0; compares && i < count; i++)
+        ((int32_t *)out)[i] =
+            complex_is_nan(a[i]) || complex_is_nan(b[i]) ? NA_INT : (a[i] == b[i]) == (op == BINARY_EQUAL);
     return result;
 }
 
@@ -91,18 +94,24 @@ static Complex complex_function(Runtime *rt, UnaryOp op, Complex z) {
 
 typedef enum Part { PART_REAL, PART_IMAGINARY, PART_MODULUS, PART_ARGUMENT, PART_CONJUGATE } Part;
 
+// hypot() is slow, and needed only where a square would overflow or lose digits.
+static inline double modulus(Complex z) {
+    double square = creal(z) * creal(z) + cimag(z) * cimag(z);
+    return square > 0x1p-900 && square < 0x1p900 ? sqrt(square) : cabs(z);
+}
+
 static Value complex_parts(Runtime *rt, Part part, Value z) {
     const Complex *cells = complexes(rt, z);
-    Value result = vector_new(rt, part == PART_CONJUGATE ? T_COMPLEX : T_REAL, length_of(z));
+    int64_t count = length_of(z);
+    Value result = vector_new(rt, part == PART_CONJUGATE ? T_COMPLEX : T_REAL, count);
     double *out = cells_mut(rt, result);
-    for (int64_t i = 0; i < length_of(z); i++) {
-        switch (part) {
-        case PART_REAL: out[i] = creal(cells[i]); break;
-        case PART_IMAGINARY: out[i] = cimag(cells[i]); break;
-        case PART_MODULUS: out[i] = cabs(cells[i]); break;
-        case PART_ARGUMENT: out[i] = carg(cells[i]); break;
-        default: ((Complex *)out)[i] = conj(cells[i]);
-        }
+    switch (part) {
+    case PART_REAL: EACH_CELL(rt, i, count, out[i] = creal(cells[i])); break;
+    case PART_IMAGINARY: EACH_CELL(rt, i, count, out[i] = cimag(cells[i])); break;
+    case PART_MODULUS: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = modulus(cells[i])); break;
+    case PART_ARGUMENT:
+        return compute_binary(rt, BINARY_ATAN2, complex_parts(rt, PART_IMAGINARY, z), complex_parts(rt, PART_REAL, z));
+    default: EACH_CELL(rt, i, count, ((Complex *)out)[i] = conj(cells[i]));
     }
     return result;
 }
@@ -142,11 +151,12 @@ static Value part_of(Call *call) {
 
 static Value complex_from_parts(Call *call) {
     Runtime *rt = call->rt;
-    const double *re = reals(rt, call->args[0]), *im = reals(rt, call->args[1]);
-    Value result = vector_new(rt, T_COMPLEX, recycled_length(call->args[0], call->args[1]));
+    int64_t count = recycled_length(call->args[0], call->args[1]);
+    const double *re = recycled_cells(rt, call->args[0], T_REAL, count);
+    const double *im = recycled_cells(rt, call->args[1], T_REAL, count);
+    Value result = vector_new(rt, T_COMPLEX, count);
     Complex *out = cells_mut(rt, result);
-    for (int64_t i = 0; i < length_of(result); i++)
-        out[i] = complex_of(re[i % length_of(call->args[0])], im[i % length_of(call->args[1])]);
+    EACH_CELL(rt, i, count, out[i] = CMPLX(re[i], im[i]));
     return result;
 }
 

@@ -1,15 +1,26 @@
 // Integers as 32 bits.
+#include "backends/random/clones.h"
 #include "library/vectors/cells.h"
+#include "runtime/loops.h"
 
 typedef enum BitOp { BIT_AND, BIT_OR, BIT_XOR, BIT_SHIFT_LEFT, BIT_SHIFT_RIGHT } BitOp;
 
-static inline int32_t combine_bits(BitOp op, uint32_t a, uint32_t b) {
+// Applies `bits`, an expression in the unsigned a and b, wherever neither is NA.
+#define COMBINE(bits)                                                                                                  \
+    EACH_CELL(rt, i, length, {                                                                                         \
+        uint32_t a = (uint32_t)left[i], b = (uint32_t)right[i], result = (bits);                                       \
+        out[i] = (left[i] == NA_INT) | (right[i] == NA_INT) ? NA_INT : (int32_t)result;                                \
+    })
+
+FOR_EACH_INSTRUCTION_SET
+static void combine_bits(Runtime *rt, BitOp op, int32_t *out, const int32_t *left, const int32_t *right,
+                         int64_t length) {
     switch (op) {
-    case BIT_AND: return (int32_t)(a & b);
-    case BIT_OR: return (int32_t)(a | b);
-    case BIT_XOR: return (int32_t)(a ^ b);
-    case BIT_SHIFT_LEFT: return b > 31 ? NA_INT : (int32_t)(a << b);
-    default: return b > 31 ? NA_INT : (int32_t)(a >> b);
+    case BIT_AND: COMBINE(a & b); break;
+    case BIT_OR: COMBINE(a | b); break;
+    case BIT_XOR: COMBINE(a ^ b); break;
+    case BIT_SHIFT_LEFT: COMBINE(b > 31 ? (uint32_t)NA_INT : a << (b & 31)); break;
+    default: COMBINE(b > 31 ? (uint32_t)NA_INT : a >> (b & 31));
     }
 }
 
@@ -22,15 +33,9 @@ static Value bitwise(Call *call) {
     if (!is_type_in(a, T_INTEGER, T_REAL)) raise_error(rt, "unsupported operand types");
     int64_t a_length = length_of(a), b_length = length_of(b);
     int64_t length = a_length == 0 || b_length == 0 ? 0 : a_length > b_length ? a_length : b_length;
-    const int32_t *left = integers(rt, a), *right = integers(rt, b);
     Value result = vector_new(rt, T_INTEGER, length);
-    int32_t *cells = ints_mut(rt, result);
-    for (int64_t k = 0, i = 0, j = 0; k < length; k++) {
-        bool absent = left[i] == NA_INT || right[j] == NA_INT;
-        cells[k] = absent ? NA_INT : combine_bits(op, (uint32_t)left[i], (uint32_t)right[j]);
-        i = i + 1 < a_length ? i + 1 : 0;
-        j = j + 1 < b_length ? j + 1 : 0;
-    }
+    combine_bits(rt, op, ints_mut(rt, result), recycled_cells(rt, a, T_INTEGER, length),
+                 recycled_cells(rt, b, T_INTEGER, length), length);
     return unbox_if_scalar(result);
 }
 

@@ -1,6 +1,8 @@
 // Moving cells. Each loop is written once, and compiled once for each kind of cell.
 #include "library/vectors/cells.h"
 
+#include "runtime/loops.h"
+#include "runtime/text_chunks.h"
 #include <string.h>
 
 #define SPECIALIZED static inline __attribute__((always_inline))
@@ -11,7 +13,9 @@ enum { SHORT_RUN = 16, CACHED_RUN = 4096 };
 // Rows that are moved together where one side is read across its columns.
 enum { BAND = 64 };
 
-typedef enum Kind { KIND_INT, KIND_REAL, KIND_OTHER } Kind;
+// Doubles, and strings whose text is shared, move as words.
+typedef enum Kind { KIND_INT, KIND_WORD, KIND_OTHER } Kind;
+typedef uint64_t __attribute__((may_alias)) Word;
 
 typedef struct Mover {
     Runtime *rt;
@@ -19,23 +23,31 @@ typedef struct Mover {
     void *target;
     const void *source;
     Type type;
+    Kind kind;
 } Mover;
 
 static inline Mover mover_new(Runtime *rt, Value to, Value from) {
     Type type = type_of(to);
-    if (type > T_COMPLEX) return (Mover){rt, to, from, NULL, NULL, type};
+    if (type > T_COMPLEX) return (Mover){rt, to, from, NULL, NULL, type, KIND_OTHER};
     void *target = cells_mut(rt, to);
-    return (Mover){rt, to, from, target, cells_of_type(rt, from, type_of(from)), type};
+    Kind kind = type < T_REAL ? KIND_INT : type == T_REAL ? KIND_WORD : KIND_OTHER;
+    return (Mover){rt, to, from, target, cells_of_type(rt, from, type_of(from)), type, kind};
+}
+
+// For filling a vector that is new.
+static inline Mover filler_new(Runtime *rt, Value to, Value from) {
+    const void *lent = is_string(to) ? strings_lent(rt, to, from, length_of(to)) : NULL;
+    return lent ? (Mover){rt, to, from, as_vector(to)->data, lent, T_STRING, KIND_WORD} : mover_new(rt, to, from);
 }
 
 #define RUN_LOOP(loop, mover, ...)                                                                                     \
-    ((mover).type == T_REAL  ? loop(KIND_REAL, mover, __VA_ARGS__)                                                     \
-     : (mover).type < T_REAL ? loop(KIND_INT, mover, __VA_ARGS__)                                                      \
-                             : loop(KIND_OTHER, mover, __VA_ARGS__))
+    ((mover).kind == KIND_WORD  ? loop(KIND_WORD, mover, __VA_ARGS__)                                                  \
+     : (mover).kind == KIND_INT ? loop(KIND_INT, mover, __VA_ARGS__)                                                   \
+                                : loop(KIND_OTHER, mover, __VA_ARGS__))
 
 SPECIALIZED void move_cell(Kind kind, Mover m, int64_t to, int64_t from) {
-    if (kind == KIND_REAL)
-        ((double *)m.target)[to] = ((const double *)m.source)[from];
+    if (kind == KIND_WORD)
+        ((Word *)m.target)[to] = ((const Word *)m.source)[from];
     else if (kind == KIND_INT)
         ((int32_t *)m.target)[to] = ((const int32_t *)m.source)[from];
     else if (m.type == T_STRING)
@@ -51,8 +63,9 @@ SPECIALIZED void move_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t 
         for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from + i);
         return;
     }
-    size_t size = kind == KIND_REAL ? sizeof(double) : sizeof(int32_t);
-    memcpy((char *)m.target + (size_t)to * size, (const char *)m.source + (size_t)from * size, (size_t)count * size);
+    size_t size = kind == KIND_WORD ? sizeof(Word) : sizeof(int32_t);
+    copy_bytes(m.rt, (char *)m.target + (size_t)to * size, (const char *)m.source + (size_t)from * size,
+               (size_t)count * size);
 }
 
 SPECIALIZED void fill_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
@@ -60,8 +73,13 @@ SPECIALIZED void fill_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t 
         for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from);
         return;
     }
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from);
+    if (kind == KIND_WORD) {
+        Word *cells = (Word *)m.target + to, cell = ((const Word *)m.source)[from];
+        EACH_CELL(m.rt, i, count, cells[i] = cell);
+    } else {
+        int32_t *cells = (int32_t *)m.target + to, cell = ((const int32_t *)m.source)[from];
+        EACH_CELL(m.rt, i, count, cells[i] = cell);
+    }
 }
 
 int64_t cell_count(Runtime *rt, int64_t rows, int64_t cols) {
@@ -74,6 +92,11 @@ int64_t cell_count(Runtime *rt, int64_t rows, int64_t cols) {
 SPECIALIZED void gather_column(Kind kind, Mover m, int64_t to, int64_t offset, Places rows, int64_t height) {
     if (!rows.at && rows.start + rows.count <= height) {
         move_run(kind, m, to, offset + rows.start, rows.count);
+        return;
+    }
+    if (!rows.at && rows.start < height) {
+        move_run(kind, m, to, offset + rows.start, height - rows.start);
+        fill_na(m.rt, m.to, to + height - rows.start, rows.start + rows.count - height);
         return;
     }
     for (int64_t i = 0; i < rows.count; i++) {
@@ -99,7 +122,7 @@ Value gather_grid(Runtime *rt, Value x, Grid grid) {
     int64_t count = cell_count(rt, grid.rows.count, grid.cols.count);
     Value result = vector_new(rt, type_of(x), count);
     if (count == 0) return result;
-    Mover mover = mover_new(rt, result, x);
+    Mover mover = filler_new(rt, result, x);
     RUN_LOOP(gather_loop, mover, grid);
     return result;
 }
@@ -112,14 +135,30 @@ Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count) {
     return gather_places(rt, x, (Places){count, 0, at});
 }
 
-SPECIALIZED void backward_loop(Kind kind, Mover m, int64_t length) {
-    for (int64_t i = 0; i < length; i++) move_cell(kind, m, i, length - 1 - i);
+// A body that OpenMP shares becomes a function of its own, so it is written out for each kind.
+#define MOVE_EACH(m, i, count, to, from)                                                                               \
+    do {                                                                                                               \
+        if ((m).kind == KIND_WORD)                                                                                     \
+            EACH_CELL((m).rt, i, count, move_cell(KIND_WORD, m, to, from));                                            \
+        else if ((m).kind == KIND_INT)                                                                                 \
+            EACH_CELL((m).rt, i, count, move_cell(KIND_INT, m, to, from));                                             \
+        else                                                                                                           \
+            EACH_TURN((m).rt, i, count, INT64_MAX, move_cell(KIND_OTHER, m, to, from));                                \
+    } while (false)
+
+Value gather_positions(Runtime *rt, Value x, Value positions) {
+    Value result = vector_new(rt, type_of(x), length_of(positions));
+    const int32_t *at = integers(rt, positions);
+    const Mover mover = filler_new(rt, result, x);
+    MOVE_EACH(mover, i, length_of(positions), i, at[i] - 1);
+    return result;
 }
 
 Value gather_backward(Runtime *rt, Value x) {
     Value result = vector_new(rt, type_of(x), length_of(x));
-    Mover mover = mover_new(rt, result, x);
-    RUN_LOOP(backward_loop, mover, length_of(x));
+    const Mover mover = filler_new(rt, result, x);
+    const int64_t last = length_of(x) - 1;
+    MOVE_EACH(mover, i, last + 1, i, last - i);
     return result;
 }
 
@@ -134,7 +173,7 @@ SPECIALIZED void sums_loop(Kind kind, Mover m, Places inner, Places outer) {
 
 Value gather_sums(Runtime *rt, Value x, Places inner, Places outer) {
     Value result = vector_new(rt, type_of(x), inner.count * outer.count);
-    Mover mover = mover_new(rt, result, x);
+    Mover mover = filler_new(rt, result, x);
     RUN_LOOP(sums_loop, mover, inner, outer);
     return result;
 }
@@ -158,6 +197,11 @@ SPECIALIZED int64_t scatter_column(Kind kind, Mover m, int64_t offset, Places ro
 }
 
 SPECIALIZED void scatter_loop(Kind kind, Mover m, Grid grid, int64_t length) {
+    if (grid.rows.count == 1 && !grid.rows.at && !grid.cols.at && length == grid.cols.count) {
+        int64_t first = grid.rows.start + grid.cols.start * grid.height;
+        for (int64_t j = 0; j < length; j++) move_cell(kind, m, first + j * grid.height, j);
+        return;
+    }
     int64_t next = 0;
     for (int64_t j = 0; j < grid.cols.count; j++) {
         int64_t col = place_at(grid.cols, j);
@@ -190,9 +234,14 @@ SPECIALIZED void recycle_loop(Kind kind, Mover m, int64_t pattern, int64_t lengt
 Value recycled(Runtime *rt, Value x, int64_t length) {
     if (length_of(x) == 0) return gather_places(rt, x, run_of(0, length));
     Value result = vector_new(rt, type_of(x), length);
-    Mover mover = mover_new(rt, result, x);
+    Mover mover = filler_new(rt, result, x);
     RUN_LOOP(recycle_loop, mover, length_of(x), length);
     return result;
+}
+
+const void *recycled_cells(Runtime *rt, Value x, Type type, int64_t length) {
+    x = as_cells_of(rt, x, type);
+    return vector_cells(rt, length_of(x) == length ? x : recycled(rt, x, length));
 }
 
 SPECIALIZED void repeat_loop(Kind kind, Mover m, int64_t each, const int64_t *times, int64_t length) {
@@ -206,7 +255,7 @@ SPECIALIZED void repeat_loop(Kind kind, Mover m, int64_t each, const int64_t *ti
 
 Value repeat_cells(Runtime *rt, Value x, int64_t each, const int64_t *times, int64_t length) {
     Value result = vector_new(rt, type_of(x), length);
-    Mover mover = mover_new(rt, result, x);
+    Mover mover = filler_new(rt, result, x);
     RUN_LOOP(repeat_loop, mover, each, times, length);
     return result;
 }
@@ -230,7 +279,7 @@ Value fill_by_row(Runtime *rt, Value x, int64_t rows, int64_t cols) {
     int64_t count = cell_count(rt, rows, cols);
     if (length_of(x) <= 1) return recycled(rt, x, count);
     Value result = vector_new(rt, type_of(x), count);
-    Mover mover = mover_new(rt, result, x);
+    Mover mover = filler_new(rt, result, x);
     RUN_LOOP(by_row_loop, mover, rows, cols, length_of(x));
     return result;
 }

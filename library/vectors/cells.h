@@ -30,11 +30,15 @@ int64_t cell_count(Runtime *rt, int64_t rows, int64_t cols);
 Value gather_grid(Runtime *rt, Value x, Grid grid);
 Value gather_places(Runtime *rt, Value x, Places places);
 Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count);
+// At an integer vector of positions from 1, all of which x has.
+Value gather_positions(Runtime *rt, Value x, Value positions);
 Value gather_backward(Runtime *rt, Value x);
 // The cell at each sum of an inner and an outer offset, the inner running fastest. Both must list their places.
 Value gather_sums(Runtime *rt, Value x, Places inner, Places outer);
 // x repeated or cut to this length, and all NA where x is empty.
 Value recycled(Runtime *rt, Value x, int64_t length);
+// The cells of x in this type, recycled where it has another length.
+const void *recycled_cells(Runtime *rt, Value x, Type type, int64_t length);
 // Each cell `each` times, or cell i times[i] times where `times` is given; `length` is the total.
 Value repeat_cells(Runtime *rt, Value x, int64_t each, const int64_t *times, int64_t length);
 // The cells of x, recycled, laid row by row into a matrix of this shape.

@@ -2,7 +2,7 @@
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 
-enum { USUAL_RANK = 4 };
+enum { USUAL_RANK = 4, MANY_INDICES = 8 };
 
 // The part of a 1-d array is one too, unless it is a single cell that may be dropped.
 static void keep_one_axis(Runtime *rt, Value result, Value x, Value names) {
@@ -17,12 +17,15 @@ static Value extract_cells(Runtime *rt, Value x, Value index, bool drop) {
     if (is_missing(index)) return x;
     Value result = may_defer_part(rt, x, index) ? lazy_cells(rt, x, index) : UNBOUND;
     if (!is_unbound(result)) return result;
-    Places places = vector_subscript(rt, x, index, false).places;
-    result = gather_places(rt, x, places);
+    Value names = names_if_any(rt, x);
+    bool may_be_plain = length_of(index) >= MANY_INDICES && !is_matrix(index) && !is_deferred(index);
+    Value positions = may_be_plain ? plain_positions(rt, index, length_of(x)) : NIL;
+    Places places = is_null(positions) ? vector_subscript(rt, x, index, false).places : (Places){0};
+    result = is_null(positions) ? gather_places(rt, x, places) : gather_positions(rt, x, positions);
     if (is_bare(x)) return result;
-    Value names = names_of(rt, x);
-    if (!is_null(names)) names = gather_places(rt, names, places);
-    if (extents_of(rt, x).rank == 1 && (places.count > 1 || !drop))
+    if (!is_null(names))
+        names = is_null(positions) ? gather_places(rt, names, places) : gather_positions(rt, names, positions);
+    if (extents_of(rt, x).rank == 1 && (length_of(result) > 1 || !drop))
         keep_one_axis(rt, result, x, names);
     else
         set_names(rt, result, names);

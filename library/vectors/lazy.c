@@ -20,48 +20,14 @@ bool is_symbolic_run(Value index, Places *run) {
 
 // ---- Selections
 
-// These three give an integer vector of positions inside the extent, or NULL where the index is anything else.
-static Value checked_integers(Runtime *rt, Value index, int64_t extent) {
-    const int32_t *cells = integers(rt, index);
-    int64_t count = length_of(index);
-    int32_t outside = 0;
-#pragma omp simd reduction(| : outside)
-    for (int64_t i = 0; i < count; i++) outside |= (cells[i] < 1) | (cells[i] > (int32_t)extent);
-    return outside ? NIL : has_attributes(index) ? bare_copy(rt, index) : index;
-}
-
-static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
-    const double *cells = reals(rt, index);
-    int64_t count = length_of(index);
-    Value numbers = vector_new(rt, T_INTEGER, count);
-    int32_t *positions = ints_mut(rt, numbers), outside = 0;
-    double limit = (double)extent + 1;
-#pragma omp parallel for simd reduction(| : outside) num_threads(rt->options.threads) if (parallel : count > 1 << 18)
-    for (int64_t i = 0; i < count; i++) {
-        positions[i] = (int32_t)(cells[i] >= 1 && cells[i] < limit ? cells[i] : 0);
-        outside |= positions[i] == 0;
-    }
-    return outside ? NIL : numbers;
-}
-
-static Value filter_positions(Runtime *rt, Value mask, int64_t extent) {
-    if (length_of(mask) != extent) return NIL;
-    if (is_deferred(mask) && !is_distributed(mask)) return deferred_true_positions(rt, mask);
-    const int32_t *flags = logicals(rt, mask);
-    int32_t signs = 0;
-#pragma omp simd reduction(| : signs)
-    for (int64_t i = 0; i < extent; i++) signs |= flags[i];
-    return signs < 0 ? NIL : true_positions(rt, flags, extent);
-}
-
 // A long index goes to the engine as it stands, without being resolved to places.
 static bool select_directly(Runtime *rt, Value index, int64_t extent, Selection *selection) {
     Places run;
     if (!is_number(index) || length_of(index) < LARGE_CELLS || extent > INT32_MAX || is_symbolic_run(index, &run))
         return false;
-    Value numbers = type_of(index) == T_LOGICAL   ? filter_positions(rt, index, extent)
-                    : type_of(index) == T_INTEGER ? checked_integers(rt, index, extent)
-                                                  : checked_reals(rt, index, extent);
+    bool is_pending_mask = type_of(index) == T_LOGICAL && is_deferred(index) && !is_distributed(index);
+    Value numbers = is_pending_mask && length_of(index) == extent ? deferred_true_positions(rt, index)
+                                                                  : plain_positions(rt, index, extent);
     *selection = (Selection){0, length_of(numbers), numbers};
     return selection->count > 0;
 }

@@ -2,9 +2,12 @@
 // so shared leading bits cost nothing, and most inputs are done in two or three passes.
 #include "library/vectors/radix.h"
 
-#include <string.h>
+#include "runtime/loops.h"
 
-enum { FEW_KEYS = 24, DIGIT_BITS = 11, BUCKET_LIMIT = 1 << DIGIT_BITS, TASK_KEYS = 1 << 12, PARALLEL_KEYS = 1 << 17 };
+// Keys that fit the cache get about a bucket each. More are first cut into few enough buckets to be written at once.
+enum { FEW_KEYS = 24, CACHED_KEYS = 1 << 15, CACHED_BITS = 14, STREAMED_BITS = 11, TASK_KEYS = 1 << 11 };
+
+#define SPECIALIZED static inline __attribute__((always_inline))
 
 typedef struct Items {
     uint64_t *keys;
@@ -15,100 +18,204 @@ static inline Items from_place(Items items, int64_t place) {
     return (Items){items.keys + place, items.tags ? items.tags + place : NULL};
 }
 
-// `to` may be `from`.
-static void insertion_sort(Items to, Items from, int64_t count) {
-    for (int64_t i = 0; i < count; i++) {
-        uint64_t key = from.keys[i];
-        int32_t tag = from.tags ? from.tags[i] : 0;
+// ---- Short runs
+
+SPECIALIZED void insertion_sort(bool tagged, Items items, int64_t count) {
+    for (int64_t i = 1; i < count; i++) {
+        uint64_t key = items.keys[i];
+        if (items.keys[i - 1] <= key) continue;
+        int32_t tag = tagged ? items.tags[i] : 0;
         int64_t at = i;
-        for (; at > 0 && to.keys[at - 1] > key; at--) {
-            to.keys[at] = to.keys[at - 1];
-            if (to.tags) to.tags[at] = to.tags[at - 1];
+        for (; at > 0 && items.keys[at - 1] > key; at--) {
+            items.keys[at] = items.keys[at - 1];
+            if (tagged) items.tags[at] = items.tags[at - 1];
         }
-        to.keys[at] = key;
-        if (to.tags) to.tags[at] = tag;
+        items.keys[at] = key;
+        if (tagged) items.tags[at] = tag;
     }
+}
+
+// One pass of bubble sort, with no branch to mispredict. `to` may be `from`.
+SPECIALIZED void carry_largest(bool tagged, Items to, Items from, int64_t count) {
+    uint64_t largest = from.keys[0];
+    int32_t its_tag = tagged ? from.tags[0] : 0;
+    for (int64_t i = 1; i < count; i++) {
+        uint64_t key = from.keys[i];
+        if (tagged) {
+            int32_t swap = (from.tags[i] ^ its_tag) & -(int32_t)(key >= largest);
+            to.tags[i - 1] = from.tags[i] ^ swap;
+            its_tag ^= swap;
+        }
+        to.keys[i - 1] = key < largest ? key : largest;
+        largest = key < largest ? largest : key;
+    }
+    to.keys[count - 1] = largest;
+    if (tagged) to.tags[count - 1] = its_tag;
+}
+
+// Most buckets have at most three keys, which two passes settle, so the insertion sort seldom has anything to do.
+SPECIALIZED void finish_buckets(bool tagged, Items to, Items from, int64_t count) {
+    carry_largest(tagged, to, from, count);
+    carry_largest(tagged, to, to, count);
+    insertion_sort(tagged, to, count);
+}
+
+// Sorts a stretch in which no key is more than a few places from its own.
+static void finish(Items to, Items from, int64_t count) {
+    if (count > 0 && to.tags) finish_buckets(true, to, from, count);
+    if (count > 0 && !to.tags) finish_buckets(false, to, from, count);
+}
+
+static void move_items(Items to, Items from, int64_t count) {
+    if (to.keys == from.keys) return;
+    memcpy(to.keys, from.keys, (size_t)count * sizeof *to.keys);
+    if (to.tags) memcpy(to.tags, from.tags, (size_t)count * sizeof *to.tags);
+}
+
+// ---- One level
+
+typedef struct Span {
+    uint64_t low, high;
+    bool unsorted;
+} Span;
+
+static Span span_of(const uint64_t *keys, int64_t count) {
+    int64_t ordered = 1;
+    while (ordered < count && keys[ordered - 1] <= keys[ordered]) ordered++;
+    uint64_t low = keys[0], high = keys[ordered - 1];
+    for (int64_t i = ordered; i < count; i++) {
+        low = keys[i] < low ? keys[i] : low;
+        high = keys[i] > high ? keys[i] : high;
+    }
+    return (Span){low, high, ordered < count};
 }
 
 typedef struct Digit {
     uint64_t low;
-    int shift, buckets; // no buckets where the keys are already in order
+    int shift, buckets;
 } Digit;
 
-static Digit leading_digit(const uint64_t *keys, int64_t count) {
-    uint64_t low = keys[0], high = keys[0];
-    bool unsorted = false;
-    for (int64_t i = 1; i < count; i++) {
-        low = keys[i] < low ? keys[i] : low;
-        high = keys[i] > high ? keys[i] : high;
-        unsorted |= keys[i] < keys[i - 1];
-    }
-    if (!unsorted) return (Digit){0};
-    int span_bits = 64 - __builtin_clzll(high - low), bits = 65 - __builtin_clzll((uint64_t)count);
-    if (bits > DIGIT_BITS) bits = DIGIT_BITS;
+static Digit leading_digit(Span span, int64_t count) {
+    int span_bits = 64 - __builtin_clzll(span.high - span.low), bits = 65 - __builtin_clzll((uint64_t)count);
+    if (bits > CACHED_BITS) bits = count > CACHED_KEYS ? STREAMED_BITS : CACHED_BITS;
     int shift = span_bits > bits ? span_bits - bits : 0;
-    return (Digit){low, shift, (int)((high - low) >> shift) + 1};
+    return (Digit){span.low, shift, (int)((span.high - span.low) >> shift) + 1};
 }
 
-// Leaves in `ends` where each bucket ends.
-static void distribute(Items to, Items from, int64_t count, Digit digit, uint32_t *ends) {
-    memset(ends, 0, (size_t)digit.buckets * sizeof *ends);
-    for (int64_t i = 0; i < count; i++) ends[(from.keys[i] - digit.low) >> digit.shift]++;
-    uint32_t total = 0;
-    for (int bucket = 0; bucket < digit.buckets; bucket++) {
-        uint32_t size = ends[bucket];
-        ends[bucket] = total;
-        total += size;
+static void count_buckets(const uint64_t *keys, int64_t count, Digit digit, uint32_t *sizes) {
+    memset(sizes, 0, (size_t)digit.buckets * sizeof *sizes);
+    for (int64_t i = 0; i < count; i++) sizes[(keys[i] - digit.low) >> digit.shift]++;
+}
+
+// Turns each part's sizes into its starts, bucket by bucket. Returns the size of the largest.
+SPECIALIZED uint32_t accumulate_sizes(uint32_t *sizes, int buckets, int parts) {
+    uint32_t total = 0, largest = 0;
+    for (int bucket = 0; bucket < buckets; bucket++) {
+        uint32_t start = total;
+        for (int64_t part = 0; part < parts; part++) {
+            uint32_t size = sizes[part * buckets + bucket];
+            sizes[part * buckets + bucket] = total;
+            total += size;
+        }
+        largest = total - start > largest ? total - start : largest;
     }
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t at = ends[(from.keys[i] - digit.low) >> digit.shift]++;
+    return largest;
+}
+
+// Leaves in `next` where each bucket ends.
+static void distribute(Items to, Items from, int64_t count, Digit digit, uint32_t *next) {
+    for (int64_t i = 0; !to.tags && i < count; i++)
+        to.keys[next[(from.keys[i] - digit.low) >> digit.shift]++] = from.keys[i];
+    for (int64_t i = 0; to.tags && i < count; i++) {
+        uint32_t at = next[(from.keys[i] - digit.low) >> digit.shift]++;
         to.keys[at] = from.keys[i];
-        if (to.tags) to.tags[at] = from.tags[i];
+        to.tags[at] = from.tags[i];
     }
 }
 
-// Sorts `items`, with `spare` as room of the same size. The result lies in `items` where `stays`, and else in `spare`.
-static void sort_items(Items items, Items spare, int64_t count, bool stays, bool parallel) {
+// ---- All levels. `spare` is room as large as `items`. The result lies in `items` where it `stays`, and else there.
+
+static void sort_items(Items items, Items spare, int64_t count, bool stays, bool in_tasks);
+
+// Small buckets are finished together, over the stretch that they cover.
+static void sort_buckets(Items items, Items spare, const uint32_t *ends, int buckets, bool stays, bool in_tasks) {
     Items result = stays ? items : spare;
-    Digit digit = leading_digit(items.keys, count);
-    if (!digit.buckets) {
-        if (!stays) insertion_sort(result, items, count);
-        return;
-    }
-    uint32_t ends[BUCKET_LIMIT];
-    distribute(spare, items, count, digit, ends);
-    // Small buckets are finished together, by one insertion sort over the stretch that they cover.
     int64_t finished = 0, start = 0;
-    for (int bucket = 0; digit.shift && bucket < digit.buckets; start = ends[bucket++]) {
+    for (int bucket = 0; bucket < buckets; start = ends[bucket++]) {
         int64_t size = ends[bucket] - start;
         if (size <= FEW_KEYS) continue;
-        insertion_sort(from_place(result, finished), from_place(spare, finished), start - finished);
+        finish(from_place(result, finished), from_place(items, finished), start - finished);
         finished = ends[bucket];
-        Items part = from_place(spare, start), room = from_place(items, start);
-        if (parallel && size >= TASK_KEYS) {
+        Items part = from_place(items, start), room = from_place(spare, start);
+        if (in_tasks && size >= TASK_KEYS) {
 #pragma omp task
-            sort_items(part, room, size, !stays, true);
+            sort_items(part, room, size, stays, size > 8 * CACHED_KEYS);
         } else {
-            sort_items(part, room, size, !stays, false);
+            sort_items(part, room, size, stays, false);
         }
     }
-    insertion_sort(from_place(result, finished), from_place(spare, finished), count - finished);
+    finish(from_place(result, finished), from_place(items, finished), start - finished);
+}
+
+static void sort_items(Items items, Items spare, int64_t count, bool stays, bool in_tasks) {
+    Items result = stays ? items : spare;
+    Span span = span_of(items.keys, count);
+    if (!span.unsorted) {
+        move_items(result, items, count);
+        return;
+    }
+    Digit digit = leading_digit(span, count);
+    uint32_t ends[digit.buckets];
+    count_buckets(items.keys, count, digit, ends);
+    uint32_t largest = accumulate_sizes(ends, digit.buckets, 1);
+    distribute(spare, items, count, digit, ends);
+    if (digit.shift == 0)
+        move_items(result, spare, count);
+    else if (largest <= FEW_KEYS)
+        finish(result, spare, count);
+    else
+        sort_buckets(spare, items, ends, digit.buckets, !stays, in_tasks);
+}
+
+// Neighbouring parts overlap by a key, so that together they know whether all is in order.
+static Span span_in_parts(Runtime *rt, const uint64_t *keys, int64_t count, int parts) {
+    Span spans[MOST_PARTS], all = {UINT64_MAX, 0, false};
+    EACH_RANGE(rt, range, count - 1, parts, spans[range.part] = span_of(keys + range.start, range.count + 1));
+    for (int part = 0; part < parts; part++)
+        all = (Span){spans[part].low < all.low ? spans[part].low : all.low,
+                     spans[part].high > all.high ? spans[part].high : all.high, all.unsorted || spans[part].unsorted};
+    return all;
+}
+
+// All threads share the first level, and then take its buckets as tasks.
+static void sort_in_parts(Runtime *rt, Items items, Items spare, int64_t count, int parts) {
+    Span span = span_in_parts(rt, items.keys, count, parts);
+    if (!span.unsorted) return;
+    Digit digit = leading_digit(span, count);
+    uint32_t *next = SCRATCH(rt, uint32_t, (int64_t)parts * digit.buckets);
+    EACH_RANGE(rt, range, count, parts,
+               count_buckets(items.keys + range.start, range.count, digit, next + range.part * digit.buckets));
+    accumulate_sizes(next, digit.buckets, parts);
+    EACH_RANGE(
+        rt, range, count, parts,
+        distribute(spare, from_place(items, range.start), range.count, digit, next + range.part * digit.buckets));
+#pragma omp parallel num_threads(rt->options.threads)
+#pragma omp single
+    sort_buckets(spare, items, next + (int64_t)(parts - 1) * digit.buckets, digit.buckets, false, true);
 }
 
 void radix_sort(Runtime *rt, uint64_t *keys, int32_t *tags, int64_t count) {
     Items items = {keys, tags};
     if (count <= FEW_KEYS) {
-        insertion_sort(items, items, count);
+        finish(items, items, count);
         return;
     }
     Scope scope = scope_open(rt);
     Items spare = {SCRATCH(rt, uint64_t, count), tags ? SCRATCH(rt, int32_t, count) : NULL};
-    if (count < PARALLEL_KEYS) {
+    int parts = part_count(rt, count);
+    if (parts == 1)
         sort_items(items, spare, count, true, false);
-    } else {
-#pragma omp parallel num_threads(rt->options.threads)
-#pragma omp single
-        sort_items(items, spare, count, true, true);
-    }
+    else
+        sort_in_parts(rt, items, spare, count, parts);
     scope_close(rt, scope);
 }

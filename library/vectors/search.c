@@ -2,6 +2,7 @@
 #include "frontend/vm.h"
 #include "library/vectors/lookup.h"
 #include "library/vectors/shape.h"
+#include "runtime/loops.h"
 
 static Value which(Call *call) {
     Runtime *rt = call->rt;
@@ -9,8 +10,7 @@ static Value which(Call *call) {
     if (type_of(x) != T_LOGICAL) raise_error(rt, "argument to 'which' is not logical");
     if (length_of(x) > INT32_MAX) raise_unsupported(rt, "which() of 2^31 cells or more");
     Value positions = true_positions(rt, logicals(rt, x), length_of(x));
-    if (!is_null(names))
-        set_names(rt, positions, gather_places(rt, names, true_places(rt, logicals(rt, x), length_of(x))));
+    if (!is_null(names)) set_names(rt, positions, gather_positions(rt, names, positions));
     if (!flag_argument(call, 1) || !extents_of(rt, x).rank) return unbox_if_scalar(positions);
     return CALL_BASE(rt, "arrayInd", positions, attr_get(rt, x, SYM(rt, dim)), dimnames_of(rt, x), call->args[2]);
 }
@@ -64,8 +64,7 @@ static Value is_in(Call *call) {
     const int32_t *positions = integers(rt, found);
     int32_t *flags = ints_mut(rt, result);
     int64_t length = length_of(found);
-#pragma omp simd
-    for (int64_t i = 0; i < length; i++) flags[i] = positions[i] != NA_INT;
+    EACH_CELL(rt, i, length, flags[i] = positions[i] != NA_INT);
     return unbox_if_scalar(result);
 }
 
@@ -81,8 +80,7 @@ static Value repeat_flags(Runtime *rt, Value x, Value incomparables, bool from_l
     const int32_t *first = first_occurrences(rt, x), *barred = incomparable_places(rt, x, incomparables);
     Value result = vector_new(rt, T_LOGICAL, length);
     int32_t *flags = ints_mut(rt, result);
-#pragma omp simd
-    for (int32_t i = 0; i < (int32_t)length; i++) flags[i] = first[i] != i;
+    EACH_CELL(rt, i, length, flags[i] = first[i] != (int32_t)i);
     for (int64_t i = 0; barred && i < length; i++) flags[i] &= barred[i] == NA_INT;
     return result;
 }
@@ -112,9 +110,8 @@ static Value find_repeats(Call *call) {
     int64_t length = length_of(x);
     if (task == ANY_DUPLICATED) return first_repeat(flags, length, from_last);
     if (is_null(x)) return NIL;
-#pragma omp simd
-    for (int64_t i = 0; i < length; i++) flags[i] ^= 1;
-    Value result = gather_places(rt, x, true_places(rt, flags, length));
+    EACH_CELL(rt, i, length, flags[i] ^= 1);
+    Value result = gather_positions(rt, x, true_positions(rt, flags, length));
     keep_factor(rt, result, x);
     return result;
 }
@@ -142,14 +139,14 @@ static Value find_interval(Call *call) {
             raise_error(rt, "'vec' must be sorted non-decreasingly and not contain NAs");
     Value result = vector_new(rt, T_INTEGER, length);
     int32_t *cells = ints_mut(rt, result);
-    for (int64_t i = 0; i < length; i++) {
+    EACH_TURN(rt, i, length, MANY_DEAR_TURNS, {
         int64_t at = left_open ? breaks_below(breaks, count, x[i], false) : breaks_below(breaks, count, x[i], true);
         if (count > 0 && at == 0)
             at = inside || (closed && left_open && x[i] == breaks[0]);
         else if (count > 0 && at == count)
             at -= inside || (closed && !left_open && x[i] == breaks[count - 1]);
         cells[i] = isnan(x[i]) ? NA_INT : (int32_t)at;
-    }
+    });
     return unbox_if_scalar(result);
 }
 

@@ -19,6 +19,8 @@ Value factor_labels(Runtime *rt, Value x) {
     if (!is_factor(rt, x)) return x;
     Value levels = attr_get(rt, x, SYM(rt, levels));
     if (!is_string(levels) || type_of(x) != T_INTEGER) raise_error(rt, "malformed factor");
+    Value positions = plain_positions(rt, x, length_of(levels));
+    if (!is_null(positions)) return gather_positions(rt, levels, positions);
     const int32_t *codes = integers(rt, x);
     int64_t *at = SCRATCH(rt, int64_t, length_of(x));
     for (int64_t i = 0; i < length_of(x); i++) at[i] = codes[i] > 0 ? codes[i] - 1 : NO_PLACE;
@@ -251,9 +253,9 @@ static Value get_lengths(Call *call) {
     Value x = call->args[0];
     if (!is_vector(x) && !is_null(x)) raise_error(rt, "'x' must be a list or atomic vector");
     Value result = recycled(rt, integer_value(1), length_of(x));
-    for (int64_t i = 0; is_list_like(x) && i < length_of(x); i++) {
-        ints_mut(rt, result)[i] = (int32_t)dispatched_length(rt, list_at(x, i));
-    }
+    int32_t *lengths = ints_mut(rt, result);
+    for (int64_t i = 0, count = is_list_like(x) ? length_of(x) : 0; i < count; i++)
+        if (!is_unboxed(list_at(x, i))) lengths[i] = (int32_t)dispatched_length(rt, list_at(x, i));
     if (flag_argument(call, 1))
         copy_shape_attributes(rt, result, x);
     else

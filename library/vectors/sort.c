@@ -8,6 +8,7 @@
 #include "library/vectors/lookup.h"
 #include "library/vectors/radix.h"
 #include "library/vectors/shape.h"
+#include "runtime/loops.h"
 
 // No number or string has this key, nor its complement, which is what a decreasing order makes of a key.
 #define NA_KEY UINT64_MAX
@@ -28,6 +29,12 @@ static int compare_bytes(const void *a, const void *b, void *texts) {
     return strcmp(((const char **)texts)[*(const int32_t *)a], ((const char **)texts)[*(const int32_t *)b]);
 }
 
+static uint64_t byte_prefix(const char *text) {
+    uint64_t prefix = 0;
+    for (size_t i = 0; i < sizeof prefix; i++) prefix = prefix << 8 | (*text ? (unsigned char)*text++ : 0);
+    return prefix;
+}
+
 // Only the distinct strings are sorted, and only those that begin alike are compared.
 static void string_keys(Runtime *rt, Value x, bool by_bytes, uint64_t *keys) {
     const char *const *texts = strings(rt, x);
@@ -36,9 +43,9 @@ static void string_keys(Runtime *rt, Value x, bool by_bytes, uint64_t *keys) {
     int32_t *distinct = SCRATCH(rt, int32_t, length);
     for (int32_t i = 0; i < length; i++) {
         if (first[i] != i || !texts[i]) continue;
-        keys[count] = by_bytes ? 0 : collation_prefix(texts[i]);
         distinct[count++] = i;
     }
+    EACH_TURN(rt, i, count, MANY_DEAR_TURNS, keys[i] = (by_bytes ? byte_prefix : collation_prefix)(texts[distinct[i]]));
     radix_sort(rt, keys, distinct, count);
     for (int64_t start = 0, end = 0; start < count; start = end) {
         while (end < count && keys[end] == keys[start]) end++;
@@ -79,10 +86,10 @@ static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
     uint64_t *keys = SCRATCH(rt, uint64_t, length);
     if (type_of(x) == T_REAL) {
         const double *cells = reals(rt, x);
-        for (int64_t i = 0; i < length; i++) keys[i] = isnan(cells[i]) ? NA_KEY : real_key(cells[i] + 0.0);
+        EACH_CELL(rt, i, length, keys[i] = real_key(cells[i] + 0.0) | -(uint64_t)(cells[i] != cells[i]));
     } else if (is_number(x)) {
         const int32_t *cells = integers(rt, x);
-        for (int64_t i = 0; i < length; i++) keys[i] = cells[i] == NA_INT ? NA_KEY : integer_key(cells[i]);
+        EACH_CELL(rt, i, length, keys[i] = integer_key(cells[i]) | -(uint64_t)(cells[i] == NA_INT));
     } else if (is_string(x)) {
         string_keys(rt, x, by_bytes, keys);
     } else if (type_of(x) == T_COMPLEX) {
@@ -105,57 +112,112 @@ static Value sort_proxy(Runtime *rt, Value x) {
 
 static int32_t *all_places(Runtime *rt, int64_t count) {
     int32_t *order = SCRATCH(rt, int32_t, count);
-    for (int32_t i = 0; i < count; i++) order[i] = i;
+    EACH_CELL(rt, i, count, order[i] = (int32_t)i);
     return order;
 }
 
-// A counting sort, for integers without NA that take few values, as group numbers do. Returns false for any others.
-static bool order_by_counting(Runtime *rt, Value x, bool decreasing, int32_t *order, int64_t count) {
+// How many times each value occurs, from the least up, in each part of some integers.
+typedef struct Tallies {
+    int32_t *of; // NULL unless they lack NA and take few values, as group numbers do
+    int32_t low, values;
+    int parts;
+} Tallies;
+
+static Tallies tally(Runtime *rt, const int32_t *cells, int64_t count) {
     enum { MOST_VALUES = 1 << 16 };
-    if (!is_type_in(x, T_LOGICAL, T_INTEGER) || count == 0 || length_of(x) >= INT32_MAX) return false;
-    const int32_t *cells = integers(rt, x);
-    int32_t low = INT32_MAX, high = NA_INT, length = (int32_t)length_of(x);
-#pragma omp simd reduction(min : low) reduction(max : high)
-    for (int32_t i = 0; i < length; i++) {
-        low = cells[i] < low ? cells[i] : low;
-        high = cells[i] > high ? cells[i] : high;
+    IntegerSpan span = integer_span(rt, cells, count);
+    int64_t values = (int64_t)span.high - span.low + 1;
+    if (count == 0 || count >= INT32_MAX || span.low == NA_INT || values > MOST_VALUES || values > count)
+        return (Tallies){0};
+    int parts = part_count(rt, count);
+    int32_t *tallies = scratch_zeros(rt, parts * values, sizeof(int32_t));
+    EACH_RANGE(rt, range, count, parts, {
+        int32_t *own = tallies + range.part * values;
+        for (int64_t i = range.start; i < range.end; i++) own[cells[i] - span.low]++;
+    });
+    return (Tallies){tallies, span.low, (int32_t)values, parts};
+}
+
+// Makes each tally the place where its cells go.
+static void tallies_to_starts(Tallies tallies, bool decreasing) {
+    for (int32_t i = 0, total = 0; i < tallies.values; i++) {
+        for (int64_t part = 0; part < tallies.parts; part++) {
+            int32_t *start = &tallies.of[part * tallies.values + (decreasing ? tallies.values - 1 - i : i)];
+            total += *start;
+            *start = total - *start;
+        }
     }
-    int64_t values = (int64_t)high - low + 1;
-    if (low == NA_INT || values > MOST_VALUES || values > count) return false;
-    int32_t *next = scratch_zeros(rt, values, sizeof(int32_t)), *before = SCRATCH(rt, int32_t, count), total = 0;
-    for (int64_t i = 0; i < count; i++) next[cells[before[i] = order[i]] - low]++;
-    for (int64_t i = 0; i < values; i++) {
-        int32_t *start = &next[decreasing ? values - 1 - i : i];
-        total += *start;
-        *start = total - *start;
+}
+
+// Places from 0.
+typedef struct Order {
+    int32_t *places; // NULL while all the cells stand as they are
+    int64_t count;
+} Order;
+
+static bool order_by_counting(Runtime *rt, Value x, bool decreasing, Order *order) {
+    if (!is_type_in(x, T_LOGICAL, T_INTEGER)) return false;
+    const int32_t *cells = integers(rt, x), *before = order->places;
+    if (before) {
+        int32_t *arranged = SCRATCH(rt, int32_t, order->count);
+        EACH_CELL(rt, i, order->count, arranged[i] = cells[before[i]]);
+        cells = arranged;
     }
-    for (int64_t i = 0; i < count; i++) order[next[cells[before[i]] - low]++] = before[i];
+    Tallies tallies = tally(rt, cells, order->count);
+    if (!tallies.of) return false;
+    tallies_to_starts(tallies, decreasing);
+    int32_t *after = order->places = SCRATCH(rt, int32_t, order->count);
+    EACH_RANGE(rt, range, order->count, tallies.parts, {
+        int32_t *next = tallies.of + range.part * tallies.values;
+        for (int64_t i = range.start; i < range.end; i++)
+            after[next[cells[i] - tallies.low]++] = before ? before[i] : (int32_t)i;
+    });
     return true;
 }
 
-// Refines `order`, of `count` places, by x. Returns how many places are left.
-static int64_t order_by(Runtime *rt, Value x, Ordering how, int32_t *order, int64_t count) {
-    x = sort_proxy(rt, x);
-    if (order_by_counting(rt, x, how.decreasing, order, count)) return count;
-    Scope scope = scope_open(rt);
-    const uint64_t *keys = keys_of(rt, x, how.by_bytes);
-    uint64_t *sorted = SCRATCH(rt, uint64_t, count), flip = how.decreasing ? UINT64_MAX : 0;
-    int64_t kept = 0;
+// Puts the keys of NA behind the others, where they would widen the range that the sort has to spread.
+static int64_t set_aside_missing(Runtime *rt, uint64_t *keys, int32_t *places, int64_t count) {
+    uint64_t missing = 0;
+    FOLD_CELLS(rt, i, count, reduction(+ : missing), missing += (keys[i] & ~(keys[i] + 1)) >> 63);
+    if (!missing) return count;
+    int32_t *absent = places ? SCRATCH(rt, int32_t, (int64_t)missing + 1) : NULL;
+    int64_t present = 0;
     for (int64_t i = 0; i < count; i++) {
-        uint64_t key = keys[order[i]];
-        if (key == NA_KEY && how.na_last == NA_INT) continue;
-        sorted[kept] = key != NA_KEY ? key ^ flip : how.na_last ? NA_KEY : 0;
-        order[kept++] = order[i];
+        if (places) absent[i - present] = places[present] = places[i];
+        present += (keys[present] = keys[i]) != NA_KEY;
     }
-    radix_sort(rt, sorted, order, kept);
-    scope_close(rt, scope);
-    return kept;
+    if (places) memcpy(places + present, absent, missing * sizeof *places);
+    return present;
 }
 
-static Value positions_value(Runtime *rt, const int32_t *order, int64_t count) {
-    Value result = vector_new(rt, T_INTEGER, count);
+static void move_missing_to_front(Runtime *rt, Order order, int64_t present) {
+    int64_t missing = order.count - present;
+    int32_t *absent = memcpy(SCRATCH(rt, int32_t, missing), order.places + present, (size_t)missing * sizeof *absent);
+    memmove(order.places + missing, order.places, (size_t)present * sizeof *absent);
+    memcpy(order.places, absent, (size_t)missing * sizeof *absent);
+}
+
+// Sorts the order by x, and keeps that of ties.
+static void order_by(Runtime *rt, Value x, Ordering how, Order *order) {
+    x = sort_proxy(rt, x);
+    if (order_by_counting(rt, x, how.decreasing, order)) return;
+    const int32_t *before = order->places;
+    if (!before) order->places = all_places(rt, order->count < INT32_MAX ? order->count : 0);
+    Scope scope = scope_open(rt);
+    uint64_t *keys = keys_of(rt, x, how.by_bytes), *sorted = before ? SCRATCH(rt, uint64_t, order->count) : keys;
+    if (before) EACH_CELL(rt, i, order->count, sorted[i] = keys[before[i]]);
+    int64_t present = set_aside_missing(rt, sorted, order->places, order->count);
+    if (how.decreasing) EACH_CELL(rt, i, present, sorted[i] = ~sorted[i]);
+    radix_sort(rt, sorted, order->places, present);
+    if (how.na_last == NA_INT) order->count = present;
+    if (!how.na_last && present < order->count) move_missing_to_front(rt, *order, present);
+    scope_close(rt, scope);
+}
+
+static Value positions_value(Runtime *rt, Order order) {
+    Value result = vector_new(rt, T_INTEGER, order.count);
     int32_t *positions = ints_mut(rt, result);
-    for (int64_t i = 0; i < count; i++) positions[i] = order[i] + 1;
+    EACH_CELL(rt, i, order.count, positions[i] = order.places[i] + 1);
     return result;
 }
 
@@ -167,40 +229,51 @@ static bool orders_by_bytes(const Call *call, int index) {
 static Value order(Call *call) {
     Runtime *rt = call->rt;
     Value decreasing = call->args[2];
-    int64_t length = call->dot_count ? length_of(call->dots[0]) : 0, count = length;
+    int64_t length = call->dot_count ? length_of(call->dots[0]) : 0;
     for (int k = 0; k < call->dot_count; k++) {
         if (!is_vector(call->dots[k]) && !is_null(call->dots[k])) raise_error(rt, "argument %d is not a vector", k + 1);
         if (length_of(call->dots[k]) != length) raise_error(rt, "argument lengths differ");
     }
     if (length_of(decreasing) != 1 && length_of(decreasing) != call->dot_count) raise_invalid_argument(call, 2);
-    int32_t *places = all_places(rt, length < INT32_MAX ? length : 0);
+    Order places = {NULL, length};
     for (int k = call->dot_count - 1; k >= 0; k--) {
         int32_t downward = logicals(rt, decreasing)[k % length_of(decreasing)];
         if (downward == NA_INT) raise_error(rt, "'decreasing' must be TRUE or FALSE");
         Ordering how = {downward, as_logical(rt, call->args[1]), orders_by_bytes(call, 3)};
-        count = order_by(rt, call->dots[k], how, places, count);
+        order_by(rt, call->dots[k], how, &places);
     }
-    return positions_value(rt, places, count);
+    return positions_value(rt, places);
+}
+
+// UNBOUND where x does not suit.
+static Value sorted_by_counting(Runtime *rt, Value x, bool decreasing) {
+    Tallies tallies = type_of(x) == T_REAL ? (Tallies){0} : tally(rt, integers(rt, x), length_of(x));
+    if (!tallies.of) return UNBOUND;
+    tallies_to_starts(tallies, decreasing);
+    Value result = vector_new(rt, type_of(x), length_of(x));
+    int32_t *cells = ints_mut(rt, result), end = (int32_t)length_of(x);
+    for (int32_t i = 0; i < tallies.values; i++) {
+        int32_t offset = decreasing ? i : tallies.values - 1 - i, start = tallies.of[offset];
+        EACH_CELL(rt, k, end - start, cells[start + k] = tallies.low + offset);
+        end = start;
+    }
+    return result;
 }
 
 // With no names to carry along and NA dropped, the keys themselves give the result.
 static Value sorted_numbers(Runtime *rt, Value x, bool decreasing) {
-    uint64_t *keys = keys_of(rt, x, false);
-    int64_t length = length_of(x), count = 0;
-    for (int64_t i = 0; i < length; i++) {
-        keys[count] = keys[i];
-        count += keys[i] != NA_KEY;
-    }
+    Value result = sorted_by_counting(rt, x, decreasing);
+    if (!is_unbound(result)) return result;
+    uint64_t *keys = keys_of(rt, x, false), flip = decreasing ? UINT64_MAX : 0;
+    int64_t count = set_aside_missing(rt, keys, NULL, length_of(x));
+    if (decreasing) EACH_CELL(rt, i, count, keys[i] = ~keys[i]);
     radix_sort(rt, keys, NULL, count);
-    Value result = vector_new(rt, type_of(x), count);
-    int64_t first = decreasing ? count - 1 : 0, step = decreasing ? -1 : 1;
-    if (type_of(x) == T_REAL) {
-        double *cells = reals_mut(rt, result);
-        for (int64_t i = 0; i < count; i++) cells[i] = real_of_key(keys[first + i * step]);
-    } else {
-        int32_t *cells = ints_mut(rt, result);
-        for (int64_t i = 0; i < count; i++) cells[i] = integer_of_key(keys[first + i * step]);
-    }
+    result = vector_new(rt, type_of(x), count);
+    void *cells = cells_mut(rt, result);
+    if (type_of(x) == T_REAL)
+        EACH_CELL(rt, i, count, ((double *)cells)[i] = real_of_key(keys[i] ^ flip));
+    else
+        EACH_CELL(rt, i, count, ((int32_t *)cells)[i] = integer_of_key(keys[i] ^ flip));
     return result;
 }
 
@@ -218,10 +291,22 @@ static Value sort(Call *call) {
     if (!is_null(call->args[3]) && !has_class(x)) x = bare_copy(rt, x);
     if (is_number(x) && is_bare(x) && na_last == NA_INT && !with_index) return sorted_numbers(rt, x, how.decreasing);
     if (with_index && na_last == NA_INT) x = CALL_BASE(rt, "[", x, CALL_BASE(rt, "!", CALL_BASE(rt, "is.na", x)));
-    int32_t *places = all_places(rt, length_of(x) < INT32_MAX ? length_of(x) : 0);
-    Value positions = positions_value(rt, places, order_by(rt, x, how, places, length_of(x)));
+    Order places = {NULL, length_of(x)};
+    order_by(rt, x, how, &places);
+    Value positions = positions_value(rt, places);
     Value sorted = CALL_BASE(rt, "[", x, positions);
     return with_index ? LIST_OF(rt, {"x", sorted}, {"ix", positions}) : sorted;
+}
+
+// Whether no number is NA or above the next. It stops soon after the first that is.
+static bool plainly_rises(Runtime *rt, const double *x, int64_t count) {
+    double faults = 0;
+    for (int64_t start = 1, run = 64; start < count && faults == 0; start += run, run *= 4) {
+        const double *at = x + start;
+        FOLD_CELLS(rt, i, count - start < run ? count - start : run, reduction(+ : faults),
+                   faults += at[i - 1] <= at[i] ? 0.0 : 1.0);
+    }
+    return faults == 0;
 }
 
 static Value is_unsorted(Call *call) {
@@ -230,6 +315,7 @@ static Value is_unsorted(Call *call) {
     bool skips_na = flag_argument(call, 1), strictly = flag_argument(call, 2), unsorted = false;
     if (length_of(x) <= 1) return logical_value(0);
     if (!is_atomic(x)) return logical_value(NA_INT);
+    if (is_number(x) && !strictly && plainly_rises(rt, reals(rt, x), length_of(x))) return logical_value(0);
     const uint64_t *keys = keys_of(rt, x, false);
     uint64_t previous = 0;
     for (int64_t i = 0; i < length_of(x); i++) {
@@ -267,10 +353,16 @@ static Value rank(Call *call) {
     radix_sort(rt, keys, order, count);
     Value result = vector_new(rt, T_REAL, count);
     double *ranks = reals_mut(rt, result);
-    for (int64_t start = 0, end = 0; start < count; start = end) {
-        while (end < count && keys[end] == keys[start]) end++;
-        for (int64_t at = start; at < end; at++) ranks[order[at]] = tied_rank(ties, start, end, at);
-    }
+    int parts = part_count(rt, count);
+    EACH_RANGE(rt, range, count, parts, {
+        // A run of ties belongs to the part in which it begins.
+        int64_t start = range.start;
+        while (start > 0 && start < range.end && keys[start] == keys[start - 1]) start++;
+        for (int64_t end = start; start < range.end; start = end) {
+            while (end < count && keys[end] == keys[start]) end++;
+            for (int64_t at = start; at < end; at++) ranks[order[at]] = tied_rank(ties, start, end, at);
+        }
+    });
     return ties == TIES_AVERAGE ? result : coerce(rt, result, T_INTEGER);
 }
 

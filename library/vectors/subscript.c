@@ -3,6 +3,7 @@
 
 #include "library/vectors/lazy.h"
 #include "library/vectors/lookup.h"
+#include "runtime/loops.h"
 
 enum { FEW_NAMES = 4 };
 #define LARGEST_INDEX 0x1p52
@@ -108,45 +109,91 @@ static Subscript number_subscript(Runtime *rt, Value index, int64_t extent) {
 
 // ---- Logicals
 
-static int64_t count_true(const int32_t *flags, int64_t length) {
-    int64_t total = 0;
-#pragma omp simd reduction(+ : total)
-    for (int64_t i = 0; i < length; i++) total += flags[i] > 0;
-    return total;
+// Where each part of some flags puts the places of those that are TRUE.
+typedef struct TrueCounts {
+    int parts;
+    int64_t starts[MOST_PARTS + 1];
+} TrueCounts;
+
+static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length, TrueCounts *counts) {
+    int parts = counts->parts = part_count(rt, length);
+    int64_t *starts = counts->starts;
+    EACH_RANGE(rt, range, length, parts, {
+        int64_t total = 0;
+        LOOP_PRAGMA(omp simd reduction(+ : total))
+        for (int64_t i = range.start; i < range.end; i++) total += flags[i] & 1;
+        starts[range.part + 1] = total;
+    });
+    starts[0] = 0;
+    for (int part = 0; part < parts; part++) starts[part + 1] += starts[part];
+    return starts[parts];
 }
 
+// Each place is written, and kept only where its flag is TRUE, so there is no branch to mispredict.
+#define LIST_TRUE(rt, flags, length, counts, out, place)                                                               \
+    EACH_RANGE(rt, range, length, (counts).parts, {                                                                    \
+        int64_t next = (counts).starts[range.part], end = (counts).starts[range.part + 1];                             \
+        for (int64_t i = range.start; next < end; next += (flags)[i++] & 1) (out)[next] = (place);                     \
+    })
+
 Value true_positions(Runtime *rt, const int32_t *flags, int64_t length) {
-    int64_t total = count_true(flags, length);
-    Value result = vector_new(rt, T_INTEGER, total);
+    TrueCounts counts;
+    Value result = vector_new(rt, T_INTEGER, count_true(rt, flags, length, &counts));
     int32_t *positions = ints_mut(rt, result);
-    for (int32_t i = 0, count = 0; count < total; i++) {
-        positions[count] = i + 1;
-        count += flags[i] > 0;
-    }
+    LIST_TRUE(rt, flags, length, counts, positions, (int32_t)i + 1);
     return result;
 }
 
 Places true_places(Runtime *rt, const int32_t *flags, int64_t length) {
-    int64_t total = count_true(flags, length), *at = SCRATCH(rt, int64_t, total), count = 0;
-    for (int64_t i = 0; count < total; i++) {
-        at[count] = i;
-        count += flags[i] > 0;
-    }
+    TrueCounts counts;
+    int64_t total = count_true(rt, flags, length, &counts), *at = SCRATCH(rt, int64_t, total);
+    LIST_TRUE(rt, flags, length, counts, at, i);
     return (Places){total, 0, at};
+}
+
+static bool any_missing(Runtime *rt, const int32_t *flags, int64_t length) {
+    int32_t signs = 0;
+    FOLD_CELLS(rt, i, length, reduction(| : signs), signs |= flags[i]);
+    return signs < 0;
 }
 
 static Subscript logical_subscript(Runtime *rt, Value index, int64_t extent) {
     int64_t length = length_of(index) > extent ? length_of(index) : extent;
     if (length_of(index) == 1 && as_logical(rt, index) == 1) return run_subscript(0, length);
     const int32_t *flags = logicals(rt, length_of(index) < length ? recycled(rt, index, length) : index);
-    int32_t signs = 0;
-#pragma omp simd reduction(| : signs)
-    for (int64_t i = 0; i < length; i++) signs |= flags[i];
-    if (signs >= 0) return (Subscript){true_places(rt, flags, length), length, false};
+    if (!any_missing(rt, flags, length)) return (Subscript){true_places(rt, flags, length), length, false};
     int64_t *at = SCRATCH(rt, int64_t, length), count = 0;
     for (int64_t i = 0; i < length; i++)
         if (flags[i]) at[count++] = flags[i] == NA_INT ? NO_PLACE : i;
     return (Subscript){{count, 0, at}, length, true};
+}
+
+// ---- Plain positions
+
+static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
+    const double *cells = reals(rt, index), limit = (double)extent + 1;
+    Value numbers = vector_new(rt, T_INTEGER, length_of(index));
+    int32_t *positions = ints_mut(rt, numbers), outside = 0;
+    FOLD_CELLS(rt, i, length_of(index),
+               reduction(|
+                         : outside),
+               {
+                   positions[i] =
+                       (int32_t)(__builtin_isgreaterequal(cells[i], 1) & __builtin_isless(cells[i], limit) ? cells[i]
+                                                                                                           : 0);
+                   outside |= positions[i] == 0;
+               });
+    return outside ? NIL : numbers;
+}
+
+Value plain_positions(Runtime *rt, Value index, int64_t extent) {
+    if (!is_number(index) || extent > INT32_MAX) return NIL;
+    if (type_of(index) == T_REAL) return checked_reals(rt, index, extent);
+    const int32_t *cells = integers(rt, index);
+    if (type_of(index) == T_LOGICAL)
+        return length_of(index) != extent || any_missing(rt, cells, extent) ? NIL : true_positions(rt, cells, extent);
+    IntegerSpan span = integer_span(rt, cells, length_of(index));
+    return span.low < 1 || span.high > extent ? NIL : has_attributes(index) ? bare_copy(rt, index) : index;
 }
 
 // ---- Names

@@ -24,6 +24,9 @@ Subscript vector_subscript(Runtime *rt, Value x, Value index, bool grows);
 Subscript axis_subscript(Runtime *rt, Value x, int axis, int64_t extent, Value index);
 // The cells that one subscript for each axis selects.
 Grid grid_of(Runtime *rt, Extents extents, const Subscript *axes);
+// An integer vector of the positions, from 1, that a numeric or logical index selects. NULL unless all lie in the
+// extent, so that none is NA, zero or an exclusion, and a logical index is not recycled.
+Value plain_positions(Runtime *rt, Value index, int64_t extent);
 // The places where a logical vector is TRUE.
 Places true_places(Runtime *rt, const int32_t *flags, int64_t length);
 // The same as an integer vector, from 1. The length must fit an integer.
