@@ -7,7 +7,7 @@
 // A frame is copied from a template at each call, so the rest are loaded where they are used.
 enum { CONSTANT_REGISTER_LIMIT = 48 };
 
-static bool is_among(const char *name, const char *const *names) {
+bool is_among(const char *name, const char *const *names) {
     for (; *names; names++)
         if (name[0] == (*names)[0] && !strcmp(name, *names)) return true;
     return false;

@@ -137,6 +137,10 @@ static const char *closure_signature(Runtime *rt, Value function) {
     return text.chars;
 }
 
+const char *library_file_of(const Symbol *name) {
+    return name->entry ? ((const LibraryEntry *)name->entry)->file : NULL;
+}
+
 Topic library_topic(Runtime *rt, const char *name) {
     Symbol *symbol = intern(rt, name);
     const LibraryEntry *entry = symbol->entry;

@@ -66,5 +66,7 @@ typedef struct Topic {
 Value library_names(Runtime *rt);
 // A line for each name that is defined twice, which a test forbids.
 Value library_duplicates(Runtime *rt);
+// Topic.file alone, or NULL.
+const char *library_file_of(const Symbol *name);
 // Its name is NULL where the library lacks it.
 Topic library_topic(Runtime *rt, const char *name);

@@ -116,10 +116,14 @@ static int compare_names(const void *a, const void *b) {
     return strcoll(*(const char *const *)a, *(const char *const *)b);
 }
 
-// The i-th place that the environment has for a name, if it is bound.
-static const Symbol *bound_name(const Runtime *rt, const Env *env, int64_t i) {
+int64_t env_place_count(const Runtime *rt, const Env *env) {
+    if (env->kind == ENV_EMPTY) return 0;
+    return env->kind == ENV_PLAIN ? length_of(env->layout) + env->table_capacity : rt->symbols.capacity;
+}
+
+Symbol *env_bound_name(const Runtime *rt, const Env *env, int64_t i) {
     if (env->kind != ENV_PLAIN) {
-        const Symbol *symbol = rt->symbols.slots[i];
+        Symbol *symbol = rt->symbols.slots[i];
         return symbol && (env->kind == ENV_BASE ? symbol->entry != NULL : !is_unbound(symbol->global)) ? symbol : NULL;
     }
     int64_t registers = length_of(env->layout);
@@ -128,11 +132,11 @@ static const Symbol *bound_name(const Runtime *rt, const Env *env, int64_t i) {
 }
 
 Value env_names(Runtime *rt, Env *env, bool with_hidden) {
-    int64_t places = env->kind == ENV_PLAIN ? length_of(env->layout) + env->table_capacity : rt->symbols.capacity;
+    int64_t places = env_place_count(rt, env);
     const char **names = SCRATCH(rt, const char *, places);
     int64_t count = 0;
-    for (int64_t i = 0; i < places && env->kind != ENV_EMPTY; i++) {
-        const Symbol *symbol = bound_name(rt, env, i);
+    for (int64_t i = 0; i < places; i++) {
+        const Symbol *symbol = env_bound_name(rt, env, i);
         if (symbol && (with_hidden || symbol->name[0] != '.')) names[count++] = symbol->name;
     }
     qsort(names, (size_t)count, sizeof *names, compare_names);

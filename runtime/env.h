@@ -40,5 +40,8 @@ Value *env_place(Runtime *rt, Env *env, Symbol *name);
 
 void env_set(Runtime *rt, Env *env, Symbol *name, Value value);
 bool env_remove(Runtime *rt, Env *env, Symbol *name);
+// For stepping through the variables in no order: how many places there are, and the name in one, or NULL.
+int64_t env_place_count(const Runtime *rt, const Env *env);
+Symbol *env_bound_name(const Runtime *rt, const Env *env, int64_t i);
 // The names of the variables, sorted.
 Value env_names(Runtime *rt, Env *env, bool with_hidden);

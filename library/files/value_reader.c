@@ -8,7 +8,7 @@ static void expect(ValueReader *reader, bool sound) {
     if (!sound && reader->refuse) reader->refuse(reader);
 }
 
-static void get_bytes(ValueReader *reader, void *into, size_t size) {
+void get_bytes(ValueReader *reader, void *into, size_t size) {
     expect(reader, (int64_t)size <= reader->bytes_left);
     reader->bytes_left -= (int64_t)size;
     reader->get(reader, into, size);

@@ -62,6 +62,7 @@ typedef struct ValueReader {
     Value (*get_other)(struct ValueReader *reader, int64_t tag); // optional
 } ValueReader;
 
+void get_bytes(ValueReader *reader, void *into, size_t size);
 int64_t get_word(ValueReader *reader);
 Value get_value(ValueReader *reader);
 Value get_attributes(ValueReader *reader, Value v);

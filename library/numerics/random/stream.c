@@ -13,20 +13,21 @@ enum { DEFAULT_KINDS = 10403, STATE_CELLS = 1 + sizeof(Twister) / sizeof(int32_t
 
 static void open_state_name(Runtime *rt, void *state) { *(Symbol **)state = intern(rt, ".Random.seed"); }
 static const Module STATE_NAME = {sizeof(Symbol *), open_state_name};
-static Symbol *state_name(Runtime *rt) { return *(Symbol **)module_state(rt, &STATE_NAME); }
+Symbol *random_state_name(Runtime *rt) { return *(Symbol **)module_state(rt, &STATE_NAME); }
 
 static Twister *twister_in(Runtime *rt, Value state) { return (Twister *)(ints_mut(rt, state) + 1); }
 
 static Twister *install_state(Runtime *rt, Value state) {
-    env_set(rt, rt->global, state_name(rt), state);
+    env_set(rt, rt->global, random_state_name(rt), state);
     return twister_in(rt, state);
 }
 
-static Twister *seed_stream(Runtime *rt, uint32_t seed) {
+Value seed_random_stream(Runtime *rt, uint32_t seed) {
     Value state = vector_new(rt, T_INTEGER, STATE_CELLS);
     ints_mut(rt, state)[0] = DEFAULT_KINDS;
     twister_seed(twister_in(rt, state), seed);
-    return install_state(rt, state);
+    install_state(rt, state);
+    return state;
 }
 
 static uint32_t seed_from_clock(void) {
@@ -46,8 +47,8 @@ static bool is_valid_state(Runtime *rt, Value state) {
 }
 
 Twister *random_stream(Runtime *rt) {
-    Value state = state_name(rt)->global;
-    if (is_unbound(state)) return seed_stream(rt, seed_from_clock());
+    Value state = random_state_name(rt)->global;
+    if (is_unbound(state)) return twister_in(rt, seed_random_stream(rt, seed_from_clock()));
     if (!is_valid_state(rt, state)) raise_error(rt, "'.Random.seed' is not a state of the default generator");
     return as_object(state)->refs == 1 ? twister_in(rt, state) : install_state(rt, bare_copy(rt, state));
 }
@@ -69,7 +70,7 @@ static Value set_seed(Call *call) {
     bool given = !is_null(call->args[0]);
     int32_t seed = given ? as_integer(call->rt, call->args[0]) : 0;
     if (seed == NA_INT) raise_error(call->rt, "supplied seed is not a valid integer");
-    seed_stream(call->rt, given ? (uint32_t)seed : seed_from_clock());
+    seed_random_stream(call->rt, given ? (uint32_t)seed : seed_from_clock());
     return NIL;
 }
 

@@ -6,6 +6,9 @@
 
 // Seeds from the clock where there is no state yet. Valid until script code runs, so warn only after the last draw.
 Twister *random_stream(Runtime *rt);
+// As set.seed(). Returns the new state.
+Value seed_random_stream(Runtime *rt, uint32_t seed);
+Symbol *random_state_name(Runtime *rt);
 // How many draws the first argument of runif() and its kin asks for.
 int64_t draw_count(const Call *call);
 

@@ -1,0 +1,195 @@
+// Where a batch runs. The script's own interpreter takes what is too short to be worth shipping, or cannot be shipped;
+// an item's result, random stream and limits are the same there as on a worker.
+#include "library/workers/batch.h"
+
+#include <omp.h>
+
+#include "frontend/placed.h"
+#include "frontend/vm.h"
+
+#include "library/numerics/random/stream.h"
+#include "library/workers/record.h"
+
+// A batch that took less than the first is begun here next time, and one that is begun here moves after the second.
+static const double SHORT_SECONDS = 0.0003, PATIENCE_SECONDS = 0.002;
+// With this many items for each thread, little is lost by trying the first one here.
+enum { MANY_ITEMS = 16, REMEMBERED_BATCHES = 31 };
+
+typedef struct Memory {
+    uint64_t fingerprint;
+    double seconds_per_item;
+} Memory;
+
+static Memory *memory_of(Runtime *rt, const Batch *batch) {
+    static const Module MEMORIES = {REMEMBERED_BATCHES * sizeof(Memory)};
+    return (Memory *)module_state(rt, &MEMORIES) + batch->captures.fingerprint % REMEMBERED_BATCHES;
+}
+
+static int64_t item_count(const Batch *batch) { return length_of(batch->arguments); }
+
+static void take_result(Runtime *rt, Batch *batch, const Item *item) {
+    list_set(rt, batch->results, batch->done++, item->result);
+    batch->drew |= item->drew;
+}
+
+// ---- Here
+
+static void run_next_here(Runtime *rt, Batch *batch) {
+    Scope scope = scope_open(rt);
+    Task task = {list_at(batch->function_and_options, 0), &batch->captures, &batch->inputs, batch->sheets};
+    Item item = {batch->done, list_at(batch->arguments, batch->done), batch->seeds[batch->done]};
+    double start = omp_get_wtime();
+    run_item(rt, &task, &item);
+    batch->seconds += omp_get_wtime() - start;
+    take_result(rt, batch, &item);
+    scope_close(rt, scope);
+}
+
+// ---- On workers
+
+Shift shift_of(Runtime *rt, Batch *batch, int64_t first, int64_t end) {
+    Numbering *known = &batch->captures.known;
+    Shift shift = {batch->kit,
+                   batch->inputs,
+                   batch->sheets,
+                   first,
+                   end - first,
+                   batch->worker_limit,
+                   parcels_new(rt, end - first),
+                   parcels_new(rt, end - first)};
+    for (int64_t i = first, known_count = length_of(known->objects); i < end; i++) {
+        Packer packer = packer_new(rt, known, &shift.items[i - first]);
+        put_word(&packer.writer, batch->seeds[i]);
+        put_value(&packer.writer, list_at(batch->arguments, i));
+        numbering_truncate(rt, known, known_count);
+    }
+    return shift;
+}
+
+void take_record(Runtime *rt, Batch *batch, Parcel *record) {
+    Scope scope = scope_open(rt);
+    Item item;
+    replay_item(rt, &batch->captures.known, record, &item);
+    take_result(rt, batch, &item);
+    parcel_release(record);
+    scope_close(rt, scope);
+}
+
+static void take_records(Runtime *rt, Shift *shift, int64_t made) {
+    Batch *batch = shift->context;
+    while (batch->done < shift->first + made) take_record(rt, batch, &shift->records[batch->done - shift->first]);
+}
+
+static void run_on_threads(Runtime *rt, Batch *batch) {
+    Shift shift = shift_of(rt, batch, batch->done, item_count(batch));
+    shift.deliver = take_records;
+    shift.context = batch;
+    take_records(rt, &shift, run_shift(rt, &shift));
+    batch->seconds += shift.seconds;
+}
+
+// ---- Choosing
+
+static bool can_travel(Runtime *rt, const Batch *batch) {
+    if (batch->captures.must_stay || rt->engine->cluster || !crew_is_free(rt)) return false;
+    if (rt->engine->cluster && batch->inputs.height > 0) return true;
+    return item_count(batch) - batch->done > 1 && batch->worker_limit > 1 &&
+           (rt->options.threads > 1 || rt->engine->cluster);
+}
+
+static bool seems_short(Runtime *rt, const Batch *batch) {
+    if (rt->options.defer_all || (rt->engine->cluster && batch->inputs.height > 0)) return false;
+    if (batch->done > 0) return batch->seconds < PATIENCE_SECONDS;
+    int64_t cells = 0;
+    for (int i = 0; i < batch->inputs.count; i++) cells += batch->inputs.blocks[i].rows * batch->inputs.blocks[i].cols;
+    if (cells >= LARGE_CELLS * item_count(batch)) return false;
+    const Memory *memory = memory_of(rt, batch);
+    if (memory->fingerprint == batch->captures.fingerprint)
+        return memory->seconds_per_item * (double)item_count(batch) < SHORT_SECONDS;
+    return (cells > 0 && cells < LARGE_CELLS) || item_count(batch) >= MANY_ITEMS * rt->options.threads;
+}
+
+static void run_items(Runtime *rt, void *context) {
+    Batch *batch = context;
+    while (batch->done < item_count(batch) && (!can_travel(rt, batch) || seems_short(rt, batch)))
+        run_next_here(rt, batch);
+    if (batch->done < item_count(batch)) {
+        batch->kit = parcels_new(rt, 1);
+        pack_kit(rt, &batch->captures, batch->function_and_options, batch->kit);
+        run_on_threads(rt, batch);
+    }
+    *memory_of(rt, batch) = (Memory){batch->captures.fingerprint, batch->seconds / (double)item_count(batch)};
+}
+
+// The seeds come from the script's stream, which moves on only where an item has drawn.
+static void run_seeded(Runtime *rt, Batch *batch) {
+    Symbol *name = random_state_name(rt);
+    Value before = scope_hold(rt, name->global);
+    const int32_t *seeds =
+        integers(rt, CALL_BASE(rt, "sample.int", integer_value(INT32_MAX), count_value(item_count(batch) + 1)));
+    batch->seeds = seeds + 1;
+    Outcome outcome = protect(rt, run_items, batch);
+    if (outcome == OUTCOME_DONE && batch->drew)
+        seed_random_stream(rt, (uint32_t)seeds[0]);
+    else if (is_unbound(before))
+        env_remove(rt, rt->global, name);
+    else
+        env_set(rt, rt->global, name, before);
+    if (outcome != OUTCOME_DONE) unwind(rt, outcome);
+}
+
+// ---- The builtin
+
+static Inputs inputs_argument(const Call *call, int index, int64_t height, int64_t partitions) {
+    Value list = call->args[index];
+    if ((!is_list(list) && !is_null(list)) || length_of(list) > INPUT_LIMIT) raise_invalid_argument(call, index);
+    Inputs inputs = {height, partitions, (int)length_of(list)};
+    for (int i = 0; i < inputs.count; i++) {
+        Value x = list_at(list, i);
+        if (!is_number(x) || length_of(x) == 0 || rows_of(x) != height) raise_invalid_argument(call, index);
+        inputs.types[i] = type_of(x);
+        inputs.blocks[i] = block_in_place(call->rt, x);
+    }
+    return inputs;
+}
+
+static Value sheets_value(Runtime *rt, const Sheets *sheets) {
+    Field fields[SHEET_COUNT];
+    for (int i = 0; i < SHEET_COUNT; i++) {
+        Type type = (Type)(T_LOGICAL + i);
+        fields[i] =
+            (Field){type_name(type), sheets->blocks[i].buffer ? matrix_on_block(rt, type, sheets->blocks[i]) : NIL};
+    }
+    return named_list(rt, fields, SHEET_COUNT);
+}
+
+// Calls f(item, rows of each input...), where item k has the k-th of equal runs of `height` rows. It gives the results,
+// and the matrices that .putRows() has filled.
+static Value run_batch(Call *call) {
+    enum { FUNCTION, ITEMS, WORKERS, HEIGHT, INPUTS };
+    Runtime *rt = call->rt;
+    Value items = call->args[ITEMS];
+    if (!is_list(items) || length_of(items) == 0) raise_invalid_argument(call, ITEMS);
+    Value travellers =
+        LIST_OF(rt, {"f", function_argument(call, FUNCTION)}, {"options", call_base(rt, "options", (Arguments){0})});
+    Batch batch = {travellers, items, .worker_limit = (int)fmin(INT32_MAX, fmax(1, real_argument(call, WORKERS))),
+                   .results = vector_new(rt, T_LIST, length_of(items))};
+    batch.captures = find_captures(rt, LIST_OF(rt, {"travellers", travellers}, {"items", items}));
+    batch.inputs = inputs_argument(call, INPUTS, count_argument(call, HEIGHT), length_of(items));
+    batch.sheets = sheets_new(rt, (RowRange){0, batch.inputs.height}, NULL);
+    run_seeded(rt, &batch);
+    return LIST_OF(rt, {"results", batch.results}, {"sheets", sheets_value(rt, batch.sheets)});
+}
+
+static Value detect_cores(Call *call) {
+    const Cluster *cluster = call->rt->engine->cluster;
+    return integer_value(call->rt->options.threads * (cluster ? cluster_ranks(cluster) : 1));
+}
+
+BUILTINS(batches) = {
+    {".runBatch", "f, items, workers = Inf, height = 0, inputs = NULL", run_batch},
+    {"detectCores", "all.tests = FALSE, logical = TRUE", detect_cores, 0,
+     "The number of workers that mclapply() can use: the threads of all ranks.",
+     "library(parallel); detectCores() >= 1"},
+    {0},
+};

@@ -1,0 +1,29 @@
+// The workers of one process: an interpreter for each thread, opened at first need and kept.
+#pragma once
+
+#include "library/workers/item.h"
+
+// The items of a batch that one process runs. It holds no heap value.
+typedef struct Shift {
+    Parcel *kit; // see pack_kit()
+    Inputs inputs;
+    Sheets *sheets;
+    int64_t first, count; // among the batch's items
+    int worker_limit;
+    Parcel *items;   // of each, its seed and its argument
+    Parcel *records; // all are made, up to the first of a failure
+    double seconds;  // that the items took, in all
+    // Optional: called on the script's thread, while others work, once the first `made` records are there. It may
+    // raise errors, which end the shift.
+    void (*deliver)(Runtime *rt, struct Shift *shift, int64_t made);
+    void *context;
+} Shift;
+
+// Empty parcels that the scope releases.
+Parcel *parcels_new(Runtime *rt, int64_t count);
+// What every worker needs: the captures, and a list of the function and the options.
+void pack_kit(Runtime *rt, Captures *captures, Value function_and_options, Parcel *kit);
+// Whether this interpreter could run a shift now: it is no worker itself, and its workers are free.
+bool crew_is_free(Runtime *rt);
+// Returns the number of records that were made. An item's failure is in its record, and any other is raised.
+int64_t run_shift(Runtime *rt, Shift *shift);

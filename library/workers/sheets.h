@@ -1,0 +1,22 @@
+// Where the blocks that mapBlock() makes are put as soon as they are made: a matrix for each type of number, which the
+// first such block gives its width. Nearly always there is just one.
+#pragma once
+
+#include "backends/share.h"
+#include "runtime/block.h"
+#include "runtime/runtime.h"
+
+enum { SHEET_COUNT = T_REAL - T_LOGICAL + 1 };
+
+typedef struct Sheets {
+    pthread_mutex_t lock;
+    RowRange rows;             // those of the result that this process makes
+    Block blocks[SHEET_COUNT]; // counted; from T_LOGICAL on, and without a buffer until needed
+} Sheets;
+
+// The value that owns them is in the current scope.
+Sheets *sheets_new(Runtime *rt, RowRange rows, Value *owner);
+// Makes them the place for this interpreter's blocks, until the current scope closes.
+void use_sheets(Runtime *rt, Sheets *sheets);
+// Copies rows that may be spilled to a place that may be.
+void copy_rows(Block to, Block from);
