@@ -80,7 +80,7 @@ Value centred_product(Runtime *rt, Value x, Value y, int64_t rows, int64_t inner
 Value row_dots(Runtime *rt, Value u, const int32_t *i, Value v, const int32_t *j, int64_t count) {
     PickedRows left = {dense_operand(rt, u), rows_of(u), i}, right = {dense_operand(rt, v), rows_of(v), j};
     Value dots = vector_new(rt, T_REAL, count);
-    Workspace work = {rt->pool, rt->options.threads, &(Status){0}};
+    Workspace work = WORK_OF(rt);
     dots_of_rows(&work, left, right, cols_of(u), count, reals_mut(rt, dots));
     workspace_close(&work);
     raise_if_failed(rt, work.status);

@@ -1,6 +1,7 @@
 // The storage of sparse blocks, and the workspace of their kernels.
 #include <string.h>
 
+#include "runtime/runtime.h"
 #include "runtime/sparse_work.h"
 
 static bool new_entries(Pool *pool, int64_t count, SparseBlock *block, Status *status) {
@@ -60,6 +61,12 @@ void *workspace_zeros(Workspace *work, int64_t count, size_t size) {
         memset(memory + part.first, 0, (size_t)(part.end - part.first));
     }
     return memory;
+}
+
+bool workspace_is_interrupted(const Workspace *work) { return work->caller && interrupt_pending(work->caller); }
+
+bool workspace_was_finished(Workspace *work) {
+    return !workspace_is_interrupted(work) || status_fail(work->status, "the computation was interrupted");
 }
 
 bool workspace_close(Workspace *work) {

@@ -122,7 +122,7 @@ int64_t sparse_cols(Value v) { return as_seen(v, handle_of(v)->store->block).col
 
 static void form_product(Runtime *rt, Store *store, Status *status) {
     SparseBlock product;
-    if (!store->form(rt->pool, rt->options.threads, store->chain, &product, status)) return;
+    if (!store->form(&(Workspace){rt->pool, rt->options.threads, status, rt}, store->chain, &product)) return;
     store->block = product;
     drop_chain(store);
 }

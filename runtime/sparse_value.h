@@ -2,7 +2,7 @@
 // recipe of a product.
 #pragma once
 
-#include "runtime/sparse.h"
+#include "runtime/sparse_work.h"
 
 enum { FACTOR_LIMIT = 8 };
 
@@ -12,7 +12,7 @@ typedef struct SparseChain {
     SparseBlock factors[FACTOR_LIMIT];
 } SparseChain;
 
-typedef bool (*ChainFormer)(Pool *pool, int threads, const SparseChain *chain, SparseBlock *product, Status *status);
+typedef bool (*ChainFormer)(Workspace *work, const SparseChain *chain, SparseBlock *product);
 
 // A value that `form` will compute when its entries are first needed. It retains the factors.
 Value sparse_pending(Runtime *rt, const SparseChain *chain, ChainFormer form);

@@ -10,13 +10,20 @@ typedef struct Workspace {
     Pool *pool;
     int threads;
     Status *status;
+    const Runtime *caller; // whose interrupt ends long kernels early, or NULL
     int count;
     Buffer *temporaries[WORKSPACE_LIMIT];
 } Workspace;
 
+#define WORK_OF(rt) ((Workspace){(rt)->pool, (rt)->options.threads, &(Status){0}, rt})
+
 // Memory that lasts until the workspace closes, or NULL.
 void *workspace_take(Workspace *work, int64_t count, size_t size);
 void *workspace_zeros(Workspace *work, int64_t count, size_t size);
+// Any thread may ask this. A kernel then skips the rest of its work, and ends with workspace_was_finished().
+bool workspace_is_interrupted(const Workspace *work);
+// Records a failure where there has been an interrupt.
+bool workspace_was_finished(Workspace *work);
 // Releases the temporaries, after which the workspace may be used again. Returns whether all went well.
 bool workspace_close(Workspace *work);
 

@@ -12,11 +12,13 @@ const int64_t *assembly_measure(Workspace *work, const Assembly *assembly) {
     int chunks = chunk_count(lines + assembly->extra_steps);
     PARALLEL_CHUNKS(work, chunks)
     for (int chunk = 0; chunk < chunks; chunk++) {
+        if (workspace_is_interrupted(work)) continue;
         Range range = even_chunk(lines, chunk, chunks);
         int thread = omp_get_thread_num();
         for (int64_t line = range.first; line < range.end; line++)
             bounds[line + 1] = assembly->bound(assembly->context, line, thread);
     }
+    if (!workspace_was_finished(work)) return NULL;
     int64_t total = bounds[0] = 0;
     for (int64_t line = 1; line <= lines; line++) bounds[line] = total += bounds[line];
     return bounds;
@@ -40,10 +42,13 @@ bool assembly_fill(Workspace *work, const Assembly *assembly, const int64_t *bou
     int chunks = chunk_count(bounds[lines] + lines + assembly->extra_steps);
     PARALLEL_CHUNKS(work, chunks)
     for (int chunk = 0; chunk < chunks; chunk++) {
+        if (workspace_is_interrupted(work)) continue;
         Range range = line_chunk(bounds, lines, chunk, chunks);
         pieces[chunk] = fill_lines(assembly, range, bounds[range.first], block);
     }
-    return sparse_close_gaps(work, block, pieces, chunks);
+    if (workspace_was_finished(work)) return sparse_close_gaps(work, block, pieces, chunks);
+    sparse_release(block);
+    return false;
 }
 
 bool sparse_assemble(Workspace *work, const Assembly *assembly, SparseBlock *block) {

@@ -67,10 +67,10 @@ static bool form_run(Workspace *work, const SparseChain *chain, const Order *ord
     return workspace_close(work);
 }
 
-bool chain_form(Pool *pool, int threads, const SparseChain *chain, SparseBlock *product, Status *status) {
+bool chain_form(Workspace *work, const SparseChain *chain, SparseBlock *product) {
     Order order;
     order_chain(chain, &order);
-    return form_run(&(Workspace){pool, threads, status}, chain, &order, 0, chain->count - 1, product);
+    return form_run(work, chain, &order, 0, chain->count - 1, product);
 }
 
 bool chain_is_cheaper_unformed(const SparseChain *chain, int64_t width) {

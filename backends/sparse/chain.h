@@ -14,7 +14,7 @@ enum { CHAIN_TEXT_SIZE = 16 * FACTOR_LIMIT };
 // The best order, as in "%1 %*% (%2 %*% %3)".
 void chain_describe(const SparseChain *chain, char text[CHAIN_TEXT_SIZE]);
 // A ChainFormer.
-bool chain_form(Pool *pool, int threads, const SparseChain *chain, SparseBlock *product, Status *status);
+bool chain_form(Workspace *work, const SparseChain *chain, SparseBlock *product);
 // Whether to multiply a dense operand by each factor in turn, rather than by their product.
 bool chain_is_cheaper_unformed(const SparseChain *chain, int64_t width);
 // out = chain %*% b, from the right.

@@ -17,6 +17,15 @@ static bool out_of_memory(Workspace *work) {
     return status_fail(work->status, "out of memory in a sparse factorization");
 }
 
+// SuiteSparse allocates outside the pool.
+static bool factor_fits(Workspace *work, const char *kind, double entries) {
+    PoolUsage usage = pool_usage(work->pool);
+    double bytes = entries * (sizeof(double) + sizeof(int64_t));
+    return bytes <= (double)usage.budget - (double)usage.live ||
+           status_fail(work->status, "the %s factor has %.3g entries and would need %.1f GB", kind, entries,
+                       bytes / 1e9);
+}
+
 // ---- Cholesky
 
 struct Cholesky {
@@ -36,20 +45,12 @@ static void start_cholmod(cholmod_common *common, CholeskyOptions options) {
     common->quick_return_if_not_posdef = true;
 }
 
-static bool factor_fits(Workspace *work, double entries) {
-    PoolUsage usage = pool_usage(work->pool);
-    double bytes = entries * (sizeof(double) + sizeof(int64_t));
-    return bytes <= (double)usage.budget - (double)usage.live ||
-           status_fail(work->status, "the Cholesky factor has %.3g entries and would need %.1f GB", entries,
-                       bytes / 1e9);
-}
-
 static bool factorize(Workspace *work, Cholesky *cholesky, cholmod_sparse *a, double shift) {
     cholmod_common *common = &cholesky->common;
     cholmod_l_free_factor(&cholesky->factor, common);
     cholesky->factor = cholmod_l_analyze(a, common);
     if (!cholesky->factor) return out_of_memory(work);
-    if (!factor_fits(work, common->lnz)) return false;
+    if (!factor_fits(work, "Cholesky", common->lnz) || !workspace_was_finished(work)) return false;
     cholmod_l_factorize_p(a, (double[]){shift, 0}, NULL, 0, cholesky->factor, common);
     return common->status < CHOLMOD_OK ? out_of_memory(work) : cholesky->factor->minor == a->ncol;
 }
@@ -158,11 +159,14 @@ struct SparseLu {
 static bool factorize_lu(Workspace *work, SparseLu *lu) {
     const SparseBlock *a = &lu->matrix;
     void *symbolic = NULL;
-    int64_t outcome =
-        umfpack_dl_symbolic(a->rows, a->cols, a->starts, lu->indices->data, a->values, &symbolic, NULL, NULL);
-    if (outcome == UMFPACK_OK)
-        outcome = umfpack_dl_numeric(a->starts, lu->indices->data, a->values, symbolic, &lu->numeric, NULL, NULL);
+    double info[UMFPACK_INFO];
+    const int64_t *indices = lu->indices->data;
+    int64_t outcome = umfpack_dl_symbolic(a->rows, a->cols, a->starts, indices, a->values, &symbolic, NULL, info);
+    // Only a symmetric pattern has a count. UMFPACK's bound for the others is often ten times too high.
+    if (outcome == UMFPACK_OK && factor_fits(work, "LU", info[UMFPACK_SYMMETRIC_LUNZ]) && workspace_was_finished(work))
+        outcome = umfpack_dl_numeric(a->starts, indices, a->values, symbolic, &lu->numeric, NULL, NULL);
     umfpack_dl_free_symbolic(&symbolic);
+    if (work->status->failed) return false;
     lu->singular = outcome == UMFPACK_WARNING_singular_matrix;
     return outcome >= UMFPACK_OK || out_of_memory(work);
 }
@@ -189,7 +193,8 @@ int64_t sparse_lu_order(const SparseLu *factor) { return factor->matrix.rows; }
 
 Determinant sparse_lu_determinant(const SparseLu *factor) {
     double mantissa = 1, exponent = 0;
-    if (factor->numeric) umfpack_dl_get_determinant(&mantissa, &exponent, factor->numeric, NULL);
+    if (factor->numeric && umfpack_dl_get_determinant(&mantissa, &exponent, factor->numeric, NULL) < UMFPACK_OK)
+        mantissa = NAN;
     Determinant determinant = {exponent * M_LN10, 1};
     multiply_by(&determinant, mantissa);
     return determinant;
@@ -201,9 +206,9 @@ bool sparse_lu_solve(Workspace *work, const SparseLu *factor, Tile b, Tile x) {
     const SparseBlock *a = &factor->matrix;
     int64_t *numbers = workspace_take(work, a->rows, sizeof(int64_t));
     double *room = workspace_take(work, REFINING_ROOM * a->rows, sizeof(double));
-    for (int64_t col = 0; room && factor->numeric && col < b.cols; col++) {
+    for (int64_t col = 0; room && factor->numeric && col < b.cols && !workspace_is_interrupted(work); col++) {
         umfpack_dl_wsolve(UMFPACK_A, a->starts, factor->indices->data, a->values, x.data + col * x.stride,
                           b.data + col * b.stride, factor->numeric, NULL, NULL, numbers, room);
     }
-    return room;
+    return room && workspace_was_finished(work);
 }

@@ -52,9 +52,10 @@ bool dots_of_rows(Workspace *work, PickedRows u, PickedRows v, int64_t rank, int
     int chunks = chunk_count(count * groups);
     PARALLEL_CHUNKS(work, chunks)
     for (int chunk = 0; chunk < chunks; chunk++) {
+        if (workspace_is_interrupted(work)) continue;
         Range part = even_chunk(count, chunk, chunks);
         sample_on_this_cpu(pair, u.numbers + part.first, v.numbers + part.first, part.end - part.first,
                            out + part.first);
     }
-    return true;
+    return workspace_was_finished(work);
 }

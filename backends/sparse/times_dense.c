@@ -250,12 +250,12 @@ bool sparse_times_dense(Workspace *work, const SparseBlock *a, Operand b, int64_
     int64_t groups = lane_groups(width < PANEL_WIDTH ? width : PANEL_WIDTH);
     Lanes *panels = workspace_take(work, (a->cols + (a->by_row ? 0 : a->rows)) * groups, sizeof(Lanes));
     if (!panels) return false;
-    for (int64_t col = 0; col < width; col += PANEL_WIDTH) {
+    for (int64_t col = 0; col < width && !workspace_is_interrupted(work); col += PANEL_WIDTH) {
         PanelProduct product = {a, width - col < PANEL_WIDTH ? width - col : PANEL_WIDTH, panels,
                                 panels + a->cols * groups, out};
         product.out.data += col * out.col_step;
         panel_pack(work, (Operand){b.data + col * b.col_step, b.row_step, b.col_step}, a->cols, product.width, panels);
         times_panel(work, &product);
     }
-    return true;
+    return workspace_was_finished(work);
 }

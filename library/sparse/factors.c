@@ -1,12 +1,15 @@
 // Sparse factorizations as values. Their methods are in solve.sam.
 #include "backends/sparse/factorization.h"
+#include "library/numerics/linear/matrix.h"
 #include "library/sparse/sparse.h"
 
 static SparseBlock square_argument(Call *call) {
     Value a = sparse_argument(call, 0);
     if (sparse_rows(a) != sparse_cols(a))
         raise_error(call->rt, "'a' (%lld x %lld) must be square", (long long)sparse_rows(a), (long long)sparse_cols(a));
-    return sparse_block_by(call->rt, a, false);
+    SparseBlock block = sparse_block_by(call->rt, a, false);
+    choose_lapack_threads(call->rt, (Matrix){.rows = (int32_t)block.rows, .cols = (int32_t)block.cols});
+    return block;
 }
 
 // NULL where the matrix is not definite.
@@ -62,6 +65,7 @@ static Value solve(Call *call) {
     Tile given = tile_of_matrix(reals(rt, b), rows_of(b), cols_of(b));
     Value x = matrix_new(rt, T_REAL, given.rows, given.cols);
     Tile solution = tile_of_matrix(reals_mut(rt, x), given.rows, given.cols);
+    choose_lapack_threads(rt, (Matrix){.rows = (int32_t)given.rows, .cols = (int32_t)given.cols});
     Workspace work = WORK_OF(rt);
     if (factor.lu)
         sparse_lu_solve(&work, factor.lu, given, solution);

@@ -186,7 +186,8 @@ static Interval sparse_bounds(Runtime *rt, Value x) {
     return hull((Interval){0, 0}, length_of(values) > 0 ? cell_bounds(rt, values) : (Interval){0, 0});
 }
 
-Interval recipe_bounds(Runtime *rt, const Recipe *recipe) {
+RecipeBounds recipe_bounds(Runtime *rt, const Recipe *recipe) {
+    bool has_finite_data = true;
     Interval bounds[RECIPE_LIMIT] = {0};
     for (int k = 0; k < recipe->count; k++) {
         const RecipeStep *step = &recipe->steps[k];
@@ -197,6 +198,7 @@ Interval recipe_bounds(Runtime *rt, const Recipe *recipe) {
         case RECIPE_ELEMENTWISE: bounds[k] = elementwise_bounds(rt, step, bounds); break;
         default: bounds[k] = cell_bounds(rt, step->value);
         }
+        if (step->kind < RECIPE_TRANSPOSE) has_finite_data &= is_bounded(bounds[k]);
     }
-    return bounds[recipe->count - 1];
+    return (RecipeBounds){bounds[recipe->count - 1], has_finite_data};
 }

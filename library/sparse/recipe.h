@@ -39,4 +39,9 @@ typedef struct Interval {
     double low, high;
 } Interval;
 
-Interval recipe_bounds(Runtime *rt, const Recipe *recipe);
+typedef struct RecipeBounds {
+    Interval cells;
+    bool has_finite_data; // in all that the element-wise steps start from
+} RecipeBounds;
+
+RecipeBounds recipe_bounds(Runtime *rt, const Recipe *recipe);

@@ -118,9 +118,10 @@ static Value bounds(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0), dense = dense_argument(call, x);
     SparseBlock block = sparse_block(rt, x);
-    Interval cells =
-        length_of(dense) > 0 ? recipe_bounds(rt, recipe_of(rt, dense, sparse_count(&block))) : (Interval){1, 1};
-    return reals_value(rt, (double[]){cells.low, cells.high}, 2);
+    RecipeBounds found = {{1, 1}, true};
+    if (length_of(dense) > 0) found = recipe_bounds(rt, recipe_of(rt, dense, sparse_count(&block)));
+    return LIST_OF(rt, {"low", real_value(found.cells.low)}, {"high", real_value(found.cells.high)},
+                   {"has_finite_data", logical_value(found.has_finite_data)});
 }
 
 BUILTINS(sparse_sampling) = {

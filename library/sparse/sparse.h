@@ -6,9 +6,7 @@
 #include "runtime/sparse_value.h"
 #include "runtime/sparse_work.h"
 
-// Nothing may raise an error between a kernel's call and work_finish().
-#define WORK_OF(rt) ((Workspace){(rt)->pool, (rt)->options.threads, &(Status){0}})
-// Closes the workspace, and raises its failure.
+// Closes the workspace, and raises its failure. Nothing may raise an error between a kernel's call and this.
 void work_finish(Runtime *rt, Workspace *work);
 // The same, after a kernel that has made `block` unless it failed.
 Value work_result(Runtime *rt, Workspace *work, const SparseBlock *block, SparseKind kind);

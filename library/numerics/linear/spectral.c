@@ -11,8 +11,12 @@ typedef struct Work {
     int32_t size;
 } Work;
 
+static void check_work_size(Runtime *rt, double cells) {
+    if (!(cells >= 1 && cells <= INT32_MAX)) raise_error(rt, "the matrix is too large for LAPACK's workspace");
+}
+
 static Work work_as_asked(Runtime *rt, double asked) {
-    if (!(asked >= 1 && asked <= INT32_MAX)) raise_error(rt, "the matrix is too large for LAPACK's workspace");
+    check_work_size(rt, asked);
     return (Work){SCRATCH(rt, double, (int64_t)asked), (int32_t)asked};
 }
 
@@ -48,6 +52,8 @@ static Value singular_values(Call *call) {
     if (a.rows == 0 || a.cols == 0) raise_error(rt, "a dimension is zero");
     int64_t least = a.rows < a.cols ? a.rows : a.cols, left = count_argument(call, 1), right = count_argument(call, 2);
     bool none = left == 0 && right == 0, all = left > least || right > least;
+    // LAPACK works out its needs in 32 bits, where they could wrap round.
+    if (!none) check_work_size(rt, (4.0 * (double)least + 7) * (double)least + fmax(a.rows, a.cols));
     Value values = vector_new(rt, T_REAL, least);
     Svd svd = {'N', a, .values = reals_mut(rt, values), .integer_work = SCRATCH(rt, int32_t, 8 * least)};
     if (!none) {

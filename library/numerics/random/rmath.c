@@ -159,13 +159,21 @@ static void run_in_chunks(Runtime *rt, Session *all, const RmathRequest *request
     check_interrupt(rt);
 }
 
+// Between chunks, other interpreters get their turn.
+static void draw_in_chunks(Runtime *rt, Session *all, const RmathRequest *request, double *out, int64_t count) {
+    for (int64_t start = 0; start < count && !all->exited; start += CHUNK) {
+        check_interrupt(rt);
+        pthread_mutex_lock(&generators);
+        run_session(all, request, out, start, count - start < CHUNK ? count : start + CHUNK);
+        pthread_mutex_unlock(&generators);
+    }
+}
+
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {
     if (!FUNCTIONS[request->function]) raise_unsupported(rt, "the argument 'ncp' of %s()", name);
     Session all = {request->twister};
     if (request->twister) {
-        pthread_mutex_lock(&generators);
-        run_session(&all, request, out, 0, count);
-        pthread_mutex_unlock(&generators);
+        draw_in_chunks(rt, &all, request, out, count);
     } else if (count <= CHUNK) {
         run_session(&all, request, out, 0, count);
     } else {
