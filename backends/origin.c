@@ -1,8 +1,6 @@
 // Making rows in place.
 #include "backends/origin.h"
 
-#include "runtime/away.h"
-
 // The output function of SplitMix64 (Steele, Lea and Flood), here applied to a counter.
 static inline uint64_t mix(uint64_t x) {
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
@@ -42,7 +40,6 @@ static bool draw_cells(void *context, const JobTask *task) {
         double *cells = block_cell(&drawing->whole, row, col);
         for (int64_t i = 0; i < length; i++)
             cells[i] = random_cell(drawing->origin->kind, drawing->origin->seed, row + i, col);
-        block_drop_pages(block_slice(drawing->whole, row, length, col, 1));
     }
     return true;
 }

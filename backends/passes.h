@@ -10,6 +10,7 @@ typedef struct Machine {
     int threads;
     const atomic_int *stop; // a pass that overwrites no input gives up once one of the `stop_bits` is set here
     int stop_bits;
+    bool shows_progress;
     // Where other programs keep the cores busy, a thread can be late by a whole time slice. For a while after that,
     // passes that are shorter than the delay run on one thread.
     double delay, crowded_until;

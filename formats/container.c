@@ -1,7 +1,12 @@
 // Reading and writing the container of .drm files.
 #include "formats/container.h"
 
+#define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
+// These choose the widest instructions that the processor has.
+#if defined(__x86_64__) && __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a .drm file holds numbers as little-endian memory does");
 
@@ -67,13 +72,35 @@ bool container_open(Pool *pool, const Input *input, Container *container, Status
            container_corrupt(container, "its directory fails its checksum", status);
 }
 
+static bool verify(const Container *container, const Section *section, uint64_t checksum, Status *status) {
+    return checksum == section->checksum ||
+           status_fail(status, "'%s' is corrupt: the section at byte %lld fails its checksum", container->input->name,
+                       (long long)section->offset);
+}
+
 bool container_read(const Container *container, int64_t index, Bytes *into, Status *status) {
     const Section *section = &container->sections[index];
     size_t start = into->length;
-    if (!input_append(container->input, section->offset, section->bytes, into, status)) return false;
-    return XXH3_64bits(into->data + start, (size_t)section->bytes) == section->checksum ||
-           status_fail(status, "'%s' is corrupt: the section at byte %lld fails its checksum", container->input->name,
-                       (long long)section->offset);
+    return input_append(container->input, section->offset, section->bytes, into, status) &&
+           verify(container, section, XXH3_64bits(into->data + start, (size_t)section->bytes), status);
+}
+
+bool container_read_parts(const Container *container, int64_t index, int64_t step, int64_t stepped, PartVisitor *visit,
+                          void *context, const JobTask *task) {
+    const Section *section = &container->sections[index];
+    XXH3_state_t hash;
+    XXH3_64bits_reset(&hash);
+    for (int64_t at = 0;; at += step) {
+        bool is_last = at + step >= stepped;
+        task->scratch->length = 0;
+        if (!input_append(container->input, section->offset + at, is_last ? section->bytes - at : step, task->scratch,
+                          task->status))
+            return false;
+        XXH3_64bits_update(&hash, task->scratch->data, task->scratch->length);
+        if (is_last)
+            return verify(container, section, XXH3_64bits_digest(&hash), task->status) && visit(context, at, task);
+        if (!visit(context, at, task)) return false;
+    }
 }
 
 void container_close(Container *container) { bytes_release(&container->directory); }
@@ -113,6 +140,39 @@ bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, 
     }
     writer->directory.length += size;
     return true;
+}
+
+typedef struct Joining {
+    XXH3_state_t hash;
+    Section section;
+    Outlet *outlet;
+    SectionMaker *maker;
+    void *context;
+} Joining;
+
+static bool make_part(void *context, const JobTask *task) {
+    Joining *joining = context;
+    Section part = {0};
+    bool ok = joining->maker(joining->context, task, &part);
+    if (task->index == 0) joining->section.rows = part.rows;
+    return ok;
+}
+
+static bool join_part(void *context, const JobTask *task) {
+    Joining *joining = context;
+    XXH3_64bits_update(&joining->hash, task->scratch->data, task->scratch->length);
+    joining->section.bytes += (int64_t)task->scratch->length;
+    return outlet_add(joining->outlet, task->scratch->data, task->scratch->length, task->status);
+}
+
+bool container_add_parts(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status) {
+    Joining joining = {.section = {writer->size}, writer->outlet, maker, context};
+    XXH3_64bits_reset(&joining.hash);
+    if (!job_run(outlet_job(writer->outlet), (Loop){"writing", count, &joining, make_part, join_part}, status))
+        return false;
+    joining.section.checksum = XXH3_64bits_digest(&joining.hash);
+    writer->size += joining.section.bytes;
+    return bytes_add(&writer->directory, &joining.section, sizeof joining.section, status);
 }
 
 typedef struct Cutting {

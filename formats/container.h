@@ -27,6 +27,11 @@ typedef struct Container {
 bool container_open(Pool *pool, const Input *input, Container *container, Status *status);
 // Adds a section to `into`, and verifies it. From any thread.
 bool container_read(const Container *container, int64_t index, Bytes *into, Status *status);
+// Gives `visit` a section in the task's scratch, in parts of `step` bytes. The part that reaches `stepped` has all the
+// rest too, and is given only once the whole is verified. From any thread.
+typedef bool PartVisitor(void *context, int64_t offset, const JobTask *task);
+bool container_read_parts(const Container *container, int64_t index, int64_t step, int64_t stepped, PartVisitor *visit,
+                          void *context, const JobTask *task);
 // Fails, for what passes its checksum and still makes no sense.
 bool container_corrupt(const Container *container, const char *what, Status *status);
 void container_close(Container *container);
@@ -43,6 +48,8 @@ typedef bool SectionMaker(void *context, const JobTask *task, Section *section);
 bool container_begin(ContainerWriter *writer, Outlet *outlet, Holding holds, Status *status);
 // Makes `count` sections in parallel.
 bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status);
+// Makes one section, of what `maker` leaves for each of `count` tasks.
+bool container_add_parts(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status);
 // The bytes as one section or, where they are longer than `limit`, as several.
 bool container_add_bytes(ContainerWriter *writer, const void *data, int64_t length, int64_t limit, Status *status);
 bool container_end(ContainerWriter *writer, Status *status);

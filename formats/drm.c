@@ -1,8 +1,7 @@
 // Matrices in .drm files: a description, then one section for each run of rows. See docs/files.md.
-#include <stdlib.h>
-
 #include "formats/conversion.h"
 #include "formats/format.h"
+#include "runtime/away.h"
 
 // A wide block still has enough rows to fill whole cache lines of each column.
 enum { LEAST_BLOCK_ROWS = 8, ENTRY_BYTES = sizeof(double) + sizeof(int32_t) };
@@ -13,6 +12,14 @@ typedef struct Description {
     int64_t rows, cols;
     uint32_t content, flags;
 } Description;
+
+typedef struct Drm {
+    Container container;
+    int64_t *tops; // for each section, the rows before it; and then all the rows
+    Buffer *buffer;
+} Drm;
+
+static const Container *container_of(const MatrixReader *reader) { return &((const Drm *)reader->state)->container; }
 
 // The size of a block before its keys. Rows and columns are within 32 bits, so a double compares it safely.
 static double cell_bytes(const MatrixInfo *info, int64_t rows, int64_t entries) {
@@ -33,7 +40,7 @@ static bool holds_strings(const char *packed, size_t length, int64_t count) {
 }
 
 static bool parse_description(MatrixReader *reader, const Bytes *section, Status *status) {
-    const Container *container = reader->state;
+    const Container *container = container_of(reader);
     Description description;
     if (section->length < sizeof description) return container_corrupt(container, "it has no description", status);
     memcpy(&description, section->data, sizeof description);
@@ -49,27 +56,57 @@ static bool parse_description(MatrixReader *reader, const Bytes *section, Status
     return !named || strings_unpack(reader->job.pool, &names, 1, &reader->info.names, status);
 }
 
-static bool blocks_fit(const Container *container, const MatrixInfo *info) {
-    int64_t rows = 0;
-    for (const Section *block = container->sections + 1; block < container->sections + container->count; block++) {
-        if (block->rows < 0 || block->rows > info->rows - rows || block->entries < 0 ||
+static bool index_blocks(MatrixReader *reader, Status *status) {
+    Drm *drm = reader->state;
+    const Container *container = &drm->container;
+    const MatrixInfo *info = &reader->info;
+    int64_t *tops = drm->tops = array_new(reader->job.pool, container->count + 1, sizeof *tops, &drm->buffer, status);
+    if (!tops) return false;
+    for (int64_t i = 1; i < container->count; i++) {
+        const Section *block = &container->sections[i];
+        if (block->rows < 0 || block->rows > info->rows - tops[i] || block->entries < 0 ||
             cell_bytes(info, block->rows, block->entries) > (double)block->bytes)
-            return false;
-        rows += block->rows;
+            return container_corrupt(container, "its blocks do not add up", status);
+        tops[i + 1] = tops[i] + block->rows;
+        reader->longest_run = larger(reader->longest_run, block->rows);
     }
-    return rows == info->rows;
+    return tops[container->count] == info->rows || container_corrupt(container, "its blocks do not add up", status);
 }
 
 static bool open_drm(MatrixReader *reader, Status *status) {
-    Container *container = reader->state;
+    Container *container = &((Drm *)reader->state)->container;
     if (!container_open(reader->job.pool, reader->source.parts, container, status)) return false;
     if (container->holds != HOLDS_MATRIX)
         return status_fail(status, "'%s' holds a saved value, which readValue() reads", container->input->name);
     Bytes section = {reader->job.pool};
     bool ok = container_read(container, 0, &section, status) && parse_description(reader, &section, status);
     bytes_release(&section);
-    return ok &&
-           (blocks_fit(container, &reader->info) || container_corrupt(container, "its blocks do not add up", status));
+    reader->lies_by_row = true;
+    return ok && index_blocks(reader, status);
+}
+
+static int64_t section_holding(const Drm *drm, int64_t row) {
+    int64_t low = 1, high = drm->container.count - 1;
+    while (low < high) {
+        int64_t middle = (low + high + 1) / 2;
+        if (drm->tops[middle] <= row)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
+static int64_t run_end(const MatrixReader *reader, int64_t row) {
+    const Drm *drm = reader->state;
+    return drm->tops[section_holding(drm, row) + 1];
+}
+
+static void read_ahead(const MatrixReader *reader, int64_t first, int64_t end) {
+    const Drm *drm = reader->state;
+    const Section *top = &drm->container.sections[section_holding(drm, first)],
+                  *bottom = &drm->container.sections[section_holding(drm, end - 1)];
+    input_read_ahead(drm->container.input, top->offset, bottom->offset + bottom->bytes - top->offset);
 }
 
 // The part of one block that is wanted, and where it goes.
@@ -90,15 +127,16 @@ static SparseBlock sparse_view_of(char *block, const Section *section, int64_t c
     return (SparseBlock){section->rows, cols, true, (int64_t *)block, (int32_t *)(values + section->entries), values};
 }
 
-static bool load_block(const MatrixReader *reader, int64_t index, Bytes *block, Status *status) {
-    const Container *container = reader->state;
-    const Section *section = &container->sections[index];
-    if (!container_read(container, index, block, status)) return false;
-    size_t cells = (size_t)cell_bytes(&reader->info, section->rows, section->entries);
-    SparseBlock view = reader->info.sparse ? sparse_view_of(block->data, section, reader->info.cols) : (SparseBlock){0};
-    return (holds_strings(block->data + cells, block->length - cells, reader->info.keyed ? section->rows : 0) &&
-            (!reader->info.sparse || sparse_is_sound(&view, section->entries))) ||
-           container_corrupt(container, "a block is malformed", status);
+static bool refuse_malformed(const MatrixReader *reader, Status *status) {
+    return container_corrupt(container_of(reader), "a block is malformed", status);
+}
+
+static bool load_sparse_block(const MatrixReader *reader, int64_t index, Bytes *block, SparseBlock *view,
+                              Status *status) {
+    const Section *section = &container_of(reader)->sections[index];
+    if (!container_read(container_of(reader), index, block, status)) return false;
+    *view = sparse_view_of(block->data, section, reader->info.cols);
+    return sparse_is_sound(view, section->entries) || refuse_malformed(reader, status);
 }
 
 static bool take_sparse(SparseBlock from, const Share *share, SparseBlock *to) {
@@ -116,33 +154,68 @@ static const char *skip_strings(const char *packed, int64_t count) {
     return packed;
 }
 
-static bool read_share(void *context, const JobTask *task) {
-    const Reading *reading = context;
-    const MatrixInfo *info = &reading->reader->info;
-    const Container *container = reading->reader->state;
+static const Section *section_of(const Reading *reading, const JobTask *task) {
+    return &container_of(reading->reader)->sections[reading->shares[task->index].section];
+}
+
+// The keys end the task's scratch, from `start` on.
+static bool take_keys(const Reading *reading, size_t start, const JobTask *task) {
     const Share *share = &reading->shares[task->index];
-    const Section *section = &container->sections[share->section];
-    if (!load_block(reading->reader, share->section, task->scratch, task->status)) return false;
-    char *data = task->scratch->data;
-    if (!info->sparse) {
-        Block block = {NULL, data, section->rows, info->cols, section->rows, content_cell(info->content)};
-        copy_block(block_slice(reading->rows->dense, share->row, share->count, 0, info->cols),
-                   block_slice(block, share->skip, share->count, 0, info->cols));
-    } else if (!take_sparse(sparse_view_of(data, section, info->cols), share, &reading->rows->sparse)) {
-        return container_corrupt(container, "a block is malformed", task->status);
-    }
-    if (!info->keyed) return true;
-    const char *keys = skip_strings(data + (size_t)cell_bytes(info, section->rows, section->entries), share->skip);
+    const char *keys = task->scratch->data + start;
+    bool keyed = reading->reader->info.keyed;
+    if (!holds_strings(keys, task->scratch->length - start, keyed ? section_of(reading, task)->rows : 0))
+        return refuse_malformed(reading->reader, task->status);
+    if (!reading->keys.items) return true;
+    keys = skip_strings(keys, share->skip);
     return bytes_add(&reading->keys.items[task->index], keys, (size_t)(skip_strings(keys, share->count) - keys),
                      task->status);
+}
+
+static int64_t cols_per_part(const Reading *reading, const Section *section) {
+    const Block *to = &reading->rows->dense;
+    return job_cols_per_tile(&reading->reader->job, section->rows, to->cols, cell_size(to->cell));
+}
+
+static bool take_columns(void *context, int64_t offset, const JobTask *task) {
+    const Reading *reading = context;
+    const Share *share = &reading->shares[task->index];
+    const Section *section = section_of(reading, task);
+    Block to = reading->rows->dense;
+    int64_t col = offset / (section->rows * (int64_t)cell_size(to.cell));
+    Block part = {NULL,          task->scratch->data,
+                  section->rows, smaller(cols_per_part(reading, section), to.cols - col),
+                  section->rows, to.cell};
+    copy_block(block_slice(to, share->row, share->count, col, part.cols),
+               block_slice(part, share->skip, share->count, 0, part.cols));
+    return col + part.cols < to.cols || take_keys(reading, (size_t)block_bytes(&part), task);
+}
+
+static bool read_dense_share(void *context, const JobTask *task) {
+    const Reading *reading = context;
+    const Section *section = section_of(reading, task);
+    const Block *to = &reading->rows->dense;
+    int64_t col_bytes = section->rows * (int64_t)cell_size(to->cell);
+    return container_read_parts(container_of(reading->reader), reading->shares[task->index].section,
+                                cols_per_part(reading, section) * col_bytes, to->cols * col_bytes, take_columns,
+                                context, task);
+}
+
+static bool read_sparse_share(void *context, const JobTask *task) {
+    const Reading *reading = context;
+    const MatrixReader *reader = reading->reader;
+    const Share *share = &reading->shares[task->index];
+    SparseBlock view;
+    return load_sparse_block(reader, share->section, task->scratch, &view, task->status) &&
+           (take_sparse(view, share, &reading->rows->sparse) || refuse_malformed(reader, task->status)) &&
+           take_keys(reading, (size_t)cell_bytes(&reader->info, view.rows, sparse_count(&view)), task);
 }
 
 // Only the block itself tells how many entries some of its rows have.
 static bool count_entries(const MatrixReader *reader, Share *share, Status *status) {
     Bytes block = {reader->job.pool};
-    bool ok = load_block(reader, share->section, &block, status);
-    const int64_t *starts = (const int64_t *)block.data;
-    if (ok) share->entries = starts[share->skip + share->count] - starts[share->skip];
+    SparseBlock view;
+    bool ok = load_sparse_block(reader, share->section, &block, &view, status);
+    if (ok) share->entries = view.starts[share->skip + share->count] - view.starts[share->skip];
     bytes_release(&block);
     return ok;
 }
@@ -150,11 +223,11 @@ static bool count_entries(const MatrixReader *reader, Share *share, Status *stat
 // Also allocates a sparse block.
 static bool plan_shares(const MatrixReader *reader, int64_t first, int64_t count, Bytes *shares, Rows *rows,
                         Status *status) {
-    const Container *container = reader->state;
-    int64_t entries = 0, top = 0;
-    for (int64_t i = 1; i < container->count && top < first + count; top += container->sections[i++].rows) {
-        const Section *section = &container->sections[i];
-        int64_t from = larger(top, first), to = smaller(top + section->rows, first + count);
+    const Drm *drm = reader->state;
+    int64_t entries = 0;
+    for (int64_t i = section_holding(drm, first); drm->tops[i] < first + count; i++) {
+        const Section *section = &drm->container.sections[i];
+        int64_t top = drm->tops[i], from = larger(top, first), to = smaller(top + section->rows, first + count);
         if (from >= to) continue;
         Share share = {i, from - top, to - from, from - first, entries, reader->info.sparse ? section->entries : 0};
         if (reader->info.sparse && share.count < section->rows && !count_entries(reader, &share, status)) return false;
@@ -173,15 +246,21 @@ static bool read_drm(MatrixReader *reader, int64_t first, int64_t count, Rows *r
     bool ok = plan_shares(reader, first, count, &shares, rows, status);
     int64_t tasks = (int64_t)(shares.length / sizeof(Share));
     Reading reading = {reader, (Share *)shares.data, .rows = rows};
-    ok = ok && bytes_list_new(pool, tasks, &reading.keys, status) &&
+    bool wants_keys = reader->info.keyed && !reader->skips_keys;
+    TaskStep *read_share = reader->info.sparse ? read_sparse_share : read_dense_share;
+    ok = ok && (!wants_keys || bytes_list_new(pool, tasks, &reading.keys, status)) &&
          job_run(&reader->job, (Loop){"reading", tasks, &reading, read_share}, status) &&
-         (!reader->info.keyed || strings_unpack(pool, reading.keys.items, tasks, &rows->keys, status));
+         (!wants_keys || strings_unpack(pool, reading.keys.items, tasks, &rows->keys, status));
     bytes_list_release(&reading.keys);
     bytes_release(&shares);
     return ok;
 }
 
-static void close_drm(void *state) { container_close(state); }
+static void close_drm(void *state) {
+    Drm *drm = state;
+    container_close(&drm->container);
+    buffer_release(drm->buffer);
+}
 
 // ---- Writing
 
@@ -209,19 +288,45 @@ static bool begin_drm(MatrixWriter *writer, Status *status) {
 typedef struct Writing {
     Rows rows;
     int64_t block_rows, block_count;
+    int64_t first, part_cols; // of a block that is made in parts
 } Writing;
+
+// Some columns of the block that begins at row `first`, and after the last of them its keys.
+static bool add_columns(const Writing *writing, int64_t first, int64_t col, const JobTask *task, Section *section) {
+    Block all = writing->rows.dense;
+    int64_t rows = section->rows = smaller(writing->block_rows, all.rows - first);
+    Block part = {NULL, NULL, rows, smaller(writing->part_cols, all.cols - col), rows, all.cell};
+    part.data = bytes_reserve(task->scratch, (size_t)block_bytes(&part), task->status);
+    if (!part.data) return false;
+    copy_block(part, block_slice(all, first, rows, col, part.cols));
+    task->scratch->length = (size_t)block_bytes(&part);
+    return col + part.cols < all.cols ||
+           pack_strings(task->scratch, writing->rows.keys.items, first, rows, task->status);
+}
 
 static bool make_dense_block(void *context, const JobTask *task, Section *section) {
     const Writing *writing = context;
-    Block all = writing->rows.dense;
-    int64_t first = task->index * writing->block_rows,
-            rows = section->rows = smaller(writing->block_rows, all.rows - first);
-    size_t size = (size_t)(rows * all.cols) * cell_size(all.cell);
-    char *cells = bytes_reserve(task->scratch, size, task->status);
-    if (!cells) return false;
-    copy_block((Block){NULL, cells, rows, all.cols, rows, all.cell}, block_slice(all, first, rows, 0, all.cols));
-    task->scratch->length = size;
-    return pack_strings(task->scratch, writing->rows.keys.items, first, rows, task->status);
+    return add_columns(writing, task->index * writing->block_rows, 0, task, section);
+}
+
+static bool make_dense_part(void *context, const JobTask *task, Section *section) {
+    const Writing *writing = context;
+    return add_columns(writing, writing->first, task->index * writing->part_cols, task, section);
+}
+
+static bool write_dense(MatrixWriter *writer, Writing *writing, Status *status) {
+    const Job *job = outlet_job(writer->outlet);
+    const Block *all = &writing->rows.dense;
+    writing->block_rows = job_rows_per_tile(job, (int64_t)cell_bytes(&writer->info, 1, 0), LEAST_BLOCK_ROWS);
+    writing->part_cols = job_cols_per_tile(job, writing->block_rows, all->cols, cell_size(all->cell));
+    if (writing->part_cols >= all->cols)
+        return container_add(&writer->container, run_count(all->rows, writing->block_rows), make_dense_block, writing,
+                             status);
+    for (; writing->first < all->rows; writing->first += writing->block_rows)
+        if (!container_add_parts(&writer->container, run_count(all->cols, writing->part_cols), make_dense_part, writing,
+                                 status))
+            return false;
+    return true;
 }
 
 static bool make_sparse_block(void *context, const JobTask *task, Section *section) {
@@ -242,11 +347,7 @@ static bool write_drm(MatrixWriter *writer, int64_t first, const Rows *rows, Sta
     (void)first;
     const Job *job = outlet_job(writer->outlet);
     Writing writing = {{rows->dense, .keys = rows->keys}};
-    if (!writer->info.sparse) {
-        writing.block_rows = job_rows_per_tile(job, (int64_t)cell_bytes(&writer->info, 1, 0), LEAST_BLOCK_ROWS);
-        return container_add(&writer->container, run_count(rows->dense.rows, writing.block_rows), make_dense_block,
-                             &writing, status);
-    }
+    if (!writer->info.sparse) return write_dense(writer, &writing, status);
     if (!sparse_oriented(job->pool, job->threads, &rows->sparse, true, &writing.rows.sparse, status)) return false;
     writing.block_count = sparse_task_count(job, &writing.rows.sparse);
     bool ok = container_add(&writer->container, writing.block_count, make_sparse_block, &writing, status);
@@ -256,14 +357,7 @@ static bool write_drm(MatrixWriter *writer, int64_t first, const Rows *rows, Sta
 
 static bool end_drm(MatrixWriter *writer, Status *status) { return container_end(&writer->container, status); }
 
-const Format DRM_FORMAT = {"drm",
-                           " drm ",
-                           CONTAINER_MAGIC,
-                           WRITES_DENSE | WRITES_SPARSE,
-                           sizeof(Container),
-                           open_drm,
-                           read_drm,
-                           close_drm,
-                           begin_drm,
-                           write_drm,
-                           end_drm};
+const Format DRM_FORMAT = {"drm",       " drm ",   CONTAINER_MAGIC, WRITES_DENSE | WRITES_SPARSE,
+                           sizeof(Drm), open_drm,  read_drm,        close_drm,
+                           begin_drm,   write_drm, end_drm,         run_end,
+                           read_ahead};

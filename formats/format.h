@@ -14,6 +14,10 @@ struct MatrixReader {
     MatrixInfo info;
     void *state; // the format's own, zeroed at first
     Rows whole;  // where a format reads everything as it opens
+    // Of a format that streams
+    int64_t longest_run;
+    bool lies_by_row; // so that it also reads into a block that does
+    bool skips_keys;
 };
 
 struct MatrixWriter {
@@ -48,6 +52,9 @@ struct Format {
     // `first` is the number of rows already written.
     bool (*write)(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status);
     bool (*end)(MatrixWriter *writer, Status *status); // optional
+    // Only where a dense matrix streams: see Feed in runtime/away.h. `read` must then take several callers at once.
+    int64_t (*run_end)(const MatrixReader *reader, int64_t row);
+    void (*read_ahead)(const MatrixReader *reader, int64_t first, int64_t end);
 };
 
 extern const Format CSV_FORMAT, TSV_FORMAT, MARKET_FORMAT, LIBSVM_FORMAT, EDGES_FORMAT, NPY_FORMAT, DRM_FORMAT;

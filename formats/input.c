@@ -71,6 +71,12 @@ bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *int
     return true;
 }
 
+void input_read_ahead(const Input *input, int64_t offset, int64_t length) {
+    enum { STEP = 256 << 10 }; // the system cuts a longer request short
+    for (int64_t at = 0; input->fd >= 0 && at < length; at += STEP)
+        posix_fadvise(input->fd, input->base + offset + at, smaller(STEP, length - at), POSIX_FADV_WILLNEED);
+}
+
 static bool begins_with(const Input *input, const char *magic) {
     char start[8];
     Status ignored = {0};

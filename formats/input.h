@@ -34,6 +34,8 @@ void source_close(Source *source);
 bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status);
 // The same, at the end of `into`.
 bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *into, Status *status);
+// Asks the system to begin reading the range from the disk.
+void input_read_ahead(const Input *input, int64_t offset, int64_t length);
 // Fails, for a file that no longer holds what it did.
 bool refuse_changed(const Input *input, Status *status);
 // Where the text begins: after a byte-order mark.

@@ -1,35 +1,23 @@
-// The parallel loop over a file's pieces, with its progress bar.
+// The parallel loop over a file's pieces.
 #include "formats/job.h"
 
 #include <omp.h>
-#include <stdio.h>
 
+#include "runtime/progress.h"
 #include "runtime/runtime.h"
 
-enum { BAR_WIDTH = 40, BATCHES_PER_THREAD = 16 };
-static const double FIRST_DRAW_SECONDS = 0.5, REDRAW_SECONDS = 0.1;
+enum { BATCHES_PER_THREAD = 16 };
 
 typedef struct Run {
     const Job *job;
     Loop loop;
-    _Atomic int64_t done, earliest_failed;
+    _Atomic int64_t earliest_failed;
     Status failure;
-    double next_draw;
-    bool drawn;
+    Progress progress;
 } Run;
 
 bool job_may_go_on(const Job *job, Status *status) {
     return !job->attention || !(*job->attention & ATTENTION_INTERRUPT) || status_fail(status, "interrupted");
-}
-
-static void count_progress(Run *run) {
-    int64_t done = ++run->done;
-    if (!run->job->show_progress || omp_get_thread_num() != 0 || omp_get_wtime() < run->next_draw) return;
-    char bar[BAR_WIDTH + 1] = "";
-    memset(bar, '=', (size_t)(done * BAR_WIDTH / run->loop.count));
-    fprintf(stderr, "\r%s [%-*s] %3d%%", run->loop.label, BAR_WIDTH, bar, (int)(done * 100 / run->loop.count));
-    run->next_draw = omp_get_wtime() + REDRAW_SECONDS;
-    run->drawn = true;
 }
 
 static void take_step(Run *run, TaskStep *step, const JobTask *task) {
@@ -47,7 +35,7 @@ static void work_on(Run *run, JobTask *task, int64_t index) {
     task->index = index;
     task->scratch->length = task->spare->length = 0;
     take_step(run, run->loop.work, task);
-    count_progress(run);
+    progress_add(&run->progress, 1);
 }
 
 static void run_thread(Run *run) {
@@ -72,9 +60,10 @@ static void run_thread(Run *run) {
 }
 
 bool job_run(const Job *job, Loop loop, Status *status) {
-    Run run = {job, loop, .earliest_failed = loop.count, .next_draw = omp_get_wtime() + FIRST_DRAW_SECONDS};
+    Run run = {job, loop, .earliest_failed = loop.count,
+               .progress = progress_begin(job->show_progress, loop.label, loop.count)};
 #pragma omp parallel num_threads(job->threads) if (loop.count > 1)
     run_thread(&run);
-    if (run.drawn) fputs("\r\033[K", stderr);
+    progress_end(&run.progress);
     return run.earliest_failed == loop.count || status_fail(status, "%s", run.failure.message);
 }

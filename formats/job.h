@@ -38,6 +38,9 @@ bool job_may_go_on(const Job *job, Status *status);
 // For work inside a task, or on a thread of a pass.
 static inline Job job_alone(const Job *job) { return (Job){job->pool, 1, job->piece_bytes, job->attention}; }
 
+// The most bytes that a task holds of rows that are wider than a piece.
+static inline int64_t job_tile_limit(const Job *job) { return 16 * job->piece_bytes; }
+
 // How many rows of this size make a task.
 static inline int64_t job_rows_per_task(const Job *job, int64_t row_bytes) {
     return larger(1, job->piece_bytes / larger(1, row_bytes));
@@ -45,6 +48,11 @@ static inline int64_t job_rows_per_task(const Job *job, int64_t row_bytes) {
 
 // The same, but at least `least` where those are not huge, so that a wide matrix is copied in whole cache lines.
 static inline int64_t job_rows_per_tile(const Job *job, int64_t row_bytes, int64_t least) {
-    enum { TILE_LIMIT = 4 << 20 };
-    return larger(job_rows_per_task(job, row_bytes), smaller(least, TILE_LIMIT / larger(1, row_bytes)));
+    return larger(job_rows_per_task(job, row_bytes), smaller(least, job_tile_limit(job) / larger(1, row_bytes)));
+}
+
+// How many columns of these rows to take at once: all, unless they are huge.
+static inline int64_t job_cols_per_tile(const Job *job, int64_t rows, int64_t cols, size_t cell_bytes) {
+    int64_t col_bytes = larger(1, rows * (int64_t)cell_bytes);
+    return cols <= job_tile_limit(job) / col_bytes ? larger(1, cols) : job_rows_per_task(job, col_bytes);
 }

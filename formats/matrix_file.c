@@ -128,6 +128,10 @@ bool matrix_reader_is_plain(const MatrixReader *reader) {
     return !reader->options.format && !idle_option(&reader->options, 0);
 }
 
+void matrix_reader_skip_keys(MatrixReader *reader) { reader->skips_keys = true; }
+
+bool matrix_reader_fills_rows(const MatrixReader *reader) { return reader->lies_by_row; }
+
 bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status) {
     if (reader->whole.dense.buffer) {
         copy_block(to, block_slice(reader->whole.dense, first, to.rows, 0, to.cols));

@@ -76,6 +76,14 @@ bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Stri
 // Whether another process gets the same rows by opening the path with no options, and without unpacking anything.
 bool matrix_reader_is_plain(const MatrixReader *reader);
 const Input *matrix_reader_input(const MatrixReader *reader);
+// From now on, reading gives no keys.
+void matrix_reader_skip_keys(MatrixReader *reader);
+// Whether matrix_reader_read_into() also takes a block that lies by row.
+bool matrix_reader_fills_rows(const MatrixReader *reader);
+// Whether passes can take their rows from the file itself: it needs no parsing, and its rows are not huge.
+bool matrix_reader_streams(const MatrixReader *reader);
+// A block that is streamed from such a file. It takes over the reader, also on failure.
+bool matrix_reader_stream(MatrixReader *reader, Block *block, Status *status);
 // Accepts NULL.
 void matrix_reader_close(MatrixReader *reader);
 

@@ -79,6 +79,8 @@ static bool open_npy(MatrixReader *reader, Status *status) {
     if (!ok) return false;
     Npy *npy = reader->state;
     npy->start = offset + length;
+    reader->longest_run = 1;
+    reader->lies_by_row = !npy->fortran_order && reader->info.cols > 1;
     return reader->info.rows * reader->info.cols <= (input->size - npy->start) / npy->size ||
            status_fail(status, "'%s' is cut short: it has too few bytes for a %lld x %lld matrix", input->name,
                        (long long)reader->info.rows, (long long)reader->info.cols);
@@ -139,21 +141,52 @@ static bool read_run(const MatrixReader *reader, int64_t first, int64_t count, v
     return true;
 }
 
+// A block, cut into tiles that each lie together in C order: whole rows, or parts of one huge row.
+typedef struct Tiling {
+    Block block;
+    int64_t rows, cols, across, count;
+} Tiling;
+
+static Tiling tiling_of(const Job *job, const MatrixInfo *info, Block block) {
+    int64_t rows = job_rows_per_tile(job, block.cols * (int64_t)sizeof(double), LEAST_TILE_ROWS);
+    int64_t cols = info->rank > 2 ? larger(1, block.cols) : job_cols_per_tile(job, rows, block.cols, sizeof(double));
+    int64_t across = run_count(block.cols, cols);
+    return (Tiling){block, rows, cols, across, run_count(block.rows, rows) * across};
+}
+
+// The task's tile of the block, and room for its cells in C order.
+typedef struct Tile {
+    int64_t row, col;
+    Block ours, theirs;
+} Tile;
+
+static bool take_tile(const Tiling *tiling, const JobTask *task, Tile *tile) {
+    const Block *block = &tiling->block;
+    int64_t row = task->index / tiling->across * tiling->rows, rows = smaller(tiling->rows, block->rows - row);
+    int64_t col = task->index % tiling->across * tiling->cols, cols = smaller(tiling->cols, block->cols - col);
+    size_t size = (size_t)(rows * cols) * cell_size(block->cell);
+    char *cells = bytes_reserve(task->scratch, size, task->status);
+    if (cells) task->scratch->length = size;
+    *tile =
+        (Tile){row, col, block_slice(*block, row, rows, col, cols), {NULL, cells, rows, cols, cols, block->cell, true}};
+    return cells != NULL;
+}
+
 typedef struct Reading {
     const MatrixReader *reader;
     int64_t first;
-    Block to;
-    int64_t per_task; // rows in C order, and cells in Fortran order
+    Tiling to;
+    int64_t per_task; // cells, in Fortran order
 } Reading;
 
 static bool read_fortran_cells(void *context, const JobTask *task) {
     const Reading *reading = context;
-    const Block *to = &reading->to;
+    const Block *to = &reading->to.block;
     int64_t at = task->index * reading->per_task, end = smaller(at + reading->per_task, to->rows * to->cols);
     int64_t height = reading->reader->info.rows;
     for (int64_t count = 0; at < end; at += count) {
         int64_t row = at % to->rows, col = at / to->rows;
-        count = to->rows == height ? end - at : smaller(end - at, to->rows - row);
+        count = to->rows == height && to->stride == height ? end - at : smaller(end - at, to->rows - row);
         if (!read_run(reading->reader, col * height + reading->first + row, count, block_cell(to, row, col), task))
             return false;
     }
@@ -179,31 +212,37 @@ static void copy_with_c_order(const MatrixInfo *info, Block ours, Block theirs, 
 
 static bool read_c_rows(void *context, const JobTask *task) {
     const Reading *reading = context;
-    Block to = reading->to;
-    int64_t top = task->index * reading->per_task, rows = smaller(reading->per_task, to.rows - top);
-    char *cells = bytes_reserve(task->scratch, (size_t)(rows * to.cols) * cell_size(to.cell), task->status);
-    if (!cells || !read_run(reading->reader, (reading->first + top) * to.cols, rows * to.cols, cells, task))
+    const MatrixInfo *info = &reading->reader->info;
+    Tile tile;
+    if (!take_tile(&reading->to, task, &tile) ||
+        !read_run(reading->reader, (reading->first + tile.row) * info->cols + tile.col, tile.ours.rows * tile.ours.cols,
+                  tile.theirs.data, task))
         return false;
-    Block tile = {NULL, cells, rows, to.cols, to.cols, to.cell, true};
-    copy_with_c_order(&reading->reader->info, block_slice(to, top, rows, 0, to.cols), tile, true);
+    copy_with_c_order(info, tile.ours, tile.theirs, true);
     return true;
 }
 
-static int64_t tile_rows(const Job *job, int64_t cols) {
-    return job_rows_per_tile(job, cols * (int64_t)sizeof(double), LEAST_TILE_ROWS);
+static bool read_npy(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
+    const Job *job = &reader->job;
+    Reading reading = {reader, first, tiling_of(job, &reader->info, rows->dense),
+                       job_rows_per_task(job, sizeof(double))};
+    if (reader->lies_by_row) return job_run(job, (Loop){"reading", reading.to.count, &reading, read_c_rows}, status);
+    int64_t tasks = run_count(count * reader->info.cols, reading.per_task);
+    return job_run(job, (Loop){"reading", tasks, &reading, read_fortran_cells}, status);
 }
 
-static bool read_npy(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status) {
+static int64_t run_end(const MatrixReader *reader, int64_t row) {
+    (void)reader;
+    return row + 1;
+}
+
+static void read_ahead(const MatrixReader *reader, int64_t first, int64_t end) {
+    const Npy *npy = reader->state;
     const MatrixInfo *info = &reader->info;
-    if (info->cols == 0) return true;
-    if (((Npy *)reader->state)->fortran_order || info->cols == 1) {
-        Reading reading = {reader, first, rows->dense, job_rows_per_task(&reader->job, sizeof(double))};
-        return job_run(&reader->job,
-                       (Loop){"reading", run_count(count * info->cols, reading.per_task), &reading, read_fortran_cells},
-                       status);
-    }
-    Reading reading = {reader, first, rows->dense, tile_rows(&reader->job, info->cols)};
-    return job_run(&reader->job, (Loop){"reading", run_count(count, reading.per_task), &reading, read_c_rows}, status);
+    int64_t runs = reader->lies_by_row ? 1 : info->cols, row_bytes = info->cols / runs * npy->size;
+    for (int64_t run = 0; run < runs; run++)
+        input_read_ahead(reader->source.parts, npy->start + (run * info->rows + first) * row_bytes,
+                         (end - first) * row_bytes);
 }
 
 // ---- Writing, in C order, which can go out a run of rows at a time
@@ -227,8 +266,7 @@ static bool begin_npy(MatrixWriter *writer, Status *status) {
 
 typedef struct Writing {
     const MatrixInfo *info;
-    Block from;
-    int64_t per_task;
+    Tiling from;
 } Writing;
 
 static bool narrow_logicals(Bytes *cells, Status *status) {
@@ -243,24 +281,18 @@ static bool narrow_logicals(Bytes *cells, Status *status) {
 
 static bool render_c_rows(void *context, const JobTask *task) {
     const Writing *writing = context;
-    Block from = writing->from;
-    int64_t top = task->index * writing->per_task, rows = smaller(writing->per_task, from.rows - top);
-    size_t size = (size_t)(rows * from.cols) * cell_size(from.cell);
-    char *cells = bytes_reserve(task->scratch, size, task->status);
-    if (!cells) return false;
-    Block tile = {NULL, cells, rows, from.cols, from.cols, from.cell, true};
-    copy_with_c_order(writing->info, block_slice(from, top, rows, 0, from.cols), tile, false);
-    task->scratch->length = size;
-    return from.cell == CELL_REAL || writing->info->content != CONTENT_LOGICAL ||
+    Tile tile;
+    if (!take_tile(&writing->from, task, &tile)) return false;
+    copy_with_c_order(writing->info, tile.ours, tile.theirs, false);
+    return tile.ours.cell == CELL_REAL || writing->info->content != CONTENT_LOGICAL ||
            narrow_logicals(task->scratch, task->status);
 }
 
 static bool write_npy(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {
     (void)first;
-    Writing writing = {&writer->info, rows->dense, tile_rows(outlet_job(writer->outlet), rows->dense.cols)};
-    return outlet_render(writer->outlet, run_count(rows->dense.rows, writing.per_task), render_c_rows, &writing,
-                         status);
+    Writing writing = {&writer->info, tiling_of(outlet_job(writer->outlet), &writer->info, rows->dense)};
+    return outlet_render(writer->outlet, writing.from.count, render_c_rows, &writing, status);
 }
 
-const Format NPY_FORMAT = {"npy",    " npy ",  NPY_MAGIC, WRITES_DENSE, sizeof(Npy),
-                           open_npy, read_npy, NULL,      begin_npy,    write_npy};
+const Format NPY_FORMAT = {"npy", " npy ",   NPY_MAGIC, WRITES_DENSE, sizeof(Npy), open_npy,  read_npy,
+                           NULL,  begin_npy, write_npy, NULL,         run_end,     read_ahead};

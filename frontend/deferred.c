@@ -5,6 +5,7 @@
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "runtime/attributes.h"
+#include "runtime/away.h"
 
 // More runs of adjacent columns than this are gathered instead.
 enum { COLUMN_RUN_LIMIT = 512 };
@@ -84,7 +85,7 @@ Value deferred_of_block(Runtime *rt, Type type, Block block) {
 Block deferred_block(Runtime *rt, Value x) {
     Block block;
     Node *node = held_node(x);
-    if (node && node_rows(node) == rows_of(x) && node_view(node, &block)) {
+    if (node && node_rows(node) == rows_of(x) && node_view(node, &block) && !buffer_is_streamed(block.buffer)) {
         bring_here(rt, block);
         return block;
     }

@@ -3,6 +3,7 @@
 
 #include <omp.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "frontend/placed.h"
 #include "frontend/vm.h"
@@ -226,6 +227,7 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsi
     Graph *graph = &engine->graph;
     if (are_stored(graph, nodes, count)) return;
     Scope scope = scope_open(rt);
+    make_room_for(rt, nodes, count);
     Text text = rt->options.explain ? text_new(rt) : (Text){0};
     NodeList roots = roots_for(rt, nodes, count, alone);
     Rewriting rewriting = optimize(rt, roots, text.rt ? &text : NULL);
@@ -315,7 +317,9 @@ bool engine_open(Runtime *rt) {
     engine->graph.rt = rt;
     engine->graph.away_bound = away_block_bound;
     engine->machine = (Machine){kernels_select(), rt->pool, rt->options.threads, &rt->attention, ATTENTION_INTERRUPT};
+    engine->machine.shows_progress = !rt->options.write && !rt->options.pool && isatty(STDERR_FILENO);
     rt->engine = engine;
+    spilling_open(rt);
     rt->hooks.force = force_vector;
     rt->hooks.retain_node = retain_node;
     rt->hooks.release_node = release_node;
@@ -326,6 +330,7 @@ bool engine_open(Runtime *rt) {
 void engine_close(Runtime *rt) {
     Engine *engine = rt->engine;
     if (!engine) return;
+    spilling_close(rt);
     graph_close(&engine->graph);
     cluster_close(engine->cluster);
     plan_cache_close(&engine->plans);

@@ -3,6 +3,7 @@
 
 #include "backends/passes.h"
 #include "frontend/deferred.h"
+#include "frontend/spilling.h"
 #include "optimizer/rewrite.h"
 #include "physical/planner.h"
 
@@ -20,6 +21,7 @@ typedef struct Engine {
     Machine machine;
     struct Cluster *cluster; // NULL unless this process is one of several ranks
     EngineCounters counters;
+    Droppables droppables;
     bool has_new_leaf; // a large stored vector has joined the graph since the last result was wrapped
 } Engine;
 

@@ -6,6 +6,8 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "optimizer/placement.h"
+
 enum { MOST_READS = 8 };
 
 // It has no padding.
@@ -19,7 +21,7 @@ typedef struct Signature {
 static Signature signature_of(const Request *request, int index) {
     const Node *node = request->nodes.items[index];
     Signature signature = {.form = node->form,
-                           .reads = node->reads < MOST_READS ? node->reads : MOST_READS,
+                           .reads = node->reads < MOST_READS ? node->reads : MOST_READS + (node->reads >= NEVER_KEPT),
                            .is_root = request->is_root[index],
                            .is_live = request->is_live[index],
                            .is_distributed = node_is_distributed(node),

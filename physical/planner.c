@@ -2,6 +2,8 @@
 // storing and recomputing what is shared.
 #include "physical/draft.h"
 
+#include "optimizer/placement.h"
+
 // In cycles for each cell. A little arithmetic is hidden by the wait for memory.
 static const double READ_CYCLES = 1.2, STORE_CYCLES = 4, HIDDEN_CYCLES = 0.75;
 // A live result that is at most this share of what its pass reads is kept on the chance that it is wanted again.
@@ -223,7 +225,7 @@ static bool is_worth_storing(const Planner *planner, const Item *item) {
     Cost cost = future_of(planner, item)->cost;
     Need need = need_of(planner, item);
     if (item->is_target) return true;
-    if (need == NEED_NONE || node_is_window(node) || cost.arithmetic == 0) return false;
+    if (need == NEED_NONE || node->reads >= NEVER_KEPT || node_is_window(node) || cost.arithmetic == 0) return false;
     if (!node_is_large(node)) return true;
     if (node_bytes(node) > planner->spare_bytes) return false;
     double cells = (double)node_cells(node), own_reading = READ_CYCLES * node_bytes(node) / sizeof(double);

@@ -8,23 +8,10 @@
 #include <time.h>
 #include <unistd.h>
 
-// Buffers of MAPPED_BYTES or more are mapped one by one, and a few dead ones are kept because fresh pages are dear.
-enum { SPARE_SECONDS = 2 };
-enum { MAPPED_BYTES = 32 << 10, HUGE_PAGE = 2 << 20, SPARE_COUNT = 64, SPARE_SLACK = 32 << 20 };
+#include "runtime/pager.h"
+#include "runtime/pool.h"
 
-typedef struct Mapping {
-    void *data;
-    size_t bytes;
-    time_t spare_since;
-} Mapping;
-
-struct Pool {
-    pthread_mutex_t lock;
-    PoolUsage usage;
-    Mapping spares[SPARE_COUNT]; // oldest first
-    int spare_count;
-    size_t spare_bytes;
-};
+enum { SPARE_SECONDS = 2, SPARE_SLACK = 32 << 20 };
 
 static size_t round_up(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -52,8 +39,8 @@ Pool *pool_open(size_t budget) {
     return pool;
 }
 
-static Mapping take_spare(Pool *pool, int index) {
-    Mapping spare = pool->spares[index];
+static Spare take_spare(Pool *pool, int index) {
+    Spare spare = pool->spares[index];
     pool->spare_count--;
     pool->spare_bytes -= spare.bytes;
     memmove(&pool->spares[index], &pool->spares[index + 1], (size_t)(pool->spare_count - index) * sizeof spare);
@@ -61,7 +48,7 @@ static Mapping take_spare(Pool *pool, int index) {
 }
 
 static void unmap_oldest_spare(Pool *pool) {
-    Mapping spare = take_spare(pool, 0);
+    Spare spare = take_spare(pool, 0);
     munmap(spare.data, spare.bytes);
 }
 
@@ -73,12 +60,13 @@ void pool_trim(Pool *pool) {
 
 void pool_trim_idle(Pool *pool) {
     pthread_mutex_lock(&pool->lock);
-    while (pool->spare_count > 0 && time(NULL) - pool->spares[0].spare_since > SPARE_SECONDS) unmap_oldest_spare(pool);
+    while (pool->spare_count > 0 && time(NULL) - pool->spares[0].since > SPARE_SECONDS) unmap_oldest_spare(pool);
     pthread_mutex_unlock(&pool->lock);
 }
 
 void pool_close(Pool *pool) {
     if (!pool) return;
+    pager_close(pool->pager);
     pool_trim(pool);
     pthread_mutex_destroy(&pool->lock);
     free(pool);
@@ -91,16 +79,16 @@ PoolUsage pool_usage(Pool *pool) {
     return usage;
 }
 
-static Mapping map_pages(Pool *pool, size_t bytes) {
+static Spare map_pages(Pool *pool, size_t bytes) {
     for (int i = pool->spare_count - 1; i >= 0; i--)
         if (pool->spares[i].bytes >= bytes && pool->spares[i].bytes <= bytes + bytes / 8) return take_spare(pool, i);
     // Spares may not raise the process's peak by more than a little.
     size_t ceiling = pool->usage.peak + SPARE_SLACK;
     while (pool->spare_count > 0 && pool->usage.live + bytes + pool->spare_bytes > ceiling) unmap_oldest_spare(pool);
     void *data = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (data == MAP_FAILED) return (Mapping){0};
+    if (data == MAP_FAILED) return (Spare){0};
     if (bytes >= HUGE_PAGE) madvise(data, bytes, MADV_HUGEPAGE);
-    return (Mapping){data, bytes};
+    return (Spare){data, bytes};
 }
 
 // The header and the data of a small buffer are one allocation.
@@ -113,7 +101,7 @@ static Buffer *allocate(Pool *pool, size_t bytes) {
         return buffer;
     }
     Buffer *buffer = malloc(sizeof *buffer);
-    Mapping mapping = buffer ? map_pages(pool, round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))) : (Mapping){0};
+    Spare mapping = buffer ? map_pages(pool, round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))) : (Spare){0};
     if (!mapping.data) {
         free(buffer);
         return NULL;
@@ -132,6 +120,12 @@ Buffer *buffer_new(Pool *pool, int64_t count, size_t size, Status *status) {
     double wanted = (double)count * (double)size;
     pthread_mutex_lock(&pool->lock);
     PoolUsage *usage = &pool->usage;
+    double lacking = (double)usage->live + wanted - (double)usage->budget;
+    if (lacking > 0 && wanted <= (double)usage->budget && pool->relieve) {
+        pthread_mutex_unlock(&pool->lock);
+        pool->relieve(pool->relief_context, lacking);
+        pthread_mutex_lock(&pool->lock);
+    }
     bool fits = count >= 0 && (double)usage->live + wanted <= (double)usage->budget;
     Buffer *buffer = fits ? allocate(pool, (size_t)count * size) : NULL;
     if (buffer) {
@@ -163,7 +157,7 @@ static void return_to_pool(const Buffer *buffer) {
     pool->usage.live -= buffer->bytes;
     if (buffer->bytes >= MAPPED_BYTES) {
         if (pool->spare_count == SPARE_COUNT) unmap_oldest_spare(pool);
-        pool->spares[pool->spare_count++] = (Mapping){buffer->data, buffer->bytes, time(NULL)};
+        pool->spares[pool->spare_count++] = (Spare){buffer->data, buffer->bytes, time(NULL)};
         pool->spare_bytes += buffer->bytes;
     }
     pthread_mutex_unlock(&pool->lock);

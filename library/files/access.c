@@ -2,7 +2,8 @@
 #include "library/files/access.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "frontend/engine.h"
 
 void require_files(Runtime *rt) {
     if (rt->options.no_files) raise_error(rt, "this interpreter may not read or write files");
@@ -25,7 +26,7 @@ const char *usable_path(Runtime *rt, const char *path) {
 Job file_job(Runtime *rt) {
     enum { TINY_PIECE_BYTES_PER_ROW = 16 };
     int64_t piece_bytes = rt->options.tile_rows ? rt->options.tile_rows * TINY_PIECE_BYTES_PER_ROW : PIECE_BYTES;
-    return (Job){rt->pool, rt->options.threads, piece_bytes, &rt->attention, isatty(STDERR_FILENO)};
+    return (Job){rt->pool, rt->options.threads, piece_bytes, &rt->attention, rt->engine->machine.shows_progress};
 }
 
 void require_success(Runtime *rt, bool ok, const Status *status) {

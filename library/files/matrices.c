@@ -151,13 +151,12 @@ static Value read_in_slabs(Runtime *rt, Reading *reading) {
     Value keys = info->keyed ? vector_new(rt, T_STRING, info->rows) : NIL;
     Strings *slab_keys = &reading->rows.keys;
     for (int64_t first = 0, count = 0; first < info->rows; first += count) {
-        count = smaller(slab_rows(&block), info->rows - first);
+        count = smaller(rows_per_slab(rt->pool, &block), info->rows - first);
         Block slab = block_slice(block, first, count, 0, block.cols);
         Status status = {0};
         require_success(rt, matrix_reader_read_into(reading->reader, first, slab, slab_keys, &status), &status);
         for (int64_t i = 0; i < slab_keys->count; i++) string_set(rt, keys, first + i, slab_keys->items[i]);
         strings_release(slab_keys);
-        block_drop_pages(slab);
     }
     Value v = matrix_on_block(rt, type_of_content(info->content), block);
     set_dimnames(rt, v, keys, names_value(rt, info->names));

@@ -3,6 +3,7 @@
 #include "frontend/builtin.h"
 #include "frontend/placed.h"
 #include "frontend/vm.h"
+#include "runtime/away.h"
 
 static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
 
@@ -52,9 +53,9 @@ static Value checkpoint(Call *call) {
     static const char *const hints[] = {"MEMORY_AND_DISK", "MEMORY_ONLY", "DISK_ONLY", "NONE", NULL};
     Runtime *rt = call->rt;
     Value x = call->args[0];
-    bool on_disk = strcmp(hints[choice_argument(call, 1, hints)], "DISK_ONLY") == 0;
+    Hint hint = (Hint)choice_argument(call, 1, hints);
     if (!has_cells(x) || !is_object(x)) return x;
-    if (placement_of(x).tag) return with_attributes_of(rt, checkpoint_node(rt, x, on_disk), x);
+    if (placement_of(x).tag) return with_attributes_of(rt, checkpoint_node(rt, x, hint), x);
     vector_cells(rt, x);
     const Vector *vector = as_vector(x);
     if (!vector->buffer) return x;
@@ -67,8 +68,9 @@ static Value checkpoint(Call *call) {
     return result;
 }
 
-// A stored value has dropped its recipe, so its memory goes when the last variable lets go of it.
+// Any other stored value has dropped its recipe, so its memory goes when the last variable lets go of it.
 static Value uncache(Call *call) {
+    if (placement_of(call->args[0]).tag) drop_checkpoint(call->rt, node_resolve(as_vector(call->args[0])->node));
     pool_trim(call->rt->pool);
     return call->args[0];
 }
@@ -94,7 +96,7 @@ static Value run_stats(Call *call) {
     return LIST_OF(
         call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
         {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
-        {"bytes_spilled", real_value(counters->bytes_spilled)},
+        {"bytes_spilled", real_value(pool_bytes_spilled(call->rt->pool))},
         {"bytes_sent", real_value(engine->cluster ? cluster_bytes_sent(engine->cluster) : 0)},
         {"ranks", integer_value(engine->cluster ? cluster_ranks(engine->cluster) : 1)},
         {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
@@ -115,10 +117,12 @@ BUILTINS(placement) = {
      "# not in R\nnpartitions(drm(diag(4), 2))"},
     {"collect", "x", collect, GENERIC, "Computes x, and gives it as an in-core value.", "collect(drm(diag(2)) * 3)"},
     {"checkpoint", "x, hint = \"MEMORY_AND_DISK\"", checkpoint, GENERIC,
-     "Computes x now and keeps it. Nothing is optimized across a checkpoint.",
+     "Computes x now and keeps it. Nothing is optimized across a checkpoint. A DRM is kept as the hint says: "
+     "MEMORY_AND_DISK, MEMORY_ONLY (dropped when memory is short, and then computed again), DISK_ONLY or NONE.",
      "X <- checkpoint(drm(diag(2)) + 1); t(X) %*% X"},
     {"uncache", "x", uncache, INVISIBLE,
-     "Returns unused memory to the system. The cells of x go when no variable holds it.",
+     "Drops a MEMORY_ONLY checkpoint, and returns unused memory to the system. Other cells go when no variable "
+     "holds them.",
      "uncache(checkpoint(diag(2)))"},
     {"explain", "x, file = NULL", explain, GENERIC | INVISIBLE,
      "Prints how x would be computed: the logical plan, the rules that fire, and the physical plan with its reasons. "
