@@ -88,10 +88,18 @@ static Value *add_place(Runtime *rt, Env *env, Symbol *name) {
     return &binding->value;
 }
 
+Env *global_function_names(Runtime *rt) {
+    static const Module NAMES = {sizeof(Pin *)};
+    Pin **names = module_state(rt, &NAMES);
+    if (!*names) *names = scope_pin(rt, object_value(env_new(rt, NULL)));
+    return as_env((*names)->value);
+}
+
 void env_set(Runtime *rt, Env *env, Symbol *name, Value value) {
     if (env->kind == ENV_EMPTY) raise_error(rt, "cannot assign values in the empty environment");
     if (env->kind == ENV_BASE) raise_error(rt, "cannot change value of locked binding for '%s'", name->name);
     if (env->seal) rt->hooks.check_seal(rt, env, name);
+    if (env->kind == ENV_GLOBAL && is_function(value)) env_set(rt, global_function_names(rt), name, NIL);
     if (name->entry && !name->redefined && (is_function(value) || is_promise(value))) {
         name->redefined = true;
         rt->epoch++;

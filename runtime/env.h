@@ -40,6 +40,8 @@ Value *env_place(Runtime *rt, Env *env, Symbol *name);
 
 void env_set(Runtime *rt, Env *env, Symbol *name, Value value);
 bool env_remove(Runtime *rt, Env *env, Symbol *name);
+// Binds each name that a global function has, or has had. It is far quicker to step through than all globals.
+Env *global_function_names(Runtime *rt);
 // For stepping through the variables in no order: how many places there are, and the name in one, or NULL.
 int64_t env_place_count(const Runtime *rt, const Env *env);
 Symbol *env_bound_name(const Runtime *rt, const Env *env, int64_t i);

@@ -7,11 +7,22 @@
 
 enum { LAG = 397, SEED_WARM_UP = 51 };
 
-void twister_seed(Twister *twister, uint32_t seed) {
-    for (int i = -SEED_WARM_UP; i < TWISTER_WORDS; i++) {
-        seed = 69069 * seed + 1;
-        if (i >= 0) twister->words[i] = seed;
+// The words are the steps of a linear congruential generator, and STRIDE of its steps are one step of another.
+FOR_EACH_INSTRUCTION_SET static void seed_words(uint32_t *words, uint32_t seed) {
+    enum { STRIDE = 32, MULTIPLIER = 69069 };
+    uint32_t multiplier = 1, increment = 0;
+    for (int i = 0; i < SEED_WARM_UP; i++) seed = MULTIPLIER * seed + 1;
+    for (int i = 0; i < STRIDE; i++) {
+        words[i] = seed = MULTIPLIER * seed + 1;
+        multiplier *= MULTIPLIER;
+        increment = MULTIPLIER * increment + 1;
     }
+#pragma omp simd safelen(STRIDE)
+    for (int i = STRIDE; i < TWISTER_WORDS; i++) words[i] = multiplier * words[i - STRIDE] + increment;
+}
+
+void twister_seed(Twister *twister, uint32_t seed) {
+    seed_words(twister->words, seed);
     twister->position = TWISTER_WORDS;
 }
 

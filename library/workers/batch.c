@@ -12,8 +12,7 @@
 
 // A batch that took less than the first is begun here next time, and one that is begun here moves after the second.
 static const double SHORT_SECONDS = 0.0003, PATIENCE_SECONDS = 0.002;
-// With this many items for each thread, little is lost by trying the first one here.
-enum { MANY_ITEMS = 16, REMEMBERED_BATCHES = 31 };
+enum { REMEMBERED_BATCHES = 31 };
 
 typedef struct Memory {
     uint64_t fingerprint;
@@ -36,7 +35,7 @@ static void take_result(Runtime *rt, Batch *batch, const Item *item) {
 
 static void run_next_here(Runtime *rt, Batch *batch) {
     Scope scope = scope_open(rt);
-    Task task = {list_at(batch->function_and_options, 0), &batch->captures, &batch->inputs, batch->sheets};
+    Task task = {batch->function, &batch->captures, &batch->inputs, batch->sheets};
     Item item = {batch->done, list_at(batch->arguments, batch->done), batch->seeds[batch->done]};
     double start = omp_get_wtime();
     run_item(rt, &task, &item);
@@ -80,8 +79,11 @@ static void take_records(Runtime *rt, Shift *shift, int64_t made) {
     while (batch->done < shift->first + made) take_record(rt, batch, &shift->records[batch->done - shift->first]);
 }
 
+static void run_shifts_next_here(Runtime *rt, Shift *shift) { run_next_here(rt, shift->context); }
+
 static void run_on_threads(Runtime *rt, Batch *batch) {
     Shift shift = shift_of(rt, batch, batch->done, item_count(batch));
+    shift.run_here = rt->options.defer_all ? NULL : run_shifts_next_here; // tests make every item travel
     shift.deliver = take_records;
     shift.context = batch;
     take_records(rt, &shift, run_shift(rt, &shift));
@@ -106,7 +108,7 @@ static bool seems_short(Runtime *rt, const Batch *batch) {
     const Memory *memory = memory_of(rt, batch);
     if (memory->fingerprint == batch->captures.fingerprint)
         return memory->seconds_per_item * (double)item_count(batch) < SHORT_SECONDS;
-    return (cells > 0 && cells < LARGE_CELLS) || item_count(batch) >= MANY_ITEMS * rt->options.threads;
+    return cells > 0 && cells < LARGE_CELLS;
 }
 
 static void run_items(Runtime *rt, void *context) {
@@ -115,14 +117,16 @@ static void run_items(Runtime *rt, void *context) {
         run_next_here(rt, batch);
     if (batch->done < item_count(batch)) {
         batch->kit = parcels_new(rt, 1);
-        pack_kit(rt, &batch->captures, batch->function_and_options, batch->kit);
+        pack_kit(rt, &batch->captures, batch->function, batch->kit);
         run_on_threads(rt, batch);
     }
-    *memory_of(rt, batch) = (Memory){batch->captures.fingerprint, batch->seconds / (double)item_count(batch)};
+    *memory_of(rt, batch) =
+        (Memory){batch->captures.fingerprint, batch->seconds / (double)larger(1, item_count(batch))};
 }
 
-// The seeds come from the script's stream, which moves on only where an item has drawn.
-static void run_seeded(Runtime *rt, Batch *batch) {
+void run_batch(Runtime *rt, Batch *batch) {
+    batch->results = vector_new(rt, T_LIST, item_count(batch));
+    batch->captures = find_captures(rt, batch->function, batch->arguments);
     Symbol *name = random_state_name(rt);
     Value before = scope_hold(rt, name->global);
     const int32_t *seeds =
@@ -138,47 +142,18 @@ static void run_seeded(Runtime *rt, Batch *batch) {
     if (outcome != OUTCOME_DONE) unwind(rt, outcome);
 }
 
-// ---- The builtin
+// ---- Builtins
 
-static Inputs inputs_argument(const Call *call, int index, int64_t height, int64_t partitions) {
-    Value list = call->args[index];
-    if ((!is_list(list) && !is_null(list)) || length_of(list) > INPUT_LIMIT) raise_invalid_argument(call, index);
-    Inputs inputs = {height, partitions, (int)length_of(list)};
-    for (int i = 0; i < inputs.count; i++) {
-        Value x = list_at(list, i);
-        if (!is_number(x) || length_of(x) == 0 || rows_of(x) != height) raise_invalid_argument(call, index);
-        inputs.types[i] = type_of(x);
-        inputs.blocks[i] = block_in_place(call->rt, x);
-    }
-    return inputs;
-}
-
-static Value sheets_value(Runtime *rt, const Sheets *sheets) {
-    Field fields[SHEET_COUNT];
-    for (int i = 0; i < SHEET_COUNT; i++) {
-        Type type = (Type)(T_LOGICAL + i);
-        fields[i] =
-            (Field){type_name(type), sheets->blocks[i].buffer ? matrix_on_block(rt, type, sheets->blocks[i]) : NIL};
-    }
-    return named_list(rt, fields, SHEET_COUNT);
-}
-
-// Calls f(item, rows of each input...), where item k has the k-th of equal runs of `height` rows. It gives the results,
-// and the matrices that .putRows() has filled.
-static Value run_batch(Call *call) {
-    enum { FUNCTION, ITEMS, WORKERS, HEIGHT, INPUTS };
+static Value each_item(Call *call) {
     Runtime *rt = call->rt;
-    Value items = call->args[ITEMS];
-    if (!is_list(items) || length_of(items) == 0) raise_invalid_argument(call, ITEMS);
-    Value travellers =
-        LIST_OF(rt, {"f", function_argument(call, FUNCTION)}, {"options", call_base(rt, "options", (Arguments){0})});
-    Batch batch = {travellers, items, .worker_limit = (int)fmin(INT32_MAX, fmax(1, real_argument(call, WORKERS))),
-                   .results = vector_new(rt, T_LIST, length_of(items))};
-    batch.captures = find_captures(rt, LIST_OF(rt, {"travellers", travellers}, {"items", items}));
-    batch.inputs = inputs_argument(call, INPUTS, count_argument(call, HEIGHT), length_of(items));
-    batch.sheets = sheets_new(rt, (RowRange){0, batch.inputs.height}, NULL);
-    run_seeded(rt, &batch);
-    return LIST_OF(rt, {"results", batch.results}, {"sheets", sheets_value(rt, batch.sheets)});
+    Value items = call->args[0];
+    double cores = length_of(call->args[2]) == 1 ? as_real(rt, call->args[2]) : NAN;
+    if (!(cores >= 1)) raise_error(rt, "'mc.cores' must be >= 1");
+    if (!is_list_like(items)) raise_invalid_argument(call, 0);
+    Batch batch = {function_argument(call, 1), items, (int)fmin(INT32_MAX, cores)};
+    run_batch(rt, &batch);
+    attr_set(rt, batch.results, SYM(rt, names), names_of(rt, items));
+    return batch.results;
 }
 
 static Value detect_cores(Call *call) {
@@ -187,7 +162,7 @@ static Value detect_cores(Call *call) {
 }
 
 BUILTINS(batches) = {
-    {".runBatch", "f, items, workers = Inf, height = 0, inputs = NULL", run_batch},
+    {".eachItem", "items, f, cores", each_item},
     {"detectCores", "all.tests = FALSE, logical = TRUE", detect_cores, 0,
      "The number of workers that mclapply() can use: the threads of all ranks.",
      "library(parallel); detectCores() >= 1"},

@@ -4,18 +4,23 @@
 #include "library/workers/crew.h"
 
 typedef struct Batch {
-    Value function_and_options, arguments;
-    const int32_t *seeds; // one for each item
-    Inputs inputs;
+    Value function, arguments;
     int worker_limit;
+    Inputs inputs;
+    Sheets *sheets; // NULL for plain items
+
+    // The rest is run_batch()'s to fill.
+    const int32_t *seeds; // one for each item
     Captures captures;
     Parcel *kit; // NULL until an item travels
-    Sheets *sheets;
     Value results;
     int64_t done; // the items before this one have their results
     bool drew;
     double seconds; // that the items took, in all
 } Batch;
+
+// The items' seeds come from the script's random stream, which moves on only where an item has drawn.
+void run_batch(Runtime *rt, Batch *batch);
 
 // The items first .. end, packed, with room for their records.
 Shift shift_of(Runtime *rt, Batch *batch, int64_t first, int64_t end);

@@ -47,8 +47,9 @@ static void push_variable(Runtime *rt, Value list, Env *env, Symbol *name) {
 // ---- Variables
 
 static void list_methods(Search *search, Env *env) {
-    for (int64_t i = 0, count = env_place_count(search->rt, env); i < count; i++) {
-        Symbol *name = env_bound_name(search->rt, env, i);
+    const Env *names = env->kind == ENV_GLOBAL ? global_function_names(search->rt) : env;
+    for (int64_t i = 0, count = env_place_count(search->rt, names); i < count; i++) {
+        Symbol *name = env_bound_name(search->rt, names, i);
         if (name && strchr(name->name + 1, '.') && is_function(env_get_here(search->rt, env, name)))
             push_variable(search->rt, search->methods, env, name);
     }
@@ -317,7 +318,7 @@ static void search_variables(Search *search) {
     } while (search->searched < length_of(variables));
 }
 
-Captures find_captures(Runtime *rt, Value v) {
+Captures find_captures(Runtime *rt, Value function, Value arguments) {
     Search search = {rt,
                      {standard_environments(rt), .variables = vector_new(rt, T_LIST, 0)},
                      .wanted = vector_new(rt, T_LIST, STANDARD_COUNT),
@@ -328,7 +329,8 @@ Captures find_captures(Runtime *rt, Value v) {
                      .locals = NIL};
     list_set(rt, search.wanted, 0, object_value(env_new(rt, NULL)));
     list_methods(&search, rt->global);
-    search_value(&search, v);
+    search_value(&search, function);
+    search_value(&search, arguments);
     search_variables(&search);
     search.found.environment_count = length_of(search.found.known.objects);
     return search.found;

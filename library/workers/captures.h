@@ -13,7 +13,7 @@ typedef struct Captures {
 } Captures;
 
 // It forces the promises and computes the pending values among them, so each has one value wherever it is read.
-Captures find_captures(Runtime *rt, Value v);
+Captures find_captures(Runtime *rt, Value function, Value arguments);
 
 // Calls a function for which the captured environments are sealed: it may only read them. The handlers that were
 // there before may still assign. The result is computed. See seal.c.

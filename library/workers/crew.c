@@ -2,6 +2,7 @@
 #include "library/workers/crew.h"
 
 #include <omp.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "frontend/engine.h"
@@ -13,6 +14,8 @@
 
 // A worker that has been busy for this long collects its cycles, which may hold the script's matrices.
 static const double SECONDS_WORTH_COLLECTING = 0.01;
+// Opening an interpreter takes milliseconds, so a thread first waits this long to see whether it is needed.
+static const double SECONDS_BEFORE_OPENING = 0.0005;
 // A worker needs room for about this many copies of its rows.
 enum { COPIES_OF_ROWS = 8 };
 
@@ -35,10 +38,11 @@ Parcel *parcels_new(Runtime *rt, int64_t count) {
     return parcels->items;
 }
 
-void pack_kit(Runtime *rt, Captures *captures, Value function_and_options, Parcel *kit) {
+void pack_kit(Runtime *rt, Captures *captures, Value function, Parcel *kit) {
     Packer packer = packer_new(rt, &captures->known, kit);
     pack_captures(&packer.writer, captures);
-    put_value(&packer.writer, function_and_options);
+    put_value(&packer.writer, function);
+    put_value(&packer.writer, call_base(rt, "options", (Arguments){0}));
 }
 
 // ---- The crew. Its interpreters hang on the script's `next_worker`.
@@ -74,7 +78,7 @@ typedef struct Worker {
     struct Rota *rota;
     Runtime *_Atomic rt;
     _Atomic int64_t item; // that it has taken
-    bool delivers;
+    bool is_scripts_thread;
     Captures captures;
     double seconds;
 } Worker;
@@ -87,7 +91,7 @@ typedef struct Rota {
     _Atomic int64_t next, end; // items from `end` on are no longer wanted
     atomic_bool *is_made;
     int64_t made; // the records before this one are all there
-    Outcome delivery;
+    Outcome script_outcome;
     Options options;      // of a new worker
     pthread_mutex_t lock; // of the status and the chain of workers
     Status status;
@@ -118,6 +122,20 @@ static void deliver(Runtime *rt, void *context) {
     rota->shift->deliver(rt, rota->shift, count_made(rota));
 }
 
+// It goes on for as long as no worker has taken an item, so all that it does is in order.
+static void begin_here(Runtime *rt, void *context) {
+    Rota *rota = context;
+    for (int64_t i = 0; i < rota->end && atomic_compare_exchange_strong(&rota->next, &(int64_t){i}, i + 1); i++) {
+        rota->shift->run_here(rt, rota->shift);
+        rota->is_made[i] = true;
+    }
+}
+
+static void run_in_script(Rota *rota, void (*body)(Runtime *rt, void *rota)) {
+    rota->script_outcome = protect(rota->rt, body, rota);
+    if (rota->script_outcome != OUTCOME_DONE) stop_from(rota, 0);
+}
+
 static void work_on(Runtime *rt, Worker *worker, const Task *task, int64_t i) {
     Rota *rota = worker->rota;
     Shift *shift = rota->shift;
@@ -140,12 +158,11 @@ static void take_items(Runtime *rt, void *context) {
     Rota *rota = worker->rota;
     Unpacker unpacker = unpacker_new(rt, &worker->captures.known, rota->shift->kit);
     unpack_captures(&unpacker.reader, &worker->captures);
-    Value function_and_options = get_value(&unpacker.reader);
-    CALL_BASE(rt, ".adoptOptions", list_at(function_and_options, 1));
-    Task task = {list_at(function_and_options, 0), &worker->captures, &rota->shift->inputs, rota->shift->sheets};
+    Task task = {get_value(&unpacker.reader), &worker->captures, &rota->shift->inputs, rota->shift->sheets};
+    CALL_BASE(rt, ".adoptOptions", get_value(&unpacker.reader));
     while ((worker->item = rota->next++) < rota->end) {
         work_on(rt, worker, &task, worker->item);
-        if (worker->delivers && (rota->delivery = protect(rota->rt, deliver, rota)) != OUTCOME_DONE) stop_from(rota, 0);
+        if (worker->is_scripts_thread && rota->shift->deliver) run_in_script(rota, deliver);
     }
 }
 
@@ -177,8 +194,18 @@ static void share_threads(Runtime *rt, int threads) {
     if (threads > 1 && omp_in_parallel()) omp_set_max_active_levels(omp_get_active_level() + 1);
 }
 
+static bool is_needed(const Worker *worker) {
+    Rota *rota = worker->rota;
+    if (worker->is_scripts_thread && rota->shift->run_here) run_in_script(rota, begin_here);
+    bool waits = !worker->rt && !worker->is_scripts_thread && rota->shift->run_here;
+    double until = omp_get_wtime() + SECONDS_BEFORE_OPENING;
+    while (waits && rota->next < rota->end && omp_get_wtime() < until) sched_yield();
+    return rota->next < rota->end;
+}
+
 static void work(Worker *worker) {
     Rota *rota = worker->rota;
+    if (!is_needed(worker)) return;
     if (!worker->rt) worker->rt = add_worker(rota);
     Runtime *rt = worker->rt;
     if (!rt) {
@@ -224,7 +251,6 @@ static void take_counters(EngineCounters *to, EngineCounters *from) {
     to->rules_fired += from->rules_fired;
     to->bytes_read += from->bytes_read;
     to->bytes_stored += from->bytes_stored;
-    to->bytes_spilled += from->bytes_spilled;
     to->seconds += from->seconds;
     *from = (EngineCounters){0};
 }
@@ -242,7 +268,7 @@ int64_t run_shift(Runtime *rt, Shift *shift) {
                  .lock = PTHREAD_MUTEX_INITIALIZER};
     Runtime *kept = rt->next_worker;
     for (int i = 0; i < count; i++, kept = kept ? kept->next_worker : NULL)
-        rota.workers[i] = (Worker){&rota, kept, .item = -1, .delivers = i == 0 && shift->deliver};
+        rota.workers[i] = (Worker){&rota, kept, .item = -1, .is_scripts_thread = i == 0};
     crew->is_busy = true;
     work_on_threads(&rota);
     crew->is_busy = false;
@@ -250,7 +276,7 @@ int64_t run_shift(Runtime *rt, Shift *shift) {
         shift->seconds += worker->seconds;
         if (worker->rt) take_counters(&rt->engine->counters, &worker->rt->engine->counters);
     }
-    if (rota.delivery != OUTCOME_DONE) unwind(rt, rota.delivery);
+    if (rota.script_outcome != OUTCOME_DONE) unwind(rt, rota.script_outcome);
     check_interrupt(rt);
     raise_if_failed(rt, &rota.status);
     return count_made(&rota);

@@ -13,16 +13,17 @@ typedef struct Shift {
     Parcel *items;   // of each, its seed and its argument
     Parcel *records; // all are made, up to the first of a failure
     double seconds;  // that the items took, in all
-    // Optional: called on the script's thread, while others work, once the first `made` records are there. It may
-    // raise errors, which end the shift.
+    // Both are optional, and are called on the script's thread while others work. They may raise errors, which end the
+    // shift. The first runs the next item with no worker and no record. The second is told how many items are over.
+    void (*run_here)(Runtime *rt, struct Shift *shift);
     void (*deliver)(Runtime *rt, struct Shift *shift, int64_t made);
     void *context;
 } Shift;
 
 // Empty parcels that the scope releases.
 Parcel *parcels_new(Runtime *rt, int64_t count);
-// What every worker needs: the captures, and a list of the function and the options.
-void pack_kit(Runtime *rt, Captures *captures, Value function_and_options, Parcel *kit);
+// What every worker needs: the captures, the function and the options.
+void pack_kit(Runtime *rt, Captures *captures, Value function, Parcel *kit);
 // Whether this interpreter could run a shift now: it is no worker itself, and its workers are free.
 bool crew_is_free(Runtime *rt);
 // Returns the number of records that were made. An item's failure is in its record, and any other is raised.

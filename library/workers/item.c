@@ -5,7 +5,9 @@
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
+#include "runtime/attributes.h"
 #include "runtime/away.h"
+#include "runtime/scope.h"
 
 static void copy_slab(Runtime *rt, void *whole, Block slab, int64_t first) {
     (void)rt;
@@ -21,18 +23,36 @@ static Value rows_value(Runtime *rt, Type type, Block rows) {
     return copy;
 }
 
-void run_item(Runtime *rt, const Task *task, Item *item) {
-    check_interrupt(rt);
-    const Inputs *inputs = task->inputs;
-    Value arguments[1 + INPUT_LIMIT] = {item->argument};
+Value row_numbers(Runtime *rt, RowRange rows) {
+    int64_t count = rows.end - rows.first;
+    if (should_defer_size(rt, count)) return deferred_sequence(rt, T_INTEGER, (double)rows.first + 1, 1, count);
+    Value numbers = vector_new(rt, T_INTEGER, count);
+    int32_t *cells = ints_mut(rt, numbers);
+    for (int64_t i = 0; i < count; i++) cells[i] = (int32_t)(rows.first + i + 1);
+    return numbers;
+}
+
+static Arguments partition_arguments(Runtime *rt, const Inputs *inputs, const Item *item) {
+    int count = (int)length_of(item->argument);
+    Value *values = SCRATCH(rt, Value, 1 + count), *parts = values + 1;
     RowRange rows = partition_rows(inputs, item->index, item->index + 1);
+    values[0] = row_numbers(rt, rows);
+    for (int i = 0; i < count; i++) parts[i] = list_at(item->argument, i);
     for (int i = 0; i < inputs->count; i++) {
         Block block = block_slice(inputs->blocks[i], rows.first, rows.end - rows.first, 0, inputs->blocks[i].cols);
-        arguments[1 + i] = rows_value(rt, inputs->types[i], block);
+        Value cells = rows_value(rt, inputs->types[i], block), *part = &parts[inputs->places[i]];
+        *part = is_null(*part) ? cells : CALL_BASE(rt, "attributes<-", cells, *part);
     }
+    return (Arguments){values, NULL, 1 + count};
+}
+
+void run_item(Runtime *rt, const Task *task, Item *item) {
+    check_interrupt(rt);
+    Arguments arguments = task->inputs->partitions > 0 ? partition_arguments(rt, task->inputs, item)
+                                                       : (Arguments){&item->argument, NULL, 1};
     // A state that is held here is copied by the first draw.
     Value seeded = scope_hold(rt, seed_random_stream(rt, (uint32_t)item->seed));
-    use_sheets(rt, task->sheets);
-    item->result = call_sealed(rt, task->captures, task->function, (Arguments){arguments, NULL, 1 + inputs->count});
+    if (task->sheets) use_sheets(rt, task->sheets);
+    item->result = call_sealed(rt, task->captures, task->function, arguments);
     item->drew = !same_value(random_state_name(rt)->global, seeded);
 }

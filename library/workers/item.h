@@ -7,16 +7,18 @@
 
 enum { INPUT_LIMIT = 16 };
 
-// Dense matrices of one height, of which each item gets a run of rows.
+// The inputs of mapBlock() and allreduceBlock(), which have one height. Workers read the dense ones where they lie.
 typedef struct Inputs {
-    int64_t height, partitions;
+    int64_t height, partitions; // both 0 for a batch of plain items
     int count;
     Type types[INPUT_LIMIT];
+    int32_t places[INPUT_LIMIT]; // among all the inputs
     Block blocks[INPUT_LIMIT];
 } Inputs;
 
 // The rows of the partitions first .. end.
 static inline RowRange partition_rows(const Inputs *inputs, int64_t first, int64_t end) {
+    if (inputs->partitions == 0) return (RowRange){0};
     return (RowRange){first * inputs->height / inputs->partitions, end * inputs->height / inputs->partitions};
 }
 
@@ -30,11 +32,13 @@ typedef struct Task {
 
 typedef struct Item {
     int64_t index;
-    Value argument;
+    Value argument; // of a partition, a list with its rows of each input, or for a dense one their attributes
     int32_t seed;
     Value result; // computed, and in the current scope
     bool drew;    // from its random stream
 } Item;
 
-// Calls function(argument, its rows of each input) on a random stream of its own, which it leaves in place.
+// The numbers of the rows, from 1.
+Value row_numbers(Runtime *rt, RowRange rows);
+// Calls function(argument), or function(keys, blocks...), on a random stream of its own, which it leaves in place.
 void run_item(Runtime *rt, const Task *task, Item *item);

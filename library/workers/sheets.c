@@ -3,11 +3,9 @@
 
 #include <stdlib.h>
 
-#include "formats/conversion.h"
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "library/files/access.h"
-#include "runtime/away.h"
 
 static void free_sheets(void *pointer) {
     Sheets *sheets = pointer;
@@ -44,17 +42,6 @@ void use_sheets(Runtime *rt, Sheets *sheets) {
     *place = sheets;
 }
 
-void copy_rows(Block to, Block from) {
-    int64_t step = larger(1, PAGED_BYTES / (from.cols * (int64_t)cell_size(from.cell)));
-    for (int64_t row = 0; row < from.rows; row += step) {
-        Block source = block_slice(from, row, smaller(step, from.rows - row), 0, from.cols);
-        Block place = block_slice(to, row, source.rows, 0, to.cols);
-        copy_block(place, source);
-        block_drop_pages(source);
-        block_drop_pages(place);
-    }
-}
-
 typedef struct Claim {
     Block *sheet;
     Block shape;
@@ -79,18 +66,27 @@ static Block sheet_for(Runtime *rt, Sheets *sheets, Type type, Block block) {
     return *claim.sheet;
 }
 
-// A block of another width is left out, and the caller refuses the whole once it has heard of all.
+bool is_plain_dense(Runtime *rt, Value x) {
+    return is_number(x) && !has_class(x) && length_of(x) > 0 && (is_matrix(x) || rank_of(rt, x) == 0);
+}
+
+void refuse_widths(Runtime *rt) { raise_error(rt, "the blocks must all have the same number of columns"); }
+
+// Gives the name of the block's sheet, or NULL where it is not for a sheet.
 static Value put_rows(Call *call) {
     Runtime *rt = call->rt;
     Sheets *sheets = *current_sheets(rt);
     Value rows = call->args[0];
+    if (!sheets || !is_plain_dense(rt, rows)) return NIL;
     int64_t first = count_argument(call, 1) - 1;
-    if (!sheets || !is_number(rows) || length_of(rows) == 0) raise_invalid_argument(call, 0);
     if (first < sheets->rows.first || first + rows_of(rows) > sheets->rows.end) raise_invalid_argument(call, 1);
     Block block = deferred_block(rt, rows), sheet = sheet_for(rt, sheets, type_of(rows), block);
-    if (sheet.cols == block.cols)
-        copy_rows(block_slice(sheet, first - sheets->rows.first, block.rows, 0, block.cols), block);
-    return NIL;
+    if (sheet.cols != block.cols) refuse_widths(rt);
+    Status status = {0};
+    require_success(
+        rt, block_put(block_slice(sheet, first - sheets->rows.first, block.rows, 0, block.cols), block, &status),
+        &status);
+    return string_value(rt, type_name(type_of(rows)));
 }
 
 BUILTINS(sheets) = {

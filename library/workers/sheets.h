@@ -18,5 +18,6 @@ typedef struct Sheets {
 Sheets *sheets_new(Runtime *rt, RowRange rows, Value *owner);
 // Makes them the place for this interpreter's blocks, until the current scope closes.
 void use_sheets(Runtime *rt, Sheets *sheets);
-// Copies rows that may be spilled to a place that may be.
-void copy_rows(Block to, Block from);
+// Whether x is a vector or a matrix of numbers, with no class, that is not empty.
+bool is_plain_dense(Runtime *rt, Value x);
+_Noreturn void refuse_widths(Runtime *rt);
