@@ -19,6 +19,7 @@
 // dot and S3 methods need no help and no example. A script's own definitions never affect library code.
 #pragma once
 
+#include "frontend/tiny.h"
 #include "runtime/attributes.h"
 #include "runtime/coerce.h"
 #include "runtime/function.h"
@@ -42,6 +43,8 @@ enum {
     SETS_VISIBLE = 1 << 7,
     // Empty arguments in `...` arrive as MISSING, as for x[i, ]. Other builtins refuse them.
     EMPTY_ARGUMENTS = 1 << 8,
+    // Its tiny case draws a random number, and gives a single double.
+    DRAWS = 1 << 9,
 };
 
 typedef struct Builtin {
@@ -55,7 +58,8 @@ typedef struct Builtin {
     unsigned flags;
     const char *help;
     const char *example;
-    int variant; // for a handler that serves several rows
+    int variant;    // for a handler that serves several rows
+    TinyCase *tiny; // optional
 } Builtin;
 
 #define BUILTINS(table) const Builtin table##_builtins[]

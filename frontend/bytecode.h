@@ -5,6 +5,7 @@
 // case, it does what BUILTIN would.
 #pragma once
 
+#include "frontend/tiny.h"
 #include "runtime/function.h"
 
 // r[x] is a register, k[x] an item of the Code's constants, and a jump goes `d` instructions on.
@@ -52,13 +53,14 @@ typedef enum Opcode { OPCODES(X) OPCODE_COUNT } Opcode;
 enum { MOVE_KEEPS = 1, MOVE_ALLOWS_MISSING = 2, MOVE_LAST_USE = 4 };
 // The registers of a loop's state. Over a range, the first is UNBOUND and the others hold the numbers themselves.
 enum { LOOP_SEQUENCE, LOOP_CURRENT, LOOP_LAST };
-enum { NO_REGISTER = -1, DIRECT_ARGUMENTS = 16 };
+enum { NO_REGISTER = -1, DIRECT_ARGUMENTS = TINY_ARGUMENTS };
 typedef enum Visibility { VISIBILITY_AS_IS, VISIBILITY_ON, VISIBILITY_OFF } Visibility;
 typedef enum JumpKind { JUMP_RETURN, JUMP_BREAK, JUMP_NEXT, JUMP_HANDLER } JumpKind;
 
 typedef struct Instruction {
     uint16_t op;
-    uint8_t seen; // the Shape of its last result that was not found the quick way
+    uint8_t seen;   // the Shape of its last result that was not found the quick way
+    uint8_t misses; // 0 unless a tiny case has lately not applied
     int32_t a, b, c, d;
     int32_t site;                // the call that it belongs to, for its operands and for errors; -1 where there is none
     union {                      // shortcuts, set when the program is packed
@@ -89,6 +91,7 @@ typedef struct Site {
     bool has_names, has_dots;
     bool is_matched;       // `places` holds
     bool is_direct;        // inlined and matched, with few arguments: see call_directly()
+    bool has_tiny_case;    // and is direct
     bool reads_parameters; // in registers, where forcing leaves their values
     bool fills_formals;    // its arguments are the builtin's formals, all of them and in order
     bool fetches;          // see FETCH

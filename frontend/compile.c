@@ -7,7 +7,7 @@
 #include "runtime/heap.h"
 
 int32_t emit(Compiler *c, Opcode op, int32_t a, int32_t b, int32_t operand_c, int32_t d) {
-    APPEND(c->instructions, Instruction, {op, 0, a, b, operand_c, d, c->site});
+    APPEND(c->instructions, Instruction, {op, 0, 0, a, b, operand_c, d, c->site});
     return here(c) - 1;
 }
 

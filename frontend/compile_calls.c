@@ -153,6 +153,15 @@ static bool add_presets(Compiler *c, Site *site) {
     return true;
 }
 
+// The profiler is to hear of every use, and the tests' mode that defers everything is to reach the engine.
+static bool can_use_tiny_case(const Compiler *c, const Site *site, const Draft *draft) {
+    for (int32_t i = 0; i < draft->count; i++)
+        if (draft->names[i] && ITEMS(c->places, int32_t)[site->first + i] == PLACE_IN_DOTS) return false;
+    // A replacement that is called as a function may not change its first argument.
+    bool is_replacement = strstr(site->builtin->row->name, "<-");
+    return site->builtin->row->tiny && is_replacement == site->replaces && !c->rt->profile && !c->rt->options.defer_all;
+}
+
 int32_t add_site(Compiler *c, const Draft *draft) {
     Site site = {draft->call,
                  draft->callee,
@@ -180,6 +189,7 @@ int32_t add_site(Compiler *c, const Draft *draft) {
                               .problem == MATCH_OK;
     }
     if (site.is_matched && draft->is_inlined) site.is_direct = add_presets(c, &site);
+    site.has_tiny_case = site.is_direct && can_use_tiny_case(c, &site, draft);
     if (draft->builtin) draft->callee->inlined = true;
     c->program.captured |= site.mentions;
     APPEND(c->sites, Site, site);

@@ -81,8 +81,10 @@ static void close_loop(Compiler *c, const OpenLoop *loop, int32_t start) {
     APPEND(c->loops, Loop, {start, here(c), here(c) - 1});
 }
 
-// How often a loop goes round before it gets native code. The tests' mode that defers everything translates early too.
-static int32_t steps_until_hot(const Compiler *c) { return c->rt->options.defer_all ? 2 : 400; }
+// How often a loop goes round before it gets native code. The tests' stressful modes translate early too.
+static int32_t steps_until_hot(const Compiler *c) {
+    return c->rt->options.defer_all || c->rt->options.gc_stress ? 2 : 400;
+}
 
 static void compile_while(Compiler *c, Value call, int32_t target) {
     int32_t start = here(c), exit = length_of(call) == 3 ? compile_condition(c, list_at(call, 1)) : -1;

@@ -108,8 +108,8 @@ static Value next_item(Runtime *rt, Value sequence, int32_t index) {
     return item;
 }
 
-// The state starts one step before the first number.
-bool begin_range(Runtime *rt, Value *registers, const Instruction *pc) {
+// The quick case of a RANGE. The state starts one step before the first number.
+static bool begin_range(Runtime *rt, Value *registers, const Instruction *pc) {
     bool is_count = pc->d;
     Value *state = registers + pc->a, from = registers[pc->b], to = is_count ? NIL : registers[pc->c];
     double first = 1, last;
@@ -397,7 +397,9 @@ INDEX_MATRIX:
 FIELD:
 FETCH:
     SAVE_PC();
-    if (!(place = item_place(rt, SITE, r[pc->b], pc->c == NO_REGISTER ? OPERANDS[1].value : r[pc->c]))) goto BUILTIN;
+    place = item_place(rt, SITE, r[pc->b], pc->c == NO_REGISTER ? OPERANDS[1].value : r[pc->c]);
+    note_tiny_outcome(pc, place && !has_class(r[pc->b]));
+    if (!place) goto BUILTIN;
     v = note_shape(pc, retain(*place));
     CONSUME(pc->c);
     if (pc->op == OP_FETCH) {

@@ -82,8 +82,6 @@ Value run_statements(Runtime *rt, Value source, Env *env, bool echo);
 
 // Runs from activation->pc. The result is counted, and the caller's.
 Value execute(Runtime *rt, Activation *activation);
-// The quick case of a RANGE. Returns whether it applies.
-bool begin_range(Runtime *rt, Value *registers, const Instruction *pc);
 // A safepoint: takes an interrupt, or lets the collector work.
 void attend(Runtime *rt);
 

@@ -14,6 +14,11 @@
 // The builtins find one among more names by hashing.
 enum { FEW_NAMES = 32 };
 
+// For native code, which calls a tiny case only where that has not missed for a while.
+QUICK void note_tiny_outcome(Instruction *pc, bool applied) {
+    pc->misses = applied ? pc->misses - (pc->misses > 0) : 16;
+}
+
 // Arithmetic on doubles that came from values cannot make a tag.
 QUICK Value raw_real(double x) { return (Value){real_bits(x)}; }
 

@@ -146,12 +146,31 @@ QUICK void hold_input(Runtime *rt, Activation *activation, const Input *input, V
     }
 }
 
+QUICK Value end_direct_call(Runtime *rt, Activation *activation, Scope scope, Value result) {
+    scope_close(rt, scope);
+    if (activation->pc->call->fetches) activation->frame->registers[activation->pc->a + 1] = logical_value(false);
+    return result;
+}
+
+// The result is counted, or UNBOUND.
+QUICK Value try_tiny_case(Instruction *pc, const TinyCall *call, bool owns_first) {
+    Runtime *rt = call->rt;
+    Room room;
+    bool may_apply = !pc->call->replaces || (owns_first && quick_writable(call->args[0]));
+    Value result = may_apply ? pc->call->builtin->row->tiny(call, &room) : UNBOUND;
+    note_tiny_outcome(pc, !is_unbound(result));
+    rt->vm->visible = true;
+    return retain(tiny_keep(rt, result));
+}
+
 // Where no argument is a promise, missing or of a class, nothing is left to match, force or dispatch.
 QUICK Value call_with_count(Runtime *rt, Activation *activation, const Site *site, int count, bool fills_formals) {
     const Program *program = activation->code->program;
     const Input *inputs = program->operands + site->first;
     const int32_t *places = program->places + site->first;
-    Value *registers = activation->frame->registers, values[DIRECT_ARGUMENTS], args[DIRECT_ARGUMENTS];
+    Instruction *pc = (Instruction *)activation->pc;
+    TinyCall tiny;
+    Value *registers = activation->frame->registers, values[DIRECT_ARGUMENTS], *args = tiny.args;
     Symbol *dot_names[DIRECT_ARGUMENTS];
     int formal_count = fills_formals ? count : (int)length_of(site->builtin->formals), dot_count = 0;
 #pragma GCC unroll 2
@@ -159,7 +178,9 @@ QUICK Value call_with_count(Runtime *rt, Activation *activation, const Site *sit
         Value v = values[i] = inputs[i].kind == INPUT_REGISTER ? registers[inputs[i].reg] : inputs[i].value;
         bool is_plain =
             is_object(v) ? !is_promise(v) && !has_class(v) : v.bits <= NIL.bits || inputs[i].kind != INPUT_REGISTER;
-        if (!is_plain) return call_site(rt, activation);
+        if (is_plain) continue;
+        note_tiny_outcome(pc, false);
+        return call_site(rt, activation);
     }
     for (int f = 0; f < formal_count && !fills_formals; f++) args[f] = program->presets[site->first_default + f];
     Scope scope = scope_open(rt);
@@ -176,6 +197,14 @@ QUICK Value call_with_count(Runtime *rt, Activation *activation, const Site *sit
         args[places[i] == PLACE_IN_DOTS ? formal_count + dot_count++ : places[i]] = values[i];
     }
     bool owns_first = site->replaces && may_change_target(activation, site, values[0]);
+    if (site->has_tiny_case) {
+        tiny.rt = rt;
+        tiny.variant = site->builtin->row->variant;
+        tiny.first_dot = formal_count;
+        tiny.dot_count = dot_count;
+        Value result = try_tiny_case(pc, &tiny, owns_first);
+        if (!is_unbound(result)) return end_direct_call(rt, activation, scope, result);
+    }
     Invocation invocation = {object_value(site->builtin),
                              {values, site->has_names ? program->names + site->first : NULL, count},
                              site->call,
@@ -190,9 +219,7 @@ QUICK Value call_with_count(Runtime *rt, Activation *activation, const Site *sit
     Value result =
         run_builtin(&(Call){rt, site->builtin->row, args, args + formal_count, has_dot_names ? dot_names : NULL,
                             dot_count, site->call, activation->env, site->builtin, &invocation, owns_first});
-    scope_close(rt, scope);
-    if (site->fetches) registers[activation->pc->a + 1] = logical_value(false);
-    return result;
+    return end_direct_call(rt, activation, scope, result);
 }
 
 // Operators and most functions of one argument get code with no loop in it.

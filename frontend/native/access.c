@@ -1,206 +1,204 @@
 // Native code that moves values: between registers, to and from named variables, and in and out of vectors.
 #include "frontend/native/emitter.h"
 
-static void copy_value(Emitter *e, Location to, Location from) {
-    x86(e->code, X86_LOAD | WIDE, RAX, from);
-    x86(e->code, X86_STORE | WIDE, RAX, to);
+static void put_copy(Emitter *e, Cell to, Knowledge from, Shape shape) {
+    put(e, to, shape);
+    e->known[to].seems_tiny = from.seems_tiny;
+    if (is_variable(e, to)) return;
+    e->known[to].is_matrix = from.is_matrix;
+    e->known[to].lookup = from.lookup;
 }
 
-static bool emit_move(Emitter *e) {
-    if (!holds_scalar(e, e->pc->b)) return false;
-    prove(e, e->pc->b);
-    if (e->pc->op != OP_MOVE) return true; // there is nothing to force or to drop
-    check_result(e);
-    copy_value(e, slot(e->pc->a), slot(e->pc->b));
-    e->known[e->pc->a] = (Knowledge){e->known[e->pc->b].shape, true};
+void copy_cell(Emitter *e, Cell to, Cell from) {
+    prove(e, from);
+    put_copy(e, to, e->known[from], load(e, from));
+}
+
+// MOVE and SET. The interpreter hands on a large vector at its last use, so that it can still change in place.
+static bool emit_move(Emitter *e, Cell to, bool keeps) {
+    Cell from = cell_of(e, e->pc->b);
+    if (to == NO_CELL || !is_readable(e, from) || !can_put(e, to, shape_in(e, from))) return false;
+    bool is_large = is_object_shape(shape_in(e, from)) && !e->known[from].seems_tiny;
+    if (is_large && !is_inlining(e) && e->pc->op == OP_MOVE && (e->pc->c & MOVE_LAST_USE)) return false;
+    prove(e, from);
+    Knowledge source = e->known[from];
+    Shape shape = load(e, from);
+    if (!keeps) consume(e, e->pc->b);
+    put_copy(e, to, source, shape);
     return true;
-}
-
-// ---- Named variables
-
-static Named named_by(const Instruction *pc) {
-    bool is_outer = pc->op == OP_SET_OUTER || (pc->op == OP_GET_TARGET && pc->c);
-    return (Named){pc->name, pc->op == OP_GET ? ACCESS_READ : is_outer ? ACCESS_OUTER : ACCESS_OWN};
-}
-
-static Value present_binding(const Emitter *e) {
-    const Value *place = find_place(e->code->rt, e->activation->env, named_by(e->pc));
-    return place && e->loop->named_count < NAMED_LIMIT ? *place : UNBOUND;
-}
-
-// Puts the address of the variable's binding in RDI.
-static void load_place(Emitter *e) {
-    NativeLoop *loop = e->loop;
-    Named named = named_by(e->pc);
-    int i = 0;
-    while (i < loop->named_count && (loop->named[i].name != named.name || loop->named[i].access != named.access)) i++;
-    if (i == loop->named_count) loop->named[loop->named_count++] = named;
-    x86(e->code, X86_LOAD | WIDE, RDI, at(RUN, offsetof(NativeRun, places) + (size_t)i * sizeof(Value *)));
 }
 
 static bool emit_get(Emitter *e) {
-    Value binding = present_binding(e);
-    bool through_promise = is_promise(binding) && e->pc->op == OP_GET;
-    Shape shape = shape_of(through_promise ? as_promise(binding)->value : binding);
-    if (shape == SHAPE_OTHER || (e->pc->op == OP_GET_TARGET && !is_vector_shape(shape))) return false;
-    check_result(e);
-    load_place(e);
-    if (through_promise) {
-        check_object(e, at(RDI, 0), T_PROMISE);
-        x86(e->code, X86_ADDRESS, RDI, at(RSI, offsetof(Promise, value)));
-    }
-    if (is_scalar_shape(shape)) {
-        check_scalar(e, at(RDI, 0), shape);
-    } else {
-        check_object(e, at(RDI, 0), (Type)cell_shape(shape));
-        x86_with_number(e->code, X86_ADD_NUMBER, at(RSI, offsetof(Object, refs)), 1);
-    }
-    copy_value(e, slot(e->pc->a), at(RDI, 0));
-    e->known[e->pc->a] = (Knowledge){(uint8_t)shape, is_scalar_shape(shape)};
-    if (e->pc->op == OP_GET_TARGET) store_constant(e, e->pc->a + 1, logical_value(true));
+    Cell from = named_cell(e, e->pc->name, ACCESS_READ), to = cell_of(e, e->pc->a);
+    if (from == NO_CELL || !is_readable(e, from) || !can_put(e, to, shape_in(e, from))) return false;
+    copy_cell(e, to, from);
     return true;
 }
 
-// A vector is stored only where it is the variable's own, changed in place just before.
-static bool emit_set(Emitter *e) {
-    const Instruction *pc = e->pc;
-    bool was_changed =
-        pc > e->first && pc[-1].op >= OP_STORE && pc[-1].op <= OP_STORE_MATRIX && e->known[pc->b].is_proven;
-    if (is_unbound(present_binding(e)) || !(holds_scalar(e, pc->b) || (was_changed && !pc->c))) return false;
-    load_place(e);
-    if (holds_scalar(e, pc->b)) {
-        prove(e, pc->b);
-        check_not_object(e, at(RDI, 0));
-        copy_value(e, at(RDI, 0), slot(pc->b));
-        return true;
-    }
-    x86(e->code, X86_LOAD | WIDE, RAX, at(RDI, 0));
-    x86(e->code, X86_CMP | WIDE, RAX, slot(pc->b));
-    leave_if(e, IF_NOT_EQUAL);
-    load_vector(e, pc->b);
-    consume(e, pc->b);
+static bool emit_force(Emitter *e) {
+    if (!is_readable(e, cell_of(e, e->pc->b))) return false;
+    prove(e, cell_of(e, e->pc->b));
     return true;
 }
 
-// ---- Cells
-
-static bool holds_index(const Emitter *e, int32_t reg) {
-    return shape_in(e, reg) == SHAPE_INTEGER || shape_in(e, reg) == SHAPE_REAL;
+// The temporaries above are dead by then, the rest of a loop's state among them.
+static bool emit_drop(Emitter *e) {
+    consume(e, e->pc->b);
+    for (int32_t reg = e->pc->b + 1; reg < program_of(e)->register_count; reg++)
+        e->known[cell_of(e, reg)] = (Knowledge){SHAPE_OTHER, .owes_count = e->known[cell_of(e, reg)].owes_count};
+    return true;
 }
+
+static bool emit_load(Emitter *e) {
+    Value constant = list_at(e->frame->code->constants, e->pc->d);
+    if (!can_put(e, cell_of(e, e->pc->a), shape_of(constant))) return false;
+    x86_load_number(e->code, RAX, constant.bits);
+    unbox(e, shape_of(constant));
+    put(e, cell_of(e, e->pc->a), shape_of(constant));
+    return true;
+}
+
+// ---- Elements
+
 static bool is_matrix_access(const Instruction *pc) { return pc->op == OP_INDEX_MATRIX || pc->op == OP_STORE_MATRIX; }
 
-static bool has_cell_operands(const Emitter *e) {
-    const Instruction *pc = e->pc;
-    return is_vector_shape(shape_in(e, pc->b)) && holds_index(e, pc->c) &&
-           (!is_matrix_access(pc) || holds_index(e, pc->d));
+static bool is_index(const Emitter *e, int32_t reg) {
+    return is_scalar_shape(shape_in(e, cell_of(e, reg))) && shape_in(e, cell_of(e, reg)) != SHAPE_LOGICAL;
 }
 
-// The place, from 0, among as many as RDX says. Whatever is below 1 wraps round to a huge one.
-static void load_place_number(Emitter *e, Gpr into, int32_t reg) {
-    prove(e, reg);
-    x86(e->code, shape_in(e, reg) == SHAPE_REAL ? SSE_TO_INT | WIDE : X86_WIDEN, into, number_in(e, reg));
-    x86_with_number(e->code, X86_ADD_NUMBER | WIDE, in_register(into), UINT32_MAX);
-    x86(e->code, X86_CMP | WIDE, into, in_register(RDX));
+static bool picks_element(const Emitter *e, Cell vector) {
+    return is_vector_shape(shape_in(e, vector)) && is_index(e, e->pc->c) &&
+           (!is_matrix_access(e->pc) || is_index(e, e->pc->d));
+}
+
+// The place, from 0, among as many as `extent` says. Whatever is below 1 wraps round to a huge one.
+static void load_place(Emitter *e, Gpr into, Cell index, Location extent) {
+    Location number = is_integral(e, index) ? integer_in(e, index) : real_in(e, index, XMM1);
+    bool is_at_hand = is_integral(e, index) && !number.is_memory;
+    if (!is_at_hand) x86(e->code, is_integral(e, index) ? X86_LOAD | WIDE : SSE_TO_INT, into, number);
+    x86(e->code, X86_ADDRESS, into, (Location){true, is_at_hand ? number.base : (int)into, NO_INDEX, 0, -1});
+    x86(e->code, X86_CMP | WIDE, into, extent);
     leave_if(e, IF_NOT_BELOW);
 }
 
-// Leaves the vector in RSI.
-static Location load_cell_address(Emitter *e) {
+// Into RCX.
+static void find_element(Emitter *e, Cell vector) {
     const Instruction *pc = e->pc;
-    load_vector(e, pc->b);
-    if (is_matrix_access(pc)) {
-        x86(e->code, X86_LOAD_BYTE, RAX, at(RSI, offsetof(Object, flags)));
-        x86_with_number(e->code, X86_AND_NUMBER, in_register(RAX), OBJECT_IS_MATRIX);
-        leave_if(e, IF_EQUAL);
-        x86(e->code, X86_WIDEN, RDX, at(RSI, offsetof(Vector, cols)));
-        load_place_number(e, RAX, pc->d);
-        x86(e->code, X86_WIDEN, RDX, at(RSI, offsetof(Vector, rows)));
-        load_place_number(e, RCX, pc->c);
-        x86(e->code, X86_MULTIPLY | WIDE, RAX, in_register(RDX));
-        x86(e->code, X86_ADD | WIDE, RCX, in_register(RAX));
-    } else {
-        x86(e->code, X86_LOAD | WIDE, RDX, at(RSI, offsetof(Vector, length)));
-        load_place_number(e, RCX, pc->c);
+    prove(e, cell_of(e, pc->c));
+    if (!is_matrix_access(pc)) {
+        prove(e, vector);
+        load_place(e, RCX, cell_of(e, pc->c), at(object_in(e, vector), offsetof(Vector, length)));
+        return;
     }
-    x86(e->code, X86_LOAD | WIDE, RDI, at(RSI, offsetof(Vector, data)));
-    return at_index(RDI, RCX, shape_in(e, pc->b) == SHAPE_REALS ? 3 : 2);
+    prove(e, cell_of(e, pc->d));
+    prove_matrix(e, vector);
+    Gpr matrix = object_in(e, vector);
+    x86(e->code, X86_WIDEN, RDX, at(matrix, offsetof(Vector, cols)));
+    load_place(e, RCX, cell_of(e, pc->d), in_register(RDX));
+    x86(e->code, X86_WIDEN, RDX, at(matrix, offsetof(Vector, rows)));
+    load_place(e, RAX, cell_of(e, pc->c), in_register(RDX));
+    x86(e->code, X86_MULTIPLY | WIDE, RCX, in_register(RDX));
+    x86(e->code, X86_ADD | WIDE, RCX, in_register(RAX));
+}
+
+static Location element(Emitter *e, Cell vector) {
+    x86(e->code, X86_LOAD | WIDE, RDX, at(object_in(e, vector), offsetof(Vector, data)));
+    return at_index(RDX, RCX, shape_in(e, vector) == SHAPE_REALS ? 3 : 2);
+}
+
+Shape load_element(Emitter *e, Cell vector) {
+    Shape shape = element_shape(shape_in(e, vector));
+    x86(e->code, shape == SHAPE_REAL ? SSE_LOAD : X86_WIDEN, RAX, element(e, vector)); // XMM0 has RAX's number
+    if (shape == SHAPE_REAL) {
+        x86(e->code, SSE_COMPARE, XMM0, in_register(XMM0));
+    } else {
+        x86_with_number(e->code, X86_CMP_NUMBER, in_register(RAX), (uint32_t)NA_INT);
+    }
+    leave_if(e, shape == SHAPE_REAL ? IF_UNORDERED : IF_EQUAL);
+    return shape;
 }
 
 static bool emit_index(Emitter *e) {
-    if (!has_cell_operands(e)) return false;
-    Shape shape = cell_shape(shape_in(e, e->pc->b));
-    check_result(e);
-    load_cell(e, RAX, shape, load_cell_address(e));
-    consume(e, e->pc->b);
-    set_result(e, shape);
-    return true;
-}
-
-static void check_equal(Emitter *e, int width, Location place, uint32_t number) {
-    x86_with_number(e->code, X86_CMP_NUMBER | width, place, number);
-    leave_if(e, IF_NOT_EQUAL);
-}
-
-// As owns_target() and quick_writable(), of the vector in RSI.
-static void check_writable(Emitter *e) {
-    int32_t flag = e->pc->call->may_change;
-    check_equal(e, 0, at(RSI, offsetof(Object, refs)), flag == NO_REGISTER ? 1 : 2);
-    if (flag != NO_REGISTER) check_equal(e, 0, slot(flag), true);
-    check_equal(e, WIDE, at(RSI, offsetof(Vector, node)), 0);
-    x86(e->code, X86_LOAD | WIDE, RDX, at(RSI, offsetof(Vector, buffer)));
-    x86_with_number(e->code, X86_CMP_NUMBER | WIDE, in_register(RDX), 0);
-    size_t is_inline = x86_jump(e->code, IF_EQUAL);
-    check_equal(e, 0, at(RDX, offsetof(Buffer, refs)), 1);
-    x86(e->code, X86_LOAD_BYTE, RAX, at(RDX, offsetof(Buffer, borrowed)));
-    check_equal(e, 0, in_register(RAX), false);
-    x86_aim(e->code, is_inline, e->code->length);
-}
-
-static bool emit_store(Emitter *e) {
-    const Site *site = e->pc->call;
-    int32_t value = e->program->operands[site->first + site->count - 1].reg;
-    Shape shape = cell_shape(shape_in(e, e->pc->b));
-    if (!has_cell_operands(e) || !holds_scalar(e, value) || shape_in(e, value) > shape) return false;
-    prove(e, value);
-    Location cell = load_cell_address(e);
-    check_writable(e);
-    if (shape == SHAPE_REAL) {
-        load_real(e, XMM0, value);
-    } else {
-        x86(e->code, X86_LOAD, RAX, slot(value));
-    }
-    x86(e->code, shape == SHAPE_REAL ? SSE_STORE : X86_STORE, RAX, cell);
+    Cell vector = cell_of(e, e->pc->b);
+    if (!picks_element(e, vector) || !can_put(e, cell_of(e, e->pc->a), SHAPE_REAL)) return false;
+    find_element(e, vector);
+    put_result(e, load_element(e, vector));
     return true;
 }
 
 static bool emit_length(Emitter *e) {
-    if (!is_vector_shape(shape_in(e, e->pc->b))) return false;
-    check_result(e);
-    load_vector(e, e->pc->b);
-    x86(e->code, X86_LOAD | WIDE, RAX, at(RSI, offsetof(Vector, length)));
-    x86_with_number(e->code, X86_CMP_NUMBER | WIDE, in_register(RAX), INT32_MAX);
-    leave_if(e, IF_ABOVE);
-    consume(e, e->pc->b);
-    set_result(e, SHAPE_INTEGER);
+    Cell vector = cell_of(e, e->pc->b);
+    bool is_single = is_scalar_shape(shape_in(e, vector));
+    if (!(is_single || is_vector_shape(shape_in(e, vector))) || !can_put(e, cell_of(e, e->pc->a), SHAPE_INTEGER))
+        return false;
+    prove(e, vector);
+    x86(e->code, X86_LOAD | WIDE, RAX, is_single ? in_pool(e, 1) : at(object_in(e, vector), offsetof(Vector, length)));
+    check_magnitude(e, INT32_MAX);
+    put_result(e, SHAPE_INTEGER);
+    return true;
+}
+
+static bool emit_element_store(Emitter *e, Cell vector) {
+    if (e->pc->op < OP_STORE || e->pc->op > OP_STORE_MATRIX || !picks_element(e, vector)) return false;
+    Cell value = inputs_of(e)[e->pc->call->count - 1].reg;
+    Shape shape = element_shape(shape_in(e, vector));
+    if (!is_scalar_shape(shape_in(e, value)) || (shape != SHAPE_REAL && shape_in(e, value) > shape)) return false;
+    prove(e, value);
+    prove_writable(e, vector);
+    find_element(e, vector);
+    if (shape == SHAPE_REAL) {
+        load_real(e, XMM0, value);
+    } else {
+        load(e, value);
+    }
+    x86(e->code, shape == SHAPE_REAL ? SSE_STORE : X86_STORE, RAX, element(e, vector));
+    return true;
+}
+
+static bool replaces_in(const Instruction *pc, int32_t reg) {
+    return pc->op >= OP_BUILTIN && pc->call->replaces && pc->a == reg;
+}
+
+// A replacement in a variable's vector. That of a named variable stands between a GET_TARGET and a SET.
+static bool emit_replacement(Emitter *e) {
+    const Instruction *first = e->pc;
+    bool is_named = first->op == OP_GET_TARGET;
+    if (is_named && (!replaces_in(first + 1, first->a) || (first[2].op != OP_SET && first[2].op != OP_SET_OUTER)))
+        return false;
+    Cell target = is_named ? named_cell(e, first->name, first->c ? ACCESS_OUTER : ACCESS_OWN) : first->a;
+    if (target == NO_CELL || !is_variable(e, target) || !is_vector_shape(shape_in(e, target))) return false;
+    const Site *site = first[is_named].call;
+    const Input *inputs = program_of(e)->operands + site->first;
+    commit_objects(e, inputs[site->count - 1].reg);
+    e->pc += is_named;
+    if (!emit_element_store(e, target) && !emit_tiny_store(e, target)) {
+        e->pc = first;
+        return false;
+    }
+    for (int32_t i = 1; i < site->count; i++)
+        if (inputs[i].last_use) consume(e, inputs[i].reg);
+    commit(e);
+    e->pc += is_named;
     return true;
 }
 
 bool emit_access(Emitter *e) {
-    switch (e->pc->op) {
-    case OP_MOVE:
-    case OP_FORCE:
-    case OP_DROP: return emit_move(e);
-    case OP_GET:
-    case OP_GET_TARGET: return emit_get(e);
+    const Instruction *pc = e->pc;
+    switch (pc->op) {
+    case OP_MOVE: return emit_move(e, cell_of(e, pc->a), pc->c & MOVE_KEEPS);
+    case OP_FORCE: return emit_force(e);
+    case OP_TOUCH: return true; // see attend()
+    case OP_DROP: return emit_drop(e);
+    case OP_LOAD: return emit_load(e);
+    case OP_GET: return emit_get(e);
     case OP_SET:
-    case OP_SET_OUTER: return emit_set(e);
+    case OP_SET_OUTER:
+        return !is_inlining(e) &&
+               emit_move(e, named_cell(e, pc->name, pc->op == OP_SET ? ACCESS_OWN : ACCESS_OUTER), pc->c);
     case OP_INDEX:
     case OP_INDEX_ITEM:
     case OP_INDEX_MATRIX: return emit_index(e);
-    case OP_STORE:
-    case OP_STORE_ITEM:
-    case OP_STORE_MATRIX: return emit_store(e);
     case OP_LENGTH: return emit_length(e);
-    default: return false;
+    default: return !is_inlining(e) && (pc->op == OP_GET_TARGET || replaces_in(pc, pc->a)) && emit_replacement(e);
     }
 }

@@ -3,31 +3,25 @@
 #include <sys/mman.h>
 
 #include "frontend/native/translate.h"
-#include "frontend/quick.h"
 
-enum { LONGEST_LOOP = 4000, TRANSLATION_LIMIT = 3, EXITS_TOLERATED = 64, ROUNDS_PER_EXIT = 4 };
+enum { LONGEST_LOOP = 4000, TRANSLATION_LIMIT = 6, EXITS_TOLERATED = 64 };
+// Code that leaves early more often than this is translated again, and at the last given up.
+enum { ROUNDS_PER_EXIT = 64, FEWEST_ROUNDS_PER_EXIT = 4 };
 
-// No environment on the way may have an empty place for the name, since the VM could fill that unnoticed.
-Value *find_place(Runtime *rt, Env *env, Named named) {
-    if (named.access == ACCESS_OUTER) env = env->parent;
-    for (; env; env = named.access == ACCESS_OWN ? NULL : env->parent) {
-        Value *place = env->kind == ENV_BASE && named.access != ACCESS_READ ? NULL : env_place(rt, env, named.name);
-        if (place && !is_unbound(*place)) return env->seal && named.access != ACCESS_READ ? NULL : place;
-        if (place && env->kind != ENV_GLOBAL) return NULL;
-    }
-    return NULL;
-}
-
-bool native_step(NativeRun *run, Instruction *step) {
-    uint64_t epoch = run->rt->epoch;
-    run->activation->pc = step;
-    execute(run->rt, run->activation);
-    return run->rt->epoch == epoch;
-}
+typedef struct NativeLoop {
+    NativeCode *code;
+    NativeState *state;
+    size_t code_bytes, state_bytes;
+    int translations;
+    int64_t early_exits;
+    uint64_t redefinitions; // as the VM counted them when it was translated
+    Lookups lookups;
+} NativeLoop;
 
 static void drop_code(NativeLoop *loop) {
     if (loop->code) munmap((void *)loop->code, loop->code_bytes);
-    loop->code = NULL;
+    free(loop->state);
+    *loop = (NativeLoop){.translations = loop->translations};
 }
 
 static void free_loop(void *loop) {
@@ -36,50 +30,58 @@ static void free_loop(void *loop) {
 }
 
 // The loop lives as long as the Code that it is part of.
-static NativeLoop *loop_new(Runtime *rt, const Code *owner, int32_t count) {
-    NativeLoop *loop = calloc(1, sizeof *loop + 2 * (size_t)count * sizeof(Instruction));
+static NativeLoop *loop_new(Runtime *rt, const Code *owner) {
+    NativeLoop *loop = calloc(1, sizeof *loop);
     if (loop) list_push(rt, owner->constants, external_new(rt, loop, free_loop));
     return loop;
 }
 
 // The memory is never both writable and executable. Where the system refuses it, the loop stays interpreted.
-static void install(NativeLoop *loop, const Text *code) {
-    void *memory = mmap(NULL, code->length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) return;
-    loop->code = memcpy(memory, code->chars, loop->code_bytes = code->length);
-    if (mprotect(memory, code->length, PROT_READ | PROT_EXEC) != 0) drop_code(loop);
+static void install(NativeLoop *loop, const Translation *translation) {
+    const Text *code = &translation->code, *memory = &translation->memory;
+    if (!(loop->state = malloc(memory->length))) return;
+    memcpy(loop->state, memory->chars, loop->state_bytes = memory->length);
+    loop->lookups = translation->lookups;
+    void *pages = mmap(NULL, code->length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return;
+    loop->code = memcpy(pages, code->chars, loop->code_bytes = code->length);
+    if (mprotect(pages, code->length, PROT_READ | PROT_EXEC) != 0) drop_code(loop);
 }
 
 // A call further out may be inside this loop's code, which must then stay as it is.
-static bool is_running(const Activation *activation, const NativeLoop *loop, int32_t count) {
+static bool is_running(const Activation *activation, const NativeLoop *loop) {
     for (const Activation *outer = activation->outer; outer; outer = outer->outer)
-        if ((uintptr_t)outer->pc - (uintptr_t)loop->steps < 2 * (size_t)count * sizeof(Instruction)) return true;
+        if ((uintptr_t)outer->pc - (uintptr_t)loop->state < loop->state_bytes) return true;
     return false;
 }
 
 static void translate(Runtime *rt, Activation *activation, Instruction *edge) {
-    int32_t count = 1 - edge->d;
     Scope scope = scope_open(rt);
-    if (!edge->native && count <= LONGEST_LOOP) edge->native = loop_new(rt, activation->code, count);
+    if (!edge->native && -edge->d < LONGEST_LOOP) edge->native = loop_new(rt, activation->code);
     NativeLoop *loop = edge->native;
-    if (loop && loop->translations < TRANSLATION_LIMIT && !is_running(activation, loop, count)) {
+    if (loop && loop->translations < TRANSLATION_LIMIT && !is_running(activation, loop)) {
         drop_code(loop);
-        *loop = (NativeLoop){.translations = loop->translations + 1, .redefinitions = rt->vm->redefinitions};
-        Text code = text_new(rt);
-        if (translate_loop(&code, loop, activation, edge + edge->d, count)) install(loop, &code);
+        loop->translations++;
+        loop->redefinitions = rt->vm->redefinitions;
+        Translation translation;
+        if (translate_loop(rt, activation, edge, &translation)) install(loop, &translation);
     }
     scope_close(rt, scope);
 }
 
 static bool is_usable(const Runtime *rt, const NativeLoop *loop) {
     if (!loop || !loop->code || loop->redefinitions != rt->vm->redefinitions) return false;
-    return loop->early_exits <= EXITS_TOLERATED + loop->rounds / ROUNDS_PER_EXIT;
+    int rounds_per_exit = loop->translations < TRANSLATION_LIMIT ? ROUNDS_PER_EXIT : FEWEST_ROUNDS_PER_EXIT;
+    return (loop->early_exits - EXITS_TOLERATED) * rounds_per_exit <= loop->state->rounds;
 }
 
-static bool find_places(NativeRun *run, const NativeLoop *loop) {
-    for (int i = 0; i < loop->named_count; i++)
-        if (!(run->places[i] = find_place(run->rt, run->activation->env, loop->named[i]))) return false;
-    return true;
+// Returns as the code does.
+static int32_t enter(Runtime *rt, const Activation *activation, NativeLoop *loop) {
+    Scope scope = scope_open(rt);
+    loop->state->registers = activation->frame->registers;
+    int32_t next = link_all(rt, activation, &loop->lookups, loop->state->links) ? loop->code(loop->state) : 0;
+    scope_close(rt, scope);
+    return next;
 }
 
 Instruction *run_hot_loop(Runtime *rt, Activation *activation, Instruction *edge) {
@@ -87,19 +89,13 @@ Instruction *run_hot_loop(Runtime *rt, Activation *activation, Instruction *edge
 #ifdef __x86_64__
     if (!is_usable(rt, edge->native) && !rt->options.no_optimize) translate(rt, activation, edge);
 #endif
-    NativeLoop *loop = edge->native;
-    edge->c = is_usable(rt, loop) ? 1 : INT32_MAX;
+    edge->c = is_usable(rt, edge->native) ? 1 : INT32_MAX;
     if (edge->c > 1 || rt->vm->skips_native) {
         rt->vm->skips_native = false;
         return first;
     }
-    NativeRun run;
-    run.rt = rt;
-    run.activation = activation;
-    run.registers = activation->frame->registers;
-    run.rounds = 0;
-    Instruction *next = find_places(&run, loop) ? first + loop->code(&run) : first;
-    loop->rounds += run.rounds;
-    loop->early_exits += next < edge;
+    Instruction *next = first + enter(rt, activation, edge->native);
+    activation->pc = edge; // a step has left it in the loop's memory, which a new translation frees
+    edge->native->early_exits += next >= first && next < edge;
     return next;
 }

@@ -1,15 +1,16 @@
 // Native code for hot loops, on x86-64.
 //
-// A loop is translated for the types that its variables have at that moment. The code works on the VM's own registers
-// and checks each assumption before it changes anything, so wherever one fails it just returns, and the interpreter
-// runs that instruction. An instruction with no translation is run by the interpreter as a single step.
+// A loop is translated for the types that its variables have at that moment, with the calls of small functions in
+// line. The code checks each assumption. Between two changes of a variable it writes nothing that the interpreter can
+// see, so where a check fails it just returns, and the interpreter goes on from the last such change. An instruction
+// with no translation is run by the interpreter as a single step.
 #pragma once
 
 #include "frontend/interpreter.h"
 #include "frontend/quick.h"
 
-// What native code tells apart. Its integers and logicals are never NA, and its vectors are stored and have no
-// attribute but a dim.
+// What native code tells apart. Its integers and logicals are never NA, and its vectors of numbers are stored and
+// have no attribute but a dim.
 typedef enum Shape {
     SHAPE_UNSEEN,
     SHAPE_LOGICAL = T_LOGICAL,
@@ -18,12 +19,16 @@ typedef enum Shape {
     SHAPE_LOGICALS,
     SHAPE_INTEGERS,
     SHAPE_REALS,
+    SHAPE_OBJECT, // any other that is a value
+    SHAPE_WHOLE,  // a double that is held as an integer, as i + 1 can be
+    SHAPE_RANGE,  // in place of the sequence of a loop over a range
     SHAPE_OTHER,
 } Shape;
 
 static inline Shape shape_of(Value v) {
     if (is_unboxed(v)) return is_unboxed_real(v) || unboxed_int(v) != NA_INT ? (Shape)type_of(v) : SHAPE_OTHER;
-    return quick_numbers(v) ? (Shape)(SHAPE_LOGICALS + type_of(v) - T_LOGICAL) : SHAPE_OTHER;
+    if (quick_numbers(v)) return (Shape)(SHAPE_LOGICALS + type_of(v) - T_LOGICAL);
+    return is_object(v) && !is_promise(v) && type_of(v) != T_DOTS ? SHAPE_OBJECT : SHAPE_OTHER;
 }
 
 // Called in place of the jump back at `edge` when its count runs out. Returns where the interpreter goes on.

@@ -38,6 +38,19 @@ void x86_with_number(Text *code, int opcode, Location other, uint32_t number) {
     word(code, number);
 }
 
+void x86_with_byte(Text *code, int opcode, Location other, unsigned number) {
+    x86(code, opcode, 0, other);
+    byte(code, number);
+}
+
+// Clearing the register first breaks the conversion's false dependence on it.
+void x86_integer_to_real(Text *code, int xmm, Location integer) {
+    x86(code, SSE_XOR, xmm, in_register(xmm));
+    x86(code, SSE_FROM_INT, xmm, integer);
+}
+
+void x86_extend_sign(Text *code) { text_add_span(code, "\x48\x99", 2); }
+
 void x86_load_number(Text *code, Gpr reg, uint64_t number) {
     byte(code, 0x48 | (unsigned)reg >> 3);
     byte(code, 0xB8 | ((unsigned)reg & 7));

@@ -4,11 +4,6 @@
 // Up to this many cells, sums and products run in long double and in order, which gives R's very bits.
 enum { SHORT_REDUCTION = 2048 };
 
-static Type result_type(ResultKind kind, Type widest) {
-    if (kind == RESULT_LOGICAL) return T_LOGICAL;
-    return kind == RESULT_NUMERIC && widest != T_REAL ? T_INTEGER : T_REAL;
-}
-
 // The doubles that a kernel writes: one in place, or more in a vector.
 typedef struct Output {
     double single;
@@ -97,7 +92,7 @@ static double reduce_in_order(ReduceOp op, bool na_rm, const double *x, int64_t 
     return (double)(op == REDUCE_MEAN ? total / used : total);
 }
 
-static void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x) {
+void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x) {
     bool rounds = op == REDUCE_SUM || op == REDUCE_MEAN || op == REDUCE_PROD;
     if (rounds && (op == REDUCE_PROD || x.rows * x.cols <= SHORT_REDUCTION)) {
         for (int64_t i = 0; i < out.rows; i++)

@@ -18,6 +18,13 @@ Value with_shape_of(Runtime *rt, Value result, Value source);
 // The same with no dim.
 Value without_dim(Runtime *rt, Value result);
 
+// Each column or row of x to a cell of `out`, at once.
+void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x);
+
+static inline Type result_type(ResultKind kind, Type widest) {
+    if (kind == RESULT_LOGICAL) return T_LOGICAL;
+    return kind == RESULT_NUMERIC && widest != T_REAL ? T_INTEGER : T_REAL;
+}
 static inline bool is_real_or_complex(Value x) { return is_type_in(x, T_LOGICAL, T_COMPLEX); }
 static inline bool is_complex(Value x) { return is_object_of(x, T_COMPLEX); }
 static inline int64_t recycled_length(Value x, Value y) {

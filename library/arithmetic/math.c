@@ -1,6 +1,7 @@
 // The mathematical functions of one or two numbers, and the tests for missing and infinite values.
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
+#include "library/arithmetic/tiny.h"
 #include "library/vectors/lazy.h"
 
 static void require_number(Runtime *rt, Value x) {
@@ -95,9 +96,9 @@ static bool holds_na(Runtime *rt, Value x, bool recursive) {
 static Value any_na(Call *call) { return logical_value(holds_na(call->rt, call->args[0], flag_argument(call, 1))); }
 
 #define MATH(name, op, help, example)                                                                                  \
-    { name, "x", math_function, GROUP_MATH, help, name "(" example ")", op }
+    { name, "x", math_function, GROUP_MATH, help, name "(" example ")", op, tiny_math }
 #define TEST(name, op, help)                                                                                           \
-    { name, "x", test_elements, GENERIC, help, name "(c(1, NA, NaN, Inf))", op }
+    { name, "x", test_elements, GENERIC, help, name "(c(1, NA, NaN, Inf))", op, tiny_math }
 
 BUILTINS(math) = {
     MATH("abs", UNARY_ABS, "The absolute value.", "-2:2"),
@@ -105,16 +106,17 @@ BUILTINS(math) = {
     MATH("sqrt", UNARY_SQRT, "The square root.", "1:4"),
     MATH("floor", UNARY_FLOOR, "Rounds down.", "c(-1.5, 1.5)"),
     MATH("ceiling", UNARY_CEILING, "Rounds up.", "c(-1.5, 1.5)"),
-    {"trunc", "x, ...", math_function, GROUP_MATH, "Rounds toward zero.", "trunc(c(-1.5, 1.5))", UNARY_TRUNC},
+    {"trunc", "x, ...", math_function, GROUP_MATH, "Rounds toward zero.", "trunc(c(-1.5, 1.5))", UNARY_TRUNC,
+     tiny_math},
     {"round", "x, digits = 0, ...", round_numbers, GROUP_MATH,
      "Rounds to so many decimals. Halves go to the even digit.", "round(c(0.5, 1.5, 3.14159), c(0, 0, 2))",
-     BINARY_ROUND},
+     BINARY_ROUND, tiny_round},
     {"signif", "x, digits = 6", round_numbers, GROUP_MATH, "Rounds to so many significant digits.", "signif(123456, 2)",
      BINARY_SIGNIF},
     MATH("exp", UNARY_EXP, "The exponential function.", "0:2"),
     MATH("expm1", UNARY_EXPM1, "exp(x) - 1, accurate also near zero.", "1e-10"),
-    {"log", "x, base = exp(1)", logarithm, GROUP_MATH, "The logarithm, by default the natural one.",
-     "log(c(1, 81), 3)"},
+    {"log", "x, base = exp(1)", logarithm, GROUP_MATH, "The logarithm, by default the natural one.", "log(c(1, 81), 3)",
+     .tiny = tiny_logarithm},
     {"logb", "x, base = exp(1)", logarithm, GROUP_MATH, "The same as log().", "logb(8, 2)"},
     MATH("log2", UNARY_LOG2, "The logarithm to base 2.", "1024"),
     MATH("log10", UNARY_LOG10, "The logarithm to base 10.", "1000"),
@@ -125,7 +127,8 @@ BUILTINS(math) = {
     MATH("asin", UNARY_ASIN, "The inverse sine.", "1"),
     MATH("acos", UNARY_ACOS, "The inverse cosine.", "-1"),
     MATH("atan", UNARY_ATAN, "The inverse tangent.", "1"),
-    {"atan2", "y, x", binary_function, 0, "The angle of the point (x, y).", "atan2(1, -1)", BINARY_ATAN2},
+    {"atan2", "y, x", binary_function, 0, "The angle of the point (x, y).", "atan2(1, -1)", BINARY_ATAN2,
+     tiny_operator},
     MATH("sinh", UNARY_SINH, "The hyperbolic sine.", "1"),
     MATH("cosh", UNARY_COSH, "The hyperbolic cosine.", "1"),
     MATH("tanh", UNARY_TANH, "The hyperbolic tangent.", "1"),

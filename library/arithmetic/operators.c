@@ -125,8 +125,7 @@ static Value unary_operator(Runtime *rt, BinaryOp op, Value x) {
 static Value operator(Call *call) {
     Runtime *rt = call->rt;
     BinaryOp op = (BinaryOp)call->row->variant;
-    Value x = call->args[0], y = call->args[1], quick = tiny_arithmetic(rt, op, x, y);
-    if (!is_unbound(quick)) return quick;
+    Value x = call->args[0], y = call->args[1];
     if (plainly_fits(x, y)) return with_shape_of(rt, compute_binary(rt, op, x, y), x);
     if (plainly_fits(y, x)) return with_shape_of(rt, compute_binary(rt, op, x, y), y);
     if (is_missing(y) && !is_comparison(op)) return unary_operator(rt, op, x);
@@ -148,13 +147,13 @@ static Value is_truth_value(Call *call) {
 }
 
 #define OPERATOR(name, op, help, example)                                                                              \
-    { name, "e1, e2", operator, GROUP_OPS, help, example, op }
+    { name, "e1, e2", operator, GROUP_OPS, help, example, op, tiny_operator }
 
 BUILTINS(operators) = {
     {"+", "e1, e2 = .optional", operator, GROUP_OPS, "Adds, element by element. The shorter operand is recycled.",
-     "1:4 + c(10, 20)", BINARY_ADD},
+     "1:4 + c(10, 20)", BINARY_ADD, tiny_operator},
     {"-", "e1, e2 = .optional", operator, GROUP_OPS, "Subtracts or negates, element by element.", "-(1:3 - 2)",
-     BINARY_SUBTRACT},
+     BINARY_SUBTRACT, tiny_operator},
     OPERATOR("*", BINARY_MULTIPLY, "Multiplies, element by element.", "matrix(1:4, 2) * 2"),
     OPERATOR("/", BINARY_DIVIDE, "Divides, element by element.", "1:3 / 2"),
     OPERATOR("^", BINARY_POWER, "Raises to a power, element by element.", "2^(0:4)"),
@@ -168,7 +167,8 @@ BUILTINS(operators) = {
     OPERATOR(">=", BINARY_GREATER_EQUAL, "Whether elements are greater or equal.", "1:3 >= 2"),
     OPERATOR("&", BINARY_AND, "Logical and, element by element.", "c(TRUE, FALSE) & NA"),
     OPERATOR("|", BINARY_OR, "Logical or, element by element.", "c(TRUE, FALSE) | NA"),
-    {"!", "x", negation, GROUP_OPS, "Logical negation, element by element.", "!c(TRUE, NA, FALSE)"},
+    {"!", "x", negation, GROUP_OPS, "Logical negation, element by element.", "!c(TRUE, NA, FALSE)", UNARY_NOT,
+     tiny_math},
     {"isTRUE", "x", is_truth_value, 0, "Whether x is a single TRUE.", "isTRUE(NA)", 1},
     {"isFALSE", "x", is_truth_value, 0, "Whether x is a single FALSE.", "isFALSE(1 > 2)", 0},
     {0},

@@ -4,9 +4,6 @@
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
 
-// Which operand of a product is transposed.
-typedef enum Form { FORM_PLAIN, FORM_CROSS, FORM_TRANSPOSED_CROSS } Form;
-
 // An operand as it enters the product, after any transposing.
 typedef struct Factor {
     Value value;
@@ -99,7 +96,7 @@ static void label_matrix(Runtime *rt, Value result, AxisLabels rows, AxisLabels 
               strings_value(rt, (const char *[]){rows.title ? rows.title : "", cols.title ? cols.title : ""}, 2));
 }
 
-static Value product(Call *call) {
+static Value general_product(Call *call) {
     Runtime *rt = call->rt;
     Form form = (Form)call->row->variant;
     Value left = call->args[0], right = form != FORM_PLAIN && is_null(call->args[1]) ? left : call->args[1];
@@ -116,9 +113,12 @@ static Value product(Call *call) {
     return result;
 }
 
-static Value matrix_product(Call *call) {
-    Value quick = tiny_product(call->rt, call->args[0], call->args[1]);
-    return is_unbound(quick) ? product(call) : quick;
+// The tiny case rounds otherwise than the kernels, so it also serves the calls that have not tried it.
+static Value product(Call *call) {
+    Room room;
+    TinyCall tiny = {call->rt, call->row->variant, .args = {call->args[0], call->args[1]}};
+    Value result = call->rt->options.defer_all ? UNBOUND : tiny_product(&tiny, &room);
+    return is_unbound(result) ? general_product(call) : tiny_keep(call->rt, result);
 }
 
 static Value transposed_cells(Runtime *rt, Value x) {
@@ -137,8 +137,7 @@ static Value transposed_cells(Runtime *rt, Value x) {
 
 static Value transpose(Call *call) {
     Runtime *rt = call->rt;
-    Value x = call->args[0], quick = tiny_transpose(rt, x);
-    if (!is_unbound(quick)) return quick;
+    Value x = call->args[0];
     if (!is_vector(x) || (!is_bare(x) && rank_of(rt, x) > 2)) raise_error(rt, "argument is not a matrix");
     if (rows_of(x) > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
     Value result = transposed_cells(rt, x);
@@ -150,11 +149,13 @@ static Value transpose(Call *call) {
 }
 
 BUILTINS(products) = {
-    {"%*%", "x, y", matrix_product, BINDS, "The matrix product. A vector is a row or a column, as fits.",
-     "matrix(1:4, 2) %*% c(1, 1)", FORM_PLAIN},
-    {"crossprod", "x, y = NULL", product, BINDS, "t(x) %*% y, or t(x) %*% x.", "crossprod(matrix(1:6, 3))", FORM_CROSS},
+    {"%*%", "x, y", product, BINDS, "The matrix product. A vector is a row or a column, as fits.",
+     "matrix(1:4, 2) %*% c(1, 1)", FORM_PLAIN, tiny_product},
+    {"crossprod", "x, y = NULL", product, BINDS, "t(x) %*% y, or t(x) %*% x.", "crossprod(matrix(1:6, 3))", FORM_CROSS,
+     tiny_product},
     {"tcrossprod", "x, y = NULL", product, BINDS, "x %*% t(y), or x %*% t(x).", "tcrossprod(1:2)",
-     FORM_TRANSPOSED_CROSS},
-    {"t", "x", transpose, GENERIC, "The transpose. A vector becomes a row.", "t(matrix(1:6, 2))"},
+     FORM_TRANSPOSED_CROSS, tiny_product},
+    {"t", "x", transpose, GENERIC, "The transpose. A vector becomes a row.", "t(matrix(1:6, 2))",
+     .tiny = tiny_transpose},
     {0},
 };

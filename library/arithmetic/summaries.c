@@ -1,6 +1,7 @@
 // Reductions of whole arguments to one value, and of a matrix to one value for each row or column.
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
+#include "library/arithmetic/tiny.h"
 #include "library/vectors/collate.h"
 
 static _Noreturn void refuse_type(Runtime *rt, Value x) {
@@ -147,7 +148,7 @@ static Value reduce_along(Call *call) {
 }
 
 #define SUMMARY(name, handler, op, help, example)                                                                      \
-    { name, "..., na.rm = FALSE", handler, GROUP_SUMMARY, help, example, op }
+    { name, "..., na.rm = FALSE", handler, GROUP_SUMMARY, help, example, op, tiny_summary }
 #define MARGINS(name, handler, op, help)                                                                               \
     { name, "x, na.rm = FALSE, dims = 1", handler, GENERIC, help, name "(matrix(1:6, 2))", op }
 
@@ -159,7 +160,7 @@ BUILTINS(summaries) = {
     SUMMARY("any", any_or_all, REDUCE_ANY, "Whether some element is TRUE.", "any(1:3 > 2)"),
     SUMMARY("all", any_or_all, REDUCE_ALL, "Whether every element is TRUE.", "all(1:3 > 2)"),
     {"mean", "x, trim = 0, na.rm = FALSE, ...", mean, GENERIC,
-     "The mean, leaving out the share `trim` of the elements at each end.", "mean(c(1, 2, 6))"},
+     "The mean, leaving out the share `trim` of the elements at each end.", "mean(c(1, 2, 6))", .tiny = tiny_mean},
     MARGINS("rowSums", reduce_rows, REDUCE_SUM, "The sum of each row."),
     MARGINS("rowMeans", reduce_rows, REDUCE_MEAN, "The mean of each row."),
     MARGINS("colSums", reduce_columns, REDUCE_SUM, "The sum of each column."),

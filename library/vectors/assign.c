@@ -3,6 +3,7 @@
 
 #include "library/vectors/lazy.h"
 #include "library/vectors/lookup.h"
+#include "library/vectors/tiny.h"
 
 Value take_assigned_value(Call *call) {
     if (!is_missing(call->args[2])) return call->args[2];
@@ -156,6 +157,6 @@ BUILTINS(assign_part) = {
     {"[<-", "x, ..., value = .optional", assign, GENERIC | EMPTY_ARGUMENTS,
      "Replaces what the indices select with the value, recycled. A vector grows to fit, and NULL removes a list's "
      "items.",
-     "x <- 1:3; x[c(1, 5)] <- 0L; x; m <- diag(2); m[2, ] <- 7; m"},
+     "x <- 1:3; x[c(1, 5)] <- 0L; x; m <- diag(2); m[2, ] <- 7; m", .tiny = tiny_assign},
     {0},
 };

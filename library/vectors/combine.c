@@ -4,6 +4,7 @@
 #include "frontend/vm.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
+#include "library/vectors/tiny.h"
 
 // What the result will be.
 typedef struct Survey {
@@ -158,7 +159,8 @@ static Value make_list(Call *call) { return dots_list(call); }
 
 BUILTINS(combine) = {
     {"c", "..., recursive = FALSE, use.names = TRUE", combine, GENERIC,
-     "Joins its arguments into one vector, of the most general of their types.", "c(a = 1, b = 2:3, TRUE)"},
+     "Joins its arguments into one vector, of the most general of their types.", "c(a = 1, b = 2:3, TRUE)",
+     .tiny = tiny_combine},
     {"unlist", "x, recursive = TRUE, use.names = TRUE", unlist, GENERIC, "Flattens a list into one vector.",
      "unlist(list(a = 1, b = list(c = 2, d = 3:4)))"},
     {"list", "...", make_list, 0, "A list of its arguments.", "list(a = 1, \"b\")"},

@@ -1,6 +1,7 @@
 // x[...]
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
+#include "library/vectors/tiny.h"
 
 enum { USUAL_RANK = 4, MANY_INDICES = 8 };
 
@@ -88,7 +89,7 @@ BUILTINS(extract) = {
     {"[", "x, ..., drop = TRUE", extract, GENERIC | EMPTY_ARGUMENTS,
      "Selects by position, by exclusion, by name, by a logical vector or by a matrix of coordinates. An empty index "
      "takes a whole axis, and extents of 1 are dropped unless drop = FALSE.",
-     "m <- matrix(1:6, 2); m[, -1]; m[m > 4]; m[cbind(1:2, 2:3)]"},
+     "m <- matrix(1:6, 2); m[, -1]; m[m > 4]; m[cbind(1:2, 2:3)]", .tiny = tiny_extract},
     {".subset", "x, ..., drop = TRUE", extract, EMPTY_ARGUMENTS, "x[...] without methods.", ".subset(1:3, 2)"},
     {0},
 };

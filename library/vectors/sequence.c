@@ -4,6 +4,7 @@
 #include "frontend/vm.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
+#include "library/vectors/tiny.h"
 
 #define LONGEST_VECTOR 0x1p52
 
@@ -235,7 +236,8 @@ static Value rep_len(Call *call) {
 #define SEQ_FORMALS "from = .optional, to = .optional, by = .optional, length.out = NULL, along.with = .optional"
 
 BUILTINS(sequence) = {
-    {":", "from, to", colon, 0, "The numbers from one to the other, in steps of 1 or -1.", "1:3; 2.5:0"},
+    {":", "from, to", colon, 0, "The numbers from one to the other, in steps of 1 or -1.", "1:3; 2.5:0",
+     .tiny = tiny_colon},
     {"seq", SEQ_FORMALS, seq, GENERIC, "A regular sequence, given its ends, its step or its length.",
      "seq(0, 1, by = 0.25); seq(2, 10, length.out = 3)", SEQ},
     {"seq.int", SEQ_FORMALS, seq, 0, "As seq(), and integers where a length is given and all are whole.",

@@ -2,6 +2,7 @@
 #include "library/vectors/shape.h"
 
 #include "frontend/vm.h"
+#include "library/vectors/tiny.h"
 
 Value own_for_attributes(Call *call) {
     Value x = call->args[0];
@@ -272,9 +273,11 @@ BUILTINS(shape) = {
     {"dimnames", "x", get_dimnames, GENERIC, "The names along each axis, as a list.", "dimnames(cbind(a = 1, b = 2))"},
     {"dimnames<-", "x, value", replace_dimnames, GENERIC, "Sets the names along each axis.",
      "m <- diag(2); dimnames(m) <- list(c(\"a\", \"b\"), NULL); m"},
-    {"drop", "x", drop, GENERIC, "Removes the extents that are 1.", "drop(matrix(1:3, 1))"},
-    {"nrow", "x", get_extent, 0, "The number of rows, or NULL for a vector.", "nrow(matrix(0, 2, 3))", ROWS},
-    {"ncol", "x", get_extent, 0, "The number of columns, or NULL for a vector.", "ncol(matrix(0, 2, 3))", COLS},
+    {"drop", "x", drop, GENERIC, "Removes the extents that are 1.", "drop(matrix(1:3, 1))", .tiny = tiny_drop},
+    {"nrow", "x", get_extent, 0, "The number of rows, or NULL for a vector.", "nrow(matrix(0, 2, 3))", ROWS,
+     tiny_extent},
+    {"ncol", "x", get_extent, 0, "The number of columns, or NULL for a vector.", "ncol(matrix(0, 2, 3))", COLS,
+     tiny_extent},
     {"NROW", "x", get_extent, 0, "The number of rows, with a vector as one column.", "NROW(1:3)", ROWS | OR_COLUMN},
     {"NCOL", "x", get_extent, 0, "The number of columns, with a vector as one.", "NCOL(1:3)", COLS | OR_COLUMN},
     {"length", "x", get_length, GENERIC, "The number of elements.", "length(list(1, 2:3))"},

@@ -6,6 +6,7 @@
 #include "frontend/vm.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
+#include "library/vectors/tiny.h"
 
 static bool is_word(const char *text, const char *word) { return strcmp(text, word) == 0; }
 
@@ -153,7 +154,7 @@ static Value convert_list(Call *call) {
 #define CONVERSION(name, type, what, example)                                                                          \
     {                                                                                                                  \
         name, "x = .optional", convert_atomic, GENERIC, "Converts to " what ", and drops all attributes.",             \
-            name "(" example ")", type                                                                                 \
+            name "(" example ")", type, tiny_convert                                                                   \
     }
 
 BUILTINS(types) = {
@@ -201,7 +202,7 @@ BUILTINS(types) = {
     {"as.symbol", "x", convert_symbol, 0, "The name that a string spells.", "as.symbol(\"x\")"},
     {"as.name", "x", convert_symbol, 0, "The name that a string spells.", "as.name(\"x\")"},
     {"as.vector", "x, mode = \"any\"", convert_vector, GENERIC,
-     "The cells without attributes, in a mode if one is given.", "as.vector(diag(2))"},
+     "The cells without attributes, in a mode if one is given.", "as.vector(diag(2))", .tiny = tiny_as_vector},
     {"as.list", "x, all.names = FALSE, sorted = FALSE", convert_list, GENERIC,
      "The elements of a vector, the parts of a call or the variables of an environment, as a list.", "as.list(1:2)"},
     {0},

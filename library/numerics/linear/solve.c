@@ -88,10 +88,30 @@ static Value solve(Call *call) {
     return is_missing(call->args[1]) ? named_as_inverse(call->rt, inverse_of(call, a), a.value) : solve_system(call, a);
 }
 
+static Value tiny_solve(const TinyCall *call, Room *room) {
+    Value a = call->args[0], b = call->args[1];
+    double space[TINY_CELLS];
+    const double *cells = tiny_doubles(a, space), *sides = is_missing(b) ? cells : tiny_doubles(b, room->reals);
+    if (!cells || !sides || !is_matrix(a) || rows_of(a) != cols_of(a) || !is_missing(call->args[2])) return UNBOUND;
+    if (!is_missing(b) && (rows_of(b) != rows_of(a) || cols_of(b) > LU_TINY_ORDER)) return UNBOUND;
+    TinyLu tiny;
+    Lu lu = {(int32_t)rows_of(a), tiny.factors, tiny.pivots, tiny.work};
+    Status status;
+    status.failed = false;
+    if (!lu_factor_checked(&lu, cells, DBL_EPSILON, &status)) return UNBOUND;
+    if (is_missing(b)) {
+        lu_invert(&lu, room->reals);
+        return tiny_like(room, T_REAL, a);
+    }
+    for (int64_t i = 0; i < length_of(b); i++) room->reals[i] = sides[i];
+    lu_solve(&lu, room->reals, (int32_t)cols_of(b));
+    return tiny_like(room, T_REAL, b);
+}
+
 BUILTINS(solve) = {
     {"solve", "a, b = .optional, tol = .Machine$double.eps, ...", solve, GENERIC,
      "Solves a %*% x = b, or inverts a where b is left out. It is an error where the reciprocal condition number of a "
      "is below `tol`.",
-     "solve(matrix(c(1, 4, 3, 2), 2), c(11, 14))"},
+     "solve(matrix(c(1, 4, 3, 2), 2), c(11, 14))", .tiny = tiny_solve},
     {0},
 };

@@ -46,6 +46,11 @@ static bool is_valid_state(Runtime *rt, Value state) {
     return false;
 }
 
+static bool is_ready_state(Runtime *rt, Value state) {
+    return is_valid_state(rt, state) && as_object(state)->refs == 1 && !as_vector(state)->node &&
+           (!as_vector(state)->buffer || buffer_is_writable(as_vector(state)->buffer));
+}
+
 Twister *random_stream(Runtime *rt) {
     Value state = random_state_name(rt)->global;
     if (is_unbound(state)) return twister_in(rt, seed_random_stream(rt, seed_from_clock()));
@@ -102,20 +107,25 @@ static bool needs_draw(Variate variate, double first, double second, Variates *v
     return valid && isfinite(first) && variates->scale != 0;
 }
 
-static bool is_single_draw(const Call *call) {
-    Value n = call->args[0];
-    return (same_value(n, real_value(1)) || same_value(n, integer_value(1))) && is_unboxed_real(call->args[1]) &&
-           is_unboxed_real(call->args[2]);
+// One draw, where the stream's state is ready to be changed in place.
+static Value tiny_draw(const TinyCall *call, Room *room) {
+    (void)room;
+    Value n = call->args[0], state = random_state_name(call->rt)->global;
+    double first = 0, second = 0;
+    Variates variates;
+    if (!same_value(n, real_value(1)) && !same_value(n, integer_value(1))) return UNBOUND;
+    if (!is_unboxed(call->args[1]) || !is_unboxed(call->args[2])) return UNBOUND;
+    tiny_doubles(call->args[1], &first);
+    tiny_doubles(call->args[2], &second);
+    if (!needs_draw((Variate)call->variant, first, second, &variates) || !is_ready_state(call->rt, state))
+        return UNBOUND;
+    return real_value(variates_draw(twister_in(call->rt, state), variates));
 }
 
 static Value draw(Call *call) {
     Runtime *rt = call->rt;
     Variate variate = (Variate)call->row->variant;
     Variates variates;
-    if (is_single_draw(call) &&
-        needs_draw(variate, unboxed_real(call->args[1]), unboxed_real(call->args[2]), &variates))
-        return real_value(variates_draw(random_stream(rt), variates));
-
     int64_t count = draw_count(call);
     Parameter first = parameter_of(rt, call->args[1], "invalid arguments");
     Parameter second = parameter_of(rt, call->args[2], "invalid arguments");
@@ -141,9 +151,9 @@ BUILTINS(random_stream) = {
      "Starts the random stream from an integer. The draws that follow are R's, bit for bit.", "set.seed(1); runif(2)"},
     {"RNGkind", "kind = NULL, normal.kind = NULL, sample.kind = NULL", rng_kind, SETS_VISIBLE,
      "Names the generators in use, which are always R's defaults.", "RNGkind()"},
-    {"runif", "n, min = 0, max = 1", draw, 0, "Draws from the uniform distribution.", "set.seed(1); runif(3, 0, 10)",
-     VARIATE_UNIFORM},
-    {"rnorm", "n, mean = 0, sd = 1", draw, 0, "Draws from the normal distribution.", "set.seed(1); rnorm(3, 100, 15)",
-     VARIATE_NORMAL},
+    {"runif", "n, min = 0, max = 1", draw, DRAWS, "Draws from the uniform distribution.",
+     "set.seed(1); runif(3, 0, 10)", VARIATE_UNIFORM, tiny_draw},
+    {"rnorm", "n, mean = 0, sd = 1", draw, DRAWS, "Draws from the normal distribution.",
+     "set.seed(1); rnorm(3, 100, 15)", VARIATE_NORMAL, tiny_draw},
     {0},
 };

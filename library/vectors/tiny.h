@@ -1,0 +1,6 @@
+// The tiny cases of making vectors and taking them apart. Each takes the variant of its builtin's handler.
+#pragma once
+
+#include "frontend/tiny.h"
+
+TinyCase tiny_extract, tiny_assign, tiny_combine, tiny_colon, tiny_convert, tiny_as_vector, tiny_drop, tiny_extent;
