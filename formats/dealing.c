@@ -1,6 +1,7 @@
 // Counting, dealing and sorting the entries of a sparse file.
 #include "formats/dealing.h"
 
+#include "runtime/away.h"
 #include "runtime/sparse_work.h"
 
 enum { USUAL_BINS = 512, LINE_BITS = 16, INDEX_BITS = 31 };
@@ -35,6 +36,12 @@ static void assign_berths(Dealer *dealer, const LineTally *tallies) {
         }
 }
 
+static void expect_scatter(const Dealer *dealer, bool expected) {
+    buffer_expect_scatter(dealer->block.index_buffer, expected);
+    buffer_expect_scatter(dealer->block.value_buffer, expected);
+    buffer_expect_scatter(dealer->line_buffer, expected);
+}
+
 bool dealer_open(Pool *pool, SparseBlock shape, LineTally *tallies, int64_t parts, Dealer *dealer, Status *status) {
     *dealer = (Dealer){.parts = parts};
     for (int64_t part = 0; part < parts; part++)
@@ -45,8 +52,9 @@ bool dealer_open(Pool *pool, SparseBlock shape, LineTally *tallies, int64_t part
     if (!dealer->berths) return false;
     assign_berths(dealer, tallies);
     if (!sparse_new(pool, shape.rows, shape.cols, shape.by_row, dealer->count, &dealer->block, status)) return false;
-    dealer->line_buffer = buffer_new(pool, dealer->count, sizeof *dealer->lines, status);
+    dealer->line_buffer = buffer_new_or_spilled(pool, dealer->count, sizeof *dealer->lines, status);
     if (dealer->line_buffer) dealer->lines = dealer->line_buffer->data;
+    expect_scatter(dealer, true);
     return dealer->lines != NULL;
 }
 
@@ -168,6 +176,7 @@ static bool keep_run(void *context, const JobTask *task) {
 bool dealer_finish(const Job *job, Dealer *dealer, SparseBlock *block, Status *status) {
     int64_t *starts = dealer->block.starts, lines = sparse_lines(&dealer->block);
     memset(starts, 0, (size_t)(lines + 1) * sizeof *starts);
+    expect_scatter(dealer, false);
     Job few = *job;
     few.threads = (int)smaller(job->threads, SORTING_THREADS);
     Bytes runs = {job->pool};

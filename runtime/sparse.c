@@ -1,12 +1,13 @@
 // The storage of sparse blocks, and the workspace of their kernels.
 #include <string.h>
 
+#include "runtime/away.h"
 #include "runtime/runtime.h"
 #include "runtime/sparse_work.h"
 
 static bool new_entries(Pool *pool, int64_t count, SparseBlock *block, Status *status) {
-    block->value_buffer = buffer_new(pool, count, sizeof(double), status);
-    block->index_buffer = block->value_buffer ? buffer_new(pool, count, sizeof(int32_t), status) : NULL;
+    block->value_buffer = buffer_new_or_spilled(pool, count, sizeof(double), status);
+    block->index_buffer = block->value_buffer ? buffer_new_or_spilled(pool, count, sizeof(int32_t), status) : NULL;
     if (!block->index_buffer) {
         sparse_release(block);
         return false;
@@ -20,7 +21,7 @@ bool sparse_new(Pool *pool, int64_t rows, int64_t cols, bool by_row, int64_t cou
                 Status *status) {
     *block = (SparseBlock){.rows = rows, .cols = cols, .by_row = by_row};
     if (rows > INT32_MAX || cols > INT32_MAX) return status_fail(status, "dimensions cannot exceed 2^31-1");
-    block->start_buffer = buffer_new(pool, sparse_lines(block) + 1, sizeof(int64_t), status);
+    block->start_buffer = buffer_new_or_spilled(pool, sparse_lines(block) + 1, sizeof(int64_t), status);
     if (!block->start_buffer) return false;
     block->starts = block->start_buffer->data;
     block->starts[0] = 0;
@@ -44,7 +45,7 @@ void sparse_release(SparseBlock *block) {
 void *workspace_take(Workspace *work, int64_t count, size_t size) {
     if (work->count == WORKSPACE_LIMIT) status_fail(work->status, "a sparse operation needs too many temporaries");
     if (work->status->failed) return NULL;
-    Buffer *buffer = buffer_new(work->pool, count, size, work->status);
+    Buffer *buffer = buffer_new_or_spilled(work->pool, count, size, work->status);
     if (!buffer) return NULL;
     work->temporaries[work->count++] = buffer;
     return buffer->data;

@@ -5,6 +5,7 @@
 #include <omp.h>
 #include <string.h>
 
+#include "runtime/away.h"
 #include "runtime/sparse_work.h"
 
 enum { BIN_LIMIT = 4096, SMALLEST_BUCKET = 8192, DIGIT_BITS = 12 };
@@ -176,8 +177,11 @@ static bool sort_into(Workspace *work, Sorter *sorter, const SparseBlock *block)
     choose_buckets(sorter);
     Entry *entries = workspace_take(work, sorter->count, sizeof(Entry));
     if (!entries) return false;
+    const Buffer *dealt = work->temporaries[work->count - 1];
+    buffer_expect_scatter(dealt, true);
     PARALLEL_CHUNKS(work, sorter->parts)
     for (int part = 0; part < sorter->parts; part++) deal_part(sorter, part, entries);
+    buffer_expect_scatter(dealt, false);
 
     // Only a thread that meets a large bucket touches much of its spare room, but all of it counts as taken.
     Workspace team = {.threads = sorter->parts};

@@ -15,6 +15,7 @@ static void release_chunks(TextChunk *chunk) {
             TextChunk *done = dead;
             next = done->lent;
             dead = done->older;
+            buffer_release(done->buffer);
             free(done);
         } else if (--chunk->refs == 0) {
             next = chunk->older;
@@ -44,6 +45,11 @@ static TextChunk *add_chunk(Runtime *rt, Vector *vector, size_t capacity) {
         chunk->kept = last->kept;
     }
     return vector->text = chunk;
+}
+
+void strings_hold_text(Runtime *rt, Value v, Buffer *buffer) {
+    TextChunk *chunk = add_chunk(rt, as_vector(v), 0);
+    chunk->buffer = buffer_retain(buffer);
 }
 
 // Chunks double, up to a size that wastes little.

@@ -7,6 +7,7 @@
 struct TextChunk {
     struct TextChunk *older;
     struct TextChunk *lent; // what another vector held when cells were taken from it
+    Buffer *buffer;         // counted; more text, which lies outside the chunk
     uint32_t refs;
     bool after_inline; // the vector's first chunk lies in its own cell, and so cannot be lent
     size_t used, capacity;
@@ -19,6 +20,8 @@ static inline bool is_inline_text(const Vector *vector, const TextChunk *chunk) 
 }
 
 void strings_drop_text(Vector *vector);
+// Lets the cells of v point into the buffer, of which it takes a count.
+void strings_hold_text(Runtime *rt, Value v, Buffer *buffer);
 
 // For one who will fill `count` new cells of `to` from those of `from`: cells equal to from's, whose pointers may be
 // stored as they are. NULL where that would keep too much other text alive, and string_set() has to copy each.

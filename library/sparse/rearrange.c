@@ -1,7 +1,7 @@
 // The builtins that merge, scale, filter, select from and bind sparse matrices. Only the filters keep dimnames.
 #include "backends/sparse/largest.h"
 #include "backends/sparse/structure.h"
-#include "library/sparse/spool.h"
+#include "library/sparse/sparse.h"
 
 static Value merge(Call *call) {
     static const char *const ops[] = {"+", "-", "left", "right", "*", NULL};
@@ -85,7 +85,6 @@ static Value select_along(Call *call) {
         sparse_select_lines(&work, &from, numbers, count, &block);
     }
     Value result = work_result(rt, &work, &block, sparse_kind(x));
-    if (chunk_count(sparse_count(&block)) > 1) spool_release_pages(&from); // a walk by large steps will not come back
     int32_t partitions = sparse_partitions(x);
     return partitioned(rt, result, of_rows == (partitions < 0) ? partitions : 0);
 }

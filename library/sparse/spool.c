@@ -1,14 +1,11 @@
 // Stacking blocks of rows, in memory or in temporary files.
 #include "library/sparse/spool.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 
 #include "backends/sparse/structure.h"
 #include "frontend/vm.h"
+#include "runtime/away.h"
 
 // Binding the blocks doubles them, and whoever asked for the stack needs room too.
 enum { SHARE_OF_BUDGET = 8 };
@@ -16,7 +13,7 @@ enum { STARTS, INDICES, VALUES, FILE_COUNT };
 
 struct Spool {
     int64_t rows, entries; // in the files
-    FILE *files[FILE_COUNT];
+    SpillFile files[FILE_COUNT];
     SparseBlock *held;
     int held_count;
     size_t held_bytes;
@@ -29,8 +26,7 @@ static void drop_held(Spool *spool) {
 static void spool_free(void *pointer) {
     Spool *spool = pointer;
     drop_held(spool);
-    for (int k = 0; k < FILE_COUNT; k++)
-        if (spool->files[k]) (void)fclose(spool->files[k]);
+    for (int k = 0; k < FILE_COUNT; k++) spill_close(&spool->files[k]);
     free(spool->held);
     free(spool);
 }
@@ -42,29 +38,26 @@ Spool *spool_new(Runtime *rt) {
     return spool;
 }
 
-static _Noreturn void raise_file_failure(Runtime *rt) {
-    raise_error(rt, "a sparse matrix fits neither in memory nor in a temporary file: %s", strerror(errno));
-}
-
-static void append(Runtime *rt, FILE *file, const void *cells, size_t size, int64_t count) {
-    if (fwrite(cells, size, (size_t)count, file) != (size_t)count) raise_file_failure(rt);
+static void append(Runtime *rt, SpillFile *file, const void *cells, size_t size, int64_t count) {
+    Status status = {0};
+    spill_append(file, cells, size * (size_t)count, &status);
+    raise_if_failed(rt, &status);
 }
 
 static void write_block(Runtime *rt, Spool *spool, const SparseBlock *block) {
-    for (int64_t row = 1; row <= block->rows; row++)
-        append(rt, spool->files[STARTS], &(int64_t){spool->entries + block->starts[row]}, sizeof(int64_t), 1);
-    append(rt, spool->files[INDICES], block->indices, sizeof(int32_t), sparse_count(block));
-    append(rt, spool->files[VALUES], block->values, sizeof(double), sparse_count(block));
+    Scope scope = scope_open(rt);
+    int64_t *ends = SCRATCH(rt, int64_t, block->rows);
+    for (int64_t row = 0; row < block->rows; row++) ends[row] = spool->entries + block->starts[row + 1];
+    append(rt, &spool->files[STARTS], ends, sizeof *ends, block->rows);
+    append(rt, &spool->files[INDICES], block->indices, sizeof(int32_t), sparse_count(block));
+    append(rt, &spool->files[VALUES], block->values, sizeof(double), sparse_count(block));
     spool->rows += block->rows;
     spool->entries += sparse_count(block);
+    scope_close(rt, scope);
 }
 
 static void move_to_files(Runtime *rt, Spool *spool) {
-    if (!spool->files[STARTS]) {
-        for (int k = 0; k < FILE_COUNT; k++)
-            if (!(spool->files[k] = tmpfile())) raise_file_failure(rt);
-        append(rt, spool->files[STARTS], &(int64_t){0}, sizeof(int64_t), 1);
-    }
+    if (!spool->files[STARTS].is_open) append(rt, &spool->files[STARTS], &(int64_t){0}, sizeof(int64_t), 1);
     for (int k = 0; k < spool->held_count; k++) write_block(rt, spool, &spool->held[k]);
     drop_held(spool);
 }
@@ -75,40 +68,8 @@ void spool_add(Runtime *rt, Spool *spool, const SparseBlock *block) {
     spool->held = held;
     held[spool->held_count++] = sparse_retain(block);
     spool->held_bytes += (size_t)sparse_count(block) * (sizeof(int32_t) + sizeof(double));
-    if (spool->held_bytes > pool_usage(rt->pool).budget / SHARE_OF_BUDGET) move_to_files(rt, spool);
-}
-
-typedef struct Mapping {
-    void *data;
-    size_t bytes;
-} Mapping;
-
-static void unmap(void *owner) {
-    Mapping *mapping = owner;
-    munmap(mapping->data, mapping->bytes);
-    free(mapping);
-}
-
-void spool_release_pages(const SparseBlock *block) {
-    if (block->index_buffer->give_back == unmap)
-        madvise(block->index_buffer->data, block->index_buffer->bytes, MADV_DONTNEED);
-    if (block->value_buffer->give_back == unmap)
-        madvise(block->value_buffer->data, block->value_buffer->bytes, MADV_DONTNEED);
-}
-
-static Buffer *map_file(Pool *pool, FILE *file, Status *status) {
-    Mapping *mapping = malloc(sizeof *mapping);
-    size_t bytes = (size_t)ftello(file);
-    void *data = mapping && fflush(file) == 0 ? mmap(NULL, bytes, PROT_READ, MAP_SHARED, fileno(file), 0) : MAP_FAILED;
-    if (data == MAP_FAILED) {
-        status_fail(status, "cannot map a sparse matrix's temporary file: %s", strerror(errno));
-        free(mapping);
-        return NULL;
-    }
-    *mapping = (Mapping){data, bytes};
-    Buffer *buffer = buffer_borrow(pool, data, bytes, unmap, mapping, status);
-    if (!buffer) unmap(mapping);
-    return buffer;
+    if (!rt->options.no_files && spool->held_bytes > pool_usage(rt->pool).budget / SHARE_OF_BUDGET)
+        move_to_files(rt, spool);
 }
 
 static Value mapped_matrix(Runtime *rt, Spool *spool, int64_t cols) {
@@ -117,9 +78,9 @@ static Value mapped_matrix(Runtime *rt, Spool *spool, int64_t cols) {
     SparseBlock block = {.rows = spool->rows,
                          .cols = cols,
                          .by_row = true,
-                         .start_buffer = map_file(rt->pool, spool->files[STARTS], &status),
-                         .index_buffer = map_file(rt->pool, spool->files[INDICES], &status),
-                         .value_buffer = map_file(rt->pool, spool->files[VALUES], &status)};
+                         .start_buffer = spill_finish(rt->pool, &spool->files[STARTS], &status),
+                         .index_buffer = spill_finish(rt->pool, &spool->files[INDICES], &status),
+                         .value_buffer = spill_finish(rt->pool, &spool->files[VALUES], &status)};
     if (status.failed) sparse_release(&block);
     raise_if_failed(rt, &status);
     block.starts = block.start_buffer->data;
@@ -129,7 +90,7 @@ static Value mapped_matrix(Runtime *rt, Spool *spool, int64_t cols) {
 }
 
 Value spool_finish(Runtime *rt, Spool *spool, int64_t cols) {
-    if (spool->files[STARTS]) return mapped_matrix(rt, spool, cols);
+    if (spool->files[STARTS].is_open) return mapped_matrix(rt, spool, cols);
     for (int k = 0; k < spool->held_count; k++) spool->held[k].cols = cols;
     if (spool->held_count == 1) return sparse_value(rt, sparse_retain(spool->held), SPARSE_REAL);
     Workspace work = WORK_OF(rt);

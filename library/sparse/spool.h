@@ -11,5 +11,3 @@ Spool *spool_new(Runtime *rt);
 // The block is by row, and may be narrower than those that follow.
 void spool_add(Runtime *rt, Spool *spool, const SparseBlock *block);
 Value spool_finish(Runtime *rt, Spool *spool, int64_t cols);
-// Where a block is mapped from such files, lets the pages that have been read leave the process. They come back on use.
-void spool_release_pages(const SparseBlock *block);
