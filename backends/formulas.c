@@ -19,7 +19,9 @@ static Place slot_of(const Worker *worker, const Step *step) {
 static Place input_place(const Writer *writer, const Step *step, int k) {
     const Step *input = input_step(writer->worker, step, k);
     if (input->stays_in_formula) return slot_of(writer->worker, input);
-    return place_at(operand(writer->worker, step, k, writer->panel.first));
+    Place place = place_at(operand(writer->worker, step, k, writer->panel.first));
+    place.is_far = input->kind == STEP_VIEW && !writer->worker->sweep->looks_ahead;
+    return place;
 }
 
 static FormulaStep *add(Writer *writer, const Step *step, Action action, Place x) {

@@ -35,6 +35,7 @@ typedef struct Place {
     double *data;
     int64_t row_step, col_step;
     bool is_slot;
+    bool is_far; // in main memory, and nothing else fetches it ahead
     // The kernel's own: the current strip is at `column` + (row & `row_mask`).
     double *column;
     int64_t row_mask;
@@ -44,7 +45,8 @@ typedef struct FormulaStep {
     uint8_t action;
     uint8_t op; // a UnaryOp, BinaryOp or ReduceOp
     bool na_rm;
-    uint8_t handler;   // the kernel's own
+    uint8_t handler; // the kernel's own, with the address of its code
+    const void *code;
     unsigned warnings; // KernelWarning bits, which the kernel sets
     int32_t tag;       // the caller's own
     Place x, y;

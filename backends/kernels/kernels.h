@@ -63,6 +63,8 @@ enum { LOOKAHEAD_REGIONS = 8 };
 // Kernels that are bound by arithmetic fetch these regions into cache as they go, at about the pace of memory.
 typedef struct Lookahead {
     const char *next, *end; // what is left of the current run
+    int64_t bytes_left;     // after that run
+    int64_t pace;           // bytes for each turn of the current product
     int region_count;
     Region regions[LOOKAHEAD_REGIONS];
 } Lookahead;
@@ -76,12 +78,13 @@ typedef struct KernelState {
 // Before each tile: clear, then add the next tile's part of each input that lies in main memory.
 static inline void lookahead_clear(Lookahead *ahead) {
     ahead->next = ahead->end = NULL;
-    ahead->region_count = 0;
+    ahead->bytes_left = ahead->region_count = 0;
 }
 
 static inline void lookahead_add(Lookahead *ahead, Region region) {
-    if (ahead->region_count < LOOKAHEAD_REGIONS && region.bytes > 0 && region.count > 0)
-        ahead->regions[ahead->region_count++] = region;
+    if (ahead->region_count == LOOKAHEAD_REGIONS || region.bytes == 0 || region.count == 0) return;
+    ahead->regions[ahead->region_count++] = region;
+    ahead->bytes_left += region.bytes * region.count;
 }
 
 static inline void kernel_state_reset(KernelState *state) {

@@ -4,8 +4,9 @@
 #include "backends/kernels/generic/elementwise.h"
 #include "backends/kernels/generic/multiply.h"
 
-// Rows at a time, so that a panel of b stays in the first-level cache.
-enum { CROSS_ROWS = 512 };
+// A part of the narrower operand, of so many rows and columns at the most, stays in the first-level cache while the
+// other's columns go by.
+enum { CROSS_ROWS = 288, CROSS_COLUMNS = 12, BLOCK_COLUMNS = 3 };
 
 // Where results are added. Exchanging the steps transposes them.
 typedef struct Sums {
@@ -41,79 +42,140 @@ INLINE int64_t dot_in_batches(Lookahead *ahead, Vec *dot, const double *a, const
     return row;
 }
 
+// Adds the vec_sum() of `count` vectors, with its bits. Four together cost little more than one.
+INLINE void add_sums(double *sums, int64_t step, const Vec *dots, int count) {
+#if LANES >= 4
+    if (count > 2) {
+        Quad q[4] = {{0}};
+        UNROLLED for (int j = 0; j < count; j++) {
+            q[j] = __builtin_shufflevector(dots[j], dots[j], 0, 1, 2, 3);
+            if (LANES == 8) q[j] += __builtin_shufflevector(dots[j], dots[j], 4, 5, 6, 7);
+        }
+        Quad even = __builtin_shufflevector(q[0], q[2], 0, 1, 4, 5) + __builtin_shufflevector(q[0], q[2], 2, 3, 6, 7);
+        Quad odd = __builtin_shufflevector(q[1], q[3], 0, 1, 4, 5) + __builtin_shufflevector(q[1], q[3], 2, 3, 6, 7);
+        Quad totals = __builtin_shufflevector(even, odd, 0, 4, 2, 6) + __builtin_shufflevector(even, odd, 1, 5, 3, 7);
+        if (count == 4 && step == 1) {
+            *(Quad *)sums += totals;
+            return;
+        }
+        UNROLLED for (int j = 0; j < count; j++) sums[j * step] += totals[j];
+        return;
+    }
+#endif
+    UNROLLED for (int j = 0; j < count; j++) sums[j * step] += vec_sum(dots[j]);
+}
+
 INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b) {
     Dots dots;
     UNROLLED for (int j = 0; j < b_cols; j++) { UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_of(0); }
-    // The loop fetches as much of the next tile as one column of this one holds, or more where it does little else.
     int64_t row = a_cols * b_cols == 1 ? dot_in_batches(ahead, &dots[0][0], a.data, b.data, a.rows) : 0;
-    Fetch fetch = b_cols > 1 ? lookahead_take(ahead, a.rows / LANES + 2, sizeof(Vec), a.data) : (Fetch){0};
+    Fetch fetch = b_cols > 1 ? lookahead_take(ahead, a.rows / LANES, ahead->pace, a.data) : (Fetch){0};
     for (; row + LANES <= a.rows; row += LANES) {
         if (b_cols > 1) fetch_next(&fetch);
         if (b_cols == 1) lookahead_fetch(ahead, a_cols > 4 ? LANES / 2 : 1);
         cross_step(dots, a_cols, b_cols, a, b, row, LANES);
     }
     if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, row, at_most(a.rows - row, LANES - 1));
-    UNROLLED for (int j = 0; j < b_cols; j++) {
-        UNROLLED for (int i = 0; i < a_cols; i++) sums.data[i * sums.row_step + j * sums.col_step] +=
-            vec_sum(dots[i][j]);
-    }
+    UNROLLED for (int i = 0; i < a_cols; i++) add_sums(sums.data + i * sums.row_step, sums.col_step, dots[i], b_cols);
+}
+
+INLINE Sums sums_from(Sums sums, int64_t row, int64_t col) {
+    return (Sums){sums.data + row * sums.row_step + col * sums.col_step, sums.row_step, sums.col_step};
 }
 
 // Takes blocks of `a_cols` columns from `first` on while they last. Returns the first column left over.
 INLINE int64_t cross_blocks(Lookahead *ahead, int a_cols, int b_cols, int64_t first, Sums sums, Tile a, Tile b) {
-    for (; first + a_cols <= a.cols; first += a_cols) {
-        Sums block = {sums.data + first * sums.row_step, sums.row_step, sums.col_step};
-        cross_block(ahead, a_cols, b_cols, block, tile_slice(a, 0, a.rows, first, a_cols), b);
-    }
+    for (; first + a_cols <= a.cols; first += a_cols)
+        cross_block(ahead, a_cols, b_cols, sums_from(sums, first, 0), tile_slice(a, 0, a.rows, first, a_cols), b);
     return first;
 }
 
-INLINE void cross_widest_first(Lookahead *ahead, int widest, int b_cols, Sums sums, Tile a, Tile b) {
-    int64_t first = cross_blocks(ahead, widest, b_cols, 0, sums, a, b);
-    if (widest > 4) first = cross_blocks(ahead, 4, b_cols, first, sums, a, b);
+// b has one column or two.
+INLINE void cross_thin(Lookahead *ahead, int b_cols, Sums sums, Tile a, Tile b) {
+    int64_t first = b_cols == 1 ? cross_blocks(ahead, 8, 1, 0, sums, a, b) : 0;
+    first = cross_blocks(ahead, 4, b_cols, first, sums, a, b);
     first = cross_blocks(ahead, 2, b_cols, first, sums, a, b);
     cross_blocks(ahead, 1, b_cols, first, sums, a, b);
 }
 
-// b has at most MOST_COLUMNS columns.
-static void cross_panel(Lookahead *ahead, Sums sums, Tile a, Tile b) {
-    switch (b.cols) {
-    case 1: cross_widest_first(ahead, 8, 1, sums, a, b); break;
-    case 2: cross_widest_first(ahead, 4, 2, sums, a, b); break;
-    case 3: cross_widest_first(ahead, 3, 3, sums, a, b); break;
-    default: cross_widest_first(ahead, 3, 4, sums, a, b);
+// A block of a's columns with each panel of b's. Those wholly before column `wanted` are skipped.
+INLINE void cross_panels(Lookahead *ahead, int a_cols, Sums sums, Tile a, Tile b, int64_t wanted) {
+    for (int64_t j = wanted, cols = 0; j < b.cols; j += cols) {
+        cols = panel_columns(b.cols - j);
+        Tile panel = tile_slice(b, 0, b.rows, j, cols);
+        switch (cols) {
+        case 1: cross_block(ahead, a_cols, 1, sums_from(sums, 0, j), a, panel); break;
+        case 2: cross_block(ahead, a_cols, 2, sums_from(sums, 0, j), a, panel); break;
+        case 3: cross_block(ahead, a_cols, 3, sums_from(sums, 0, j), a, panel); break;
+        default: cross_block(ahead, a_cols, 4, sums_from(sums, 0, j), a, panel);
+        }
     }
+}
+
+// b has at most CROSS_COLUMNS columns. Its first is on the diagonal with a's column `diagonal`, and results under the
+// diagonal are not wanted.
+static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diagonal) {
+    if (b.cols <= 2) {
+        b.cols == 1 ? cross_thin(ahead, 1, sums, a, b) : cross_thin(ahead, 2, sums, a, b);
+        return;
+    }
+    for (int64_t i = 0, cols = 0; i < a.cols; i += cols) {
+        cols = a.cols - i == 4 ? 2 : at_most(a.cols - i, BLOCK_COLUMNS);
+        Tile block = tile_slice(a, 0, a.rows, i, cols);
+        int64_t wanted = i > diagonal ? i - diagonal : 0;
+        switch (cols) {
+        case 1: cross_panels(ahead, 1, sums_from(sums, i, 0), block, b, wanted); break;
+        case 2: cross_panels(ahead, 2, sums_from(sums, i, 0), block, b, wanted); break;
+        default: cross_panels(ahead, 3, sums_from(sums, i, 0), block, b, wanted);
+        }
+    }
+}
+
+// Spreads the fetching of the next tile over so many multiply-adds, as far as memory can keep up. A burst would stall.
+INLINE void set_pace(Lookahead *ahead, int64_t multiplications) {
+    int64_t turns = multiplications / (BLOCK_COLUMNS * MOST_COLUMNS * LANES) + 1;
+    ahead->pace = at_most(ahead->bytes_left / turns + 2, sizeof(Vec));
+}
+
+// Of parts that are about equal, so that none is short, and whole units.
+INLINE int64_t part_size(int64_t whole, int64_t most, int64_t unit) {
+    int64_t parts = (whole + most - 1) / most;
+    return parts <= 1 ? whole : (whole + parts * unit - 1) / (parts * unit) * unit;
 }
 
 static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
     if (a.cols >= 128 && b.cols >= 128 && blas_add_cross(sums, a, b)) return;
     bool swap = a.cols < b.cols;
     Tile wide = swap ? b : a, narrow = swap ? a : b;
-    int64_t wide_step = swap ? sums.stride : 1, narrow_step = swap ? 1 : sums.stride;
-    for (int64_t row = 0; row < a.rows; row += CROSS_ROWS) {
-        int64_t rows = at_most(a.rows - row, CROSS_ROWS);
-        for (int64_t j = 0; j < narrow.cols; j += MOST_COLUMNS)
-            cross_panel(&state->ahead, (Sums){sums.data + j * narrow_step, wide_step, narrow_step},
-                        tile_slice(wide, row, rows, 0, wide.cols),
-                        tile_slice(narrow, row, rows, j, at_most(narrow.cols - j, MOST_COLUMNS)));
+    Sums all = {sums.data, swap ? sums.stride : 1, swap ? 1 : sums.stride};
+    set_pace(&state->ahead, a.rows * a.cols * b.cols);
+    int64_t height = narrow.cols == 1 ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
+    int64_t width = part_size(narrow.cols, CROSS_COLUMNS, MOST_COLUMNS);
+    for (int64_t row = 0; row < a.rows; row += height) {
+        int64_t rows = at_most(a.rows - row, height);
+        for (int64_t j = 0; j < narrow.cols; j += width)
+            cross_part(&state->ahead, sums_from(all, 0, j), tile_slice(wide, row, rows, 0, wide.cols),
+                       tile_slice(narrow, row, rows, j, at_most(narrow.cols - j, width)), wide.cols);
     }
 }
 
 static void add_gram(KernelState *state, Tile sums, Tile a, const double *weights) {
     if (!weights && a.cols >= 256 && blas_add_gram(sums, a)) return;
-    _Alignas(LINE_BYTES) double weighted[MOST_COLUMNS * (CROSS_ROWS + 8)];
-    for (int64_t row = 0; row < a.rows; row += CROSS_ROWS) {
-        int64_t rows = at_most(a.rows - row, CROSS_ROWS);
-        // The narrow panel comes first, where it meets the fewest columns.
-        for (int64_t j = 0, cols = (a.cols - 1) % MOST_COLUMNS + 1; j < a.cols; j += cols, cols = MOST_COLUMNS) {
-            Tile panel = tile_slice(a, row, rows, j, cols);
+    _Alignas(LINE_BYTES) double weighted[CROSS_COLUMNS * CROSS_ROWS];
+    set_pace(&state->ahead, a.rows * a.cols * (a.cols + MOST_COLUMNS) / 2);
+    int64_t height = a.cols == 1 && !weights ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
+    for (int64_t row = 0; row < a.rows; row += height) {
+        int64_t rows = at_most(a.rows - row, height);
+        // The narrow part comes last, so that the blocks of the others begin on the diagonal.
+        for (int64_t j = 0; j < a.cols; j += CROSS_COLUMNS) {
+            Tile part = tile_slice(a, row, rows, j, at_most(a.cols - j, CROSS_COLUMNS));
             if (weights) {
-                Tile scaled = {weighted, rows, cols, CROSS_ROWS + 8};
-                binary(state, BINARY_MULTIPLY, scaled, operand_of_tile(panel), (Operand){weights + row, 1, 0});
-                panel = scaled;
+                Tile scaled = {weighted, rows, part.cols, height};
+                binary(state, BINARY_MULTIPLY, scaled, operand_of_tile(part), (Operand){weights + row, 1, 0});
+                part = scaled;
             }
-            cross_panel(&state->ahead, (Sums){sums.data + j * sums.stride, 1, sums.stride},
-                        tile_slice(a, row, rows, 0, j + cols), panel);
+            cross_part(&state->ahead, (Sums){sums.data + j * sums.stride, 1, sums.stride},
+                       tile_slice(a, row, rows, 0, j + part.cols), part, j);
         }
     }
 }

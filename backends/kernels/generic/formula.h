@@ -69,41 +69,57 @@ static void run_last_rows(KernelState *state, FormulaStep *steps, int64_t row, i
 
 // ---- In registers
 
-// X(name, what it does to vector k of the accumulator). `x` and `y` are the strips of the step's places.
+// Replaces each vector v of the accumulator by `result`. An operator that needs many registers of its own gets them by
+// parking some vectors in memory; otherwise the compiler would keep those there for all operators.
+#define REPLACE_VECTORS(parks, result)                                                                                 \
+    do {                                                                                                               \
+        Vec parked[(parks) + 1];                                                                                       \
+        UNROLLED for (int64_t k = 0; k < (parks); k++) parked[k] = a[k];                                               \
+        if (parks) __asm__ volatile("" : "+m"(parked));                                                                \
+        EACH_VECTOR {                                                                                                  \
+            __attribute__((unused)) Vec v = k < (parks) ? parked[k] : a[k];                                            \
+            *(k < (parks) ? &parked[k] : &a[k]) = vec_in_turn(result);                                                 \
+        }                                                                                                              \
+        if (parks) __asm__ volatile("" : "+m"(parked));                                                                \
+        UNROLLED for (int64_t k = 0; k < (parks); k++) a[k] = parked[k];                                               \
+    } while (0)
+
+enum { ROOMY = LANES == 8 ? 0 : 4 };
+
+// X(name, vectors to park, result). The operands are the strips x and y, or broadcast numbers.
 // clang-format off
-#define ARITHMETIC_HANDLERS(X, OP)                                                                                     \
-    X(OP, a[k] = vec_binary(BINARY_##OP, a[k], vec_load(x + k * LANES)))                                               \
-    X(OP##_NUMBER, a[k] = vec_binary(BINARY_##OP, a[k], number))                                                       \
-    X(OP##_REVERSED, a[k] = vec_binary(BINARY_##OP, vec_load(x + k * LANES), a[k]))                                    \
-    X(OP##_REVERSED_NUMBER, a[k] = vec_binary(BINARY_##OP, number, a[k]))
-#define BINARY_HANDLERS(X, OP)                                                                                         \
-    X(OP, a[k] = vec_binary(BINARY_##OP, a[k], vec_load(x + k * LANES)))                                               \
-    X(OP##_NUMBER, a[k] = vec_binary(BINARY_##OP, a[k], number))
-#define UNARY_HANDLER(X, OP) X(OP, a[k] = vec_unary(UNARY_##OP, a[k]))
+#define BINARY_HANDLERS(X, OP, parks)                                                                                  \
+    X(OP, parks, vec_binary(BINARY_##OP, v, x[k])) X(OP##_NUMBER, parks, vec_binary(BINARY_##OP, v, number))
+#define ARITHMETIC_HANDLERS(X, OP, parks)                                                                              \
+    BINARY_HANDLERS(X, OP, parks)                                                                                      \
+    X(OP##_REVERSED, parks, vec_binary(BINARY_##OP, x[k], v))                                                          \
+    X(OP##_REVERSED_NUMBER, parks, vec_binary(BINARY_##OP, number, v))
+#define UNARY_HANDLER(X, OP, parks) X(OP, parks, vec_unary(UNARY_##OP, v))
 
-#define ARITHMETIC(F, X) F(X, ADD) F(X, SUBTRACT) F(X, MULTIPLY) F(X, DIVIDE)
+#define ARITHMETIC(F, X) F(X, ADD, 0) F(X, SUBTRACT, 0) F(X, MULTIPLY, 0) F(X, DIVIDE, 0)
 #define OTHER_BINARIES(F, X)                                                                                           \
-    F(X, EQUAL) F(X, NOT_EQUAL) F(X, LESS) F(X, LESS_EQUAL) F(X, GREATER) F(X, GREATER_EQUAL) F(X, AND) F(X, OR)       \
-    F(X, MIN) F(X, MAX)
-#define UNARIES(F, X) F(X, NEGATE) F(X, NOT) F(X, ABS) F(X, FLOOR) F(X, IS_NA) F(X, AS_REAL)
+    F(X, EQUAL, ROOMY) F(X, NOT_EQUAL, ROOMY) F(X, LESS, ROOMY) F(X, LESS_EQUAL, ROOMY) F(X, GREATER, ROOMY)           \
+    F(X, GREATER_EQUAL, ROOMY) F(X, AND, ROOMY) F(X, OR, ROOMY) F(X, MIN, ROOMY) F(X, MAX, ROOMY)
+#define UNARIES(F, X)                                                                                                  \
+    F(X, NEGATE, 0) F(X, NOT, ROOMY) F(X, ABS, 0) F(X, FLOOR, 0) F(X, CEILING, 0) F(X, IS_NA, 0) F(X, AS_REAL, 0)      \
+    F(X, IS_FINITE, ROOMY) F(X, SIGN, ROOMY) F(X, TRUNC, ROOMY) F(X, ROUND, ROOMY)
 
-// A handler for a broadcast operand comes right after the one for a strip.
+// The handler for a broadcast operand comes right after the one for a strip.
 #define PLAIN_HANDLERS(X)                                                                                              \
-    X(LOAD, a[k] = vec_load(x + k * LANES))                                                                            \
-    X(LOAD_NUMBER, a[k] = number)                                                                                      \
-    X(STORE, vec_store(x + k * LANES, a[k]))                                                                           \
-    X(SQUARE, a[k] *= a[k])                                                                                            \
-    X(ADD_TO_ROWS, vec_store(x + k * LANES, vec_binary(BINARY_ADD, vec_load(x + k * LANES), a[k])))                    \
+    X(LOAD, 0, x[k]) X(LOAD_NUMBER, 0, number) X(SQUARE, 0, v * v)                                                     \
+    X(SELECT, ROOMY, vec_select(v, x[k], y[k])) X(SELECT_NUMBER, ROOMY, vec_select(v, number, y[k]))       \
+    X(SELECT_OR_NUMBER, ROOMY, vec_select(v, x[k], other_number))                                                      \
+    X(SELECT_NUMBER_OR_NUMBER, ROOMY, vec_select(v, number, other_number))                                             \
     ARITHMETIC(ARITHMETIC_HANDLERS, X) OTHER_BINARIES(BINARY_HANDLERS, X) UNARIES(UNARY_HANDLER, X)
-#define SPECIAL_HANDLERS(X) \
-    X(SQRT, ) X(FUNCTION, ) X(SELECT, ) X(ADD_PRODUCTS, ) X(SUM, ) X(EXTREME, ) X(DOT, ) X(OTHER, ) X(END, )
+#define SPECIAL_HANDLERS(X)                                                                                            \
+    X(STORE) X(SQRT) X(FUNCTION) X(ADD_TO_ROWS) X(ADD_PRODUCTS) X(SUM) X(DOT) X(EXTREME) X(OTHER) X(END)
 
 // clang-format on
 
-#define HANDLER_CONSTANT(name, effect) HANDLER_##name,
+#define HANDLER_CONSTANT(name, ...) HANDLER_##name,
 typedef enum Handler { PLAIN_HANDLERS(HANDLER_CONSTANT) SPECIAL_HANDLERS(HANDLER_CONSTANT) } Handler;
 
-#define HANDLER_CASE(KIND, OP)                                                                                         \
+#define HANDLER_CASE(KIND, OP, parks)                                                                                  \
     case KIND##_##OP: return HANDLER_##OP;
 
 static Handler unary_handler(UnaryOp op) {
@@ -134,7 +150,7 @@ static Handler handler_of(const FormulaStep *step) {
     }
     case ACTION_REVERSED: return binary_handler((BinaryOp)step->op) + (HANDLER_ADD_REVERSED - HANDLER_ADD) + is_number;
     case ACTION_SQUARE: return HANDLER_SQUARE;
-    case ACTION_SELECT: return HANDLER_SELECT;
+    case ACTION_SELECT: return HANDLER_SELECT + is_number + 2 * (step->y.row_step == 0);
     case ACTION_FOLD_ROWS: return is_plain_sum ? HANDLER_ADD_TO_ROWS : HANDLER_OTHER;
     case ACTION_ADD_PRODUCTS: return HANDLER_ADD_PRODUCTS;
     case ACTION_FOLD_COLUMNS:
@@ -146,18 +162,6 @@ static Handler handler_of(const FormulaStep *step) {
 }
 
 INLINE double *strip_of(const Place *place, int64_t row) { return place->column + (row & place->row_mask); }
-
-INLINE void select_strip(Vec a[STRIP_VECTORS], const FormulaStep *step, int64_t row) {
-    const double *yes = strip_of(&step->x, row), *no = strip_of(&step->y, row);
-    if (step->x.row_step && step->y.row_step)
-        EACH_VECTOR a[k] = vec_select(a[k], vec_load(yes + k * LANES), vec_load(no + k * LANES));
-    else if (step->x.row_step)
-        EACH_VECTOR a[k] = vec_select(a[k], vec_load(yes + k * LANES), vec_of(*no));
-    else if (step->y.row_step)
-        EACH_VECTOR a[k] = vec_select(a[k], vec_of(*yes), vec_load(no + k * LANES));
-    else
-        EACH_VECTOR a[k] = vec_select(a[k], vec_of(*yes), vec_of(*no));
-}
 
 // Adds the strip, or with `y` its products, to the lanes' running sums.
 INLINE void sum_strip(const Vec a[STRIP_VECTORS], double *sums, const double *y, bool has_y) {
@@ -191,25 +195,50 @@ INLINE bool has_negative(const Vec a[STRIP_VECTORS]) {
     return mask_any(signs);
 }
 
-#define HANDLER_ADDRESS(name, effect) &&do_##name,
-#define NEXT_STEP goto *handlers[(++step)->handler]
-#define PLAIN_HANDLER(name, effect)                                                                                    \
+enum { FAR_LIMIT = 6 };
+
+// What is fetched along with each strip.
+typedef struct Fetching {
+    int64_t next_tile_lines;
+    int far_count;
+    const Place *far[FAR_LIMIT];
+} Fetching;
+
+static void add_if_far(Fetching *fetching, const Place *place) {
+    if (!place->is_far || fetching->far_count == FAR_LIMIT) return;
+    for (int i = 0; i < fetching->far_count; i++)
+        if (fetching->far[i]->data == place->data) return;
+    fetching->far[fetching->far_count++] = place;
+}
+
+INLINE void fetch_for_strip(KernelState *state, const Fetching *fetching, int64_t row, int64_t rows) {
+    for (int i = 0; i < fetching->far_count; i++)
+        fetch_far(fetching->far[i]->column, row, STRIP, rows, fetching->far[i]->col_step);
+    for (int64_t line = 0; line < fetching->next_tile_lines; line += 2) lookahead_fetch(&state->ahead, 2);
+}
+
+#define HANDLER_ADDRESS(name, ...) &&do_##name,
+#define NEXT_STEP goto *(++step)->code
+#define PLAIN_HANDLER(name, parks, result)                                                                             \
     do_##name : {                                                                                                      \
-        __attribute__((unused)) double *x = strip_of(&step->x, row);                                                   \
-        __attribute__((unused)) Vec number = vec_of(*step->x.column);                                                  \
-        EACH_VECTOR effect;                                                                                            \
+        __attribute__((unused)) const UnalignedVec *x = (void *)strip_of(&step->x, row),                               \
+                                                   *y = (void *)strip_of(&step->y, row);                               \
+        __attribute__((unused)) Vec number = vec_of(*step->x.column), other_number = vec_of(*step->y.column);          \
+        REPLACE_VECTORS(parks, result);                                                                                \
         NEXT_STEP;                                                                                                     \
     }
 
-// Takes `rows` of a column, whole strips, through the steps. It fetches `lines` of the next tile with each strip.
+// Takes `rows` of a column, whole strips, through the steps.
 // NOLINTNEXTLINE(readability-function-cognitive-complexity, readability-function-size)
-static void run_strips(KernelState *state, FormulaStep *steps, int64_t rows, int64_t col, int64_t lines) {
+static void run_strips(KernelState *state, FormulaStep *steps, int64_t rows, int64_t col, const Fetching *fetching) {
     static const void *const handlers[] = {PLAIN_HANDLERS(HANDLER_ADDRESS) SPECIAL_HANDLERS(HANDLER_ADDRESS)};
     _Alignas(LINE_BYTES) double cells[STRIP];
     Vec a[STRIP_VECTORS] = {0};
     FormulaStep *step = steps;
     int64_t row = 0;
-    goto *handlers[step->handler];
+    while (col == 0 && (step->code = handlers[step->handler]) != &&do_END) step++;
+    step = steps;
+    goto * step->code;
 
     PLAIN_HANDLERS(PLAIN_HANDLER)
 do_SQRT:
@@ -223,9 +252,16 @@ do_FUNCTION:
     state->warnings = 0;
     EACH_VECTOR a[k] = vec_load(cells + k * LANES);
     NEXT_STEP;
-do_SELECT:
-    select_strip(a, step, row);
+do_STORE : {
+    double *out = strip_of(&step->x, row);
+    EACH_VECTOR vec_store(out + k * LANES, a[k]);
     NEXT_STEP;
+}
+do_ADD_TO_ROWS : {
+    double *sums = strip_of(&step->x, row);
+    EACH_VECTOR vec_store(sums + k * LANES, vec_add(vec_load(sums + k * LANES), a[k]));
+    NEXT_STEP;
+}
 do_ADD_PRODUCTS : {
     double *sums = strip_of(&step->x, row);
     Vec factor = vec_of(*step->y.column);
@@ -247,10 +283,10 @@ do_OTHER:
     EACH_VECTOR a[k] = vec_load(cells + k * LANES);
     NEXT_STEP;
 do_END:
-    for (int64_t fetched = 0; fetched < lines; fetched += 2) lookahead_fetch(&state->ahead, 2);
+    fetch_for_strip(state, fetching, row, rows);
     row += STRIP;
     step = steps;
-    if (row < rows) goto *handlers[step->handler];
+    if (row < rows) goto * step->code;
 }
 
 // ---- Column by column
@@ -286,8 +322,13 @@ static void formula(KernelState *state, FormulaStep *steps, int64_t rows, int64_
     int64_t count = 0, whole = rows / STRIP * STRIP;
     do start_step(&steps[count], cols);
     while (steps[count++].action != ACTION_END);
+    Fetching fetching = {state->ahead.region_count > 0 ? count / 2 : 0};
+    for (const FormulaStep *step = steps; step < steps + count; step++) {
+        add_if_far(&fetching, &step->x);
+        add_if_far(&fetching, &step->y);
+    }
     for (int64_t col = 0; col < cols && whole > 0; col++) {
-        run_strips(state, steps, whole, col, state->ahead.region_count > 0 ? count / 2 : 0);
+        run_strips(state, steps, whole, col, &fetching);
         for (FormulaStep *step = steps; step < steps + count; step++) end_column(step, col);
     }
     if (whole < rows) run_last_rows(state, steps, whole, rows - whole, cols);

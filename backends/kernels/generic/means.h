@@ -18,11 +18,12 @@ INLINE void tally_add(Tally *tally, bool na_rm, Vec cells) {
     ADD_EXACTLY(Vec, tally->sum, tally->error, cells);
 }
 
-INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const double *x, int64_t count) {
+INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const double *x, int64_t count, int64_t stride) {
     Tally tallies[BATCH] = {{{0}}}, *all = tallies;
     int64_t i = 0;
     for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
         lookahead_fetch(&state->ahead, LANES / 2);
+        fetch_far(x, i, BATCH * LANES, count, stride);
         UNROLLED for (int k = 0; k < BATCH; k++) tally_add(&tallies[k], na_rm, vec_load(x + i + k * LANES) * scale);
     }
     UNROLLED for (int k = 1; k < BATCH; k++) {
@@ -43,17 +44,18 @@ INLINE Mean mean_of_lanes(Tally tally, double scale, int64_t count) {
     return mean;
 }
 
-static Mean mean_of_run(KernelState *state, bool na_rm, const double *x, int64_t count) {
-    Tally tally = na_rm ? tally_run(state, true, 1, x, count) : tally_run(state, false, 1, x, count);
+static Mean mean_of_column(KernelState *state, bool na_rm, Tile tile, int64_t col) {
+    const double *x = tile.data + col * tile.stride;
+    int64_t count = tile.rows, stride = tile.stride;
+    Tally tally = na_rm ? tally_run(state, true, 1, x, count, stride) : tally_run(state, false, 1, x, count, stride);
     if (is_bounded(tally)) return mean_of_lanes(tally, 1, count);
-    tally = tally_run(state, na_rm, SHRINK, x, count);
+    tally = tally_run(state, na_rm, SHRINK, x, count, 0);
     return is_bounded(tally) ? mean_of_lanes(tally, SHRINK, count)
                              : (Mean){.count = 1, .unbounded = vec_sum(tally.sum)};
 }
 
 static void add_to_means(KernelState *state, bool na_rm, Mean *means, int64_t step, Tile x) {
-    for (int64_t j = 0; j < x.cols; j++)
-        mean_join(means + j * step, mean_of_run(state, na_rm, x.data + j * x.stride, x.rows));
+    for (int64_t j = 0; j < x.cols; j++) mean_join(means + j * step, mean_of_column(state, na_rm, x, j));
 }
 
 // Each lane's (sum + error) / count, rounded once.

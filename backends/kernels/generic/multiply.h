@@ -5,8 +5,13 @@
 
 enum { MOST_VECTORS = 8, MOST_COLUMNS = 4 };
 
+// The width of the next panel. One of fewer than three columns has too few sums to hide the latency of a multiply-add.
+INLINE int64_t panel_columns(int64_t left) {
+    return left == 5 || left == 6 || left == 9 ? 3 : at_most(left, MOST_COLUMNS);
+}
+
 // The results for `vectors` by `cols` registers, where a lone vector may be partial. `resume` continues earlier chains.
-INLINE void multiply_block(Lookahead *ahead, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
+INLINE void multiply_block(bool fetches, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
     int64_t lanes = vectors == 1 ? out.rows : LANES;
     Vec sums[MOST_VECTORS][MOST_COLUMNS];
     UNROLLED for (int j = 0; j < cols; j++) {
@@ -15,12 +20,10 @@ INLINE void multiply_block(Lookahead *ahead, int vectors, int cols, bool resume,
         }
     }
     const double *column = a.data, *factors = b.data;
-    // A product with one column waits for memory itself, so it fetches nothing ahead.
-    // A whole line for each turn would outrun memory, and leave the later kernels nothing to overlap with.
-    enum { FETCH_STEP = sizeof(Vec) * 3 / 4 };
-    Fetch fetch = vectors > 1 && cols > 1 ? lookahead_take(ahead, a.cols, FETCH_STEP, a.data) : (Fetch){0};
     for (int64_t k = a.cols; k > 0; k--, column += a.stride, factors += b.row_step) {
-        if (vectors > 1 && cols > 1) fetch_next(&fetch);
+        UNROLLED for (int at = 0; at < vectors * LANES; at += LINE_CELLS) {
+            if (fetches) fetch_cell(column, at + NEAR_DISTANCE);
+        }
         Vec cells[MOST_VECTORS];
         UNROLLED for (int v = 0; v < vectors; v++) {
             cells[v] = vec_load_some(column + v * LANES, lanes);
@@ -37,32 +40,39 @@ INLINE void multiply_block(Lookahead *ahead, int vectors, int cols, bool resume,
     }
 }
 
-INLINE void multiply_panel(Lookahead *ahead, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
+INLINE void multiply_panel(bool fetches, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
     int64_t i = 0;
     for (; i + vectors * LANES <= out.rows; i += vectors * LANES)
-        multiply_block(ahead, vectors, cols, resume, tile_slice(out, i, vectors * LANES, 0, cols),
+        multiply_block(fetches, vectors, cols, resume, tile_slice(out, i, vectors * LANES, 0, cols),
                        tile_slice(a, i, 0, 0, a.cols), b);
     for (; i < out.rows; i += LANES)
-        multiply_block(ahead, 1, cols, resume, tile_slice(out, i, out.rows - i, 0, cols),
+        multiply_block(false, 1, cols, resume, tile_slice(out, i, out.rows - i, 0, cols),
                        tile_slice(a, i, 0, 0, a.cols), b);
 }
 
-static void multiply_panels(Lookahead *ahead, bool resume, Tile out, Tile a, Operand b) {
-    for (int64_t j = 0, cols = 0; j < out.cols; j += cols) {
-        int64_t left = out.cols - j;
-        cols = left == 5 || left == 6 || left == 9 ? 3 : at_most(left, MOST_COLUMNS);
-        Tile panel = tile_slice(out, 0, out.rows, j, cols);
-        Operand factors = {b.data + j * b.col_step, b.row_step, b.col_step};
-        switch (cols) {
-        case 1: multiply_panel(ahead, 8, 1, resume, panel, a, factors); break;
-        case 2: multiply_panel(ahead, 4, 2, resume, panel, a, factors); break;
-        case 3: multiply_panel(ahead, 3, 3, resume, panel, a, factors); break;
-        default: multiply_panel(ahead, 3, 4, resume, panel, a, factors);
-        }
+INLINE void multiply_widest(bool fetches, bool resume, Tile out, Tile a, Operand b) {
+    switch (out.cols) {
+    case 1: multiply_panel(fetches, 8, 1, resume, out, a, b); break;
+    case 2: multiply_panel(fetches, 4, 2, resume, out, a, b); break;
+    case 3: multiply_panel(fetches, 3, 3, resume, out, a, b); break;
+    default: multiply_panel(fetches, 3, 4, resume, out, a, b);
     }
 }
 
-static void multiply_bands(KernelState *state, bool resume, Tile out, Tile a, Operand b) {
+// The first panel brings a's cells from wherever they are.
+INLINE void multiply_panels(bool resume, Tile out, Tile a, Operand b) {
+    for (int64_t j = 0, cols = 0; j < out.cols; j += cols) {
+        cols = panel_columns(out.cols - j);
+        Tile panel = tile_slice(out, 0, out.rows, j, cols);
+        Operand factors = {b.data + j * b.col_step, b.row_step, b.col_step};
+        if (j == 0)
+            multiply_widest(true, resume, panel, a, factors);
+        else
+            multiply_widest(false, resume, panel, a, factors);
+    }
+}
+
+static void multiply_bands(bool resume, Tile out, Tile a, Operand b) {
     // A part of a stays in the first-level cache while all panels use it. With one panel, it is a few long streams.
     bool one_panel = out.cols <= MOST_COLUMNS;
     int64_t most_depth = one_panel ? 16 : 64, band = one_panel ? 3072 : 48;
@@ -72,7 +82,7 @@ static void multiply_bands(KernelState *state, bool resume, Tile out, Tile a, Op
         int64_t rows = at_most(out.rows - i, band), k = 0;
         do {
             Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
-            multiply_panels(&state->ahead, resume || k > 0, tile_slice(out, i, rows, 0, out.cols),
+            multiply_panels(resume || k > 0, tile_slice(out, i, rows, 0, out.cols),
                             tile_slice(a, i, rows, k, at_most(a.cols - k, depth)), factors);
             k += depth;
         } while (k < a.cols);
@@ -80,7 +90,11 @@ static void multiply_bands(KernelState *state, bool resume, Tile out, Tile a, Op
 }
 
 static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
-    if (a.cols < 128 || out.cols < 128 || !blas_multiply(out, a, b)) multiply_bands(state, false, out, a, b);
+    (void)state;
+    if (a.cols < 128 || out.cols < 128 || !blas_multiply(out, a, b)) multiply_bands(false, out, a, b);
 }
 
-static void add_multiply(KernelState *state, Tile out, Tile a, Operand b) { multiply_bands(state, true, out, a, b); }
+static void add_multiply(KernelState *state, Tile out, Tile a, Operand b) {
+    (void)state;
+    multiply_bands(true, out, a, b);
+}

@@ -30,10 +30,10 @@ INLINE void polynomials(int n, Vec *p, const Vec *x, const double *terms, int co
     }
 }
 
-// exp(x) = 2^k * (1 + head + tail)
+// exp(x) = 2^k * (1 + r + r^2 p), where r is head + tail, rounded.
 typedef struct Exponential {
     Bits k; // shifted to the place of a double's exponent
-    Vec head, tail;
+    Vec head, tail, r, p;
 } Exponential;
 
 INLINE void exponentials(int n, Exponential *e, const Vec *x) {
@@ -45,10 +45,10 @@ INLINE void exponentials(int n, Exponential *e, const Vec *x) {
     EACH {
         Vec rounded = vec_fma(x[i], vec_of(M_LOG2E), vec_of(ROUNDER)), k = rounded - ROUNDER;
         e[i] = (Exponential){(Bits)rounded << 52, vec_fma(k, vec_of(-M_LN2), x[i]), k * -LN2_TAIL};
-        r[i] = e[i].head + e[i].tail;
+        e[i].r = r[i] = vec_fma(k, vec_of(-LN2_TAIL), e[i].head);
     }
     POLYNOMIALS(p, r, terms);
-    EACH e[i].tail = vec_fma(r[i] * r[i], p[i], e[i].tail);
+    EACH e[i].p = p[i];
 }
 
 // |x| <= 708
@@ -56,26 +56,29 @@ INLINE void vec_exp(int n, Vec *x) {
     Exponential e[ABREAST];
     exponentials(n, e, x);
     EACH {
-        Vec sum = e[i].head + 1, lost = (1 - sum) + e[i].head;
-        x[i] = (Vec)((Bits)(sum + (e[i].tail + lost)) + e[i].k);
+        Vec sum = e[i].r + 1, lost = (1 - sum) + e[i].r;
+        x[i] = (Vec)((Bits)(sum + vec_fma(e[i].r * e[i].r, e[i].p, lost)) + e[i].k);
     }
 }
 
-// |x| <= 708
-INLINE void vec_expm1(int n, Vec *x) {
+// |x| <= 708. The rounding of r matters only where this is the final result.
+INLINE void growths(int n, Vec *x, bool is_final) {
     Exponential e[ABREAST];
     exponentials(n, e, x);
     EACH {
-        Vec scale = (Vec)((Bits)vec_of(1) + e[i].k);
-        x[i] = vec_fma(scale, e[i].head + e[i].tail, scale - 1);
+        Vec scale = (Vec)((Bits)vec_of(1) + e[i].k), square = e[i].r * e[i].r;
+        Vec growth = is_final ? e[i].head + vec_fma(square, e[i].p, e[i].tail) : vec_fma(square, e[i].p, e[i].r);
+        x[i] = vec_fma(scale, growth, scale - 1);
     }
 }
+
+INLINE void vec_expm1(int n, Vec *x) { growths(n, x, true); }
 
 // Any number.
 INLINE void vec_tanh(int n, Vec *x) {
     Vec grown[ABREAST];
-    EACH grown[i] = 2 * vec_lesser(vec_abs(x[i]), vec_of(20));
-    vec_expm1(n, grown);
+    EACH grown[i] = vec_lesser(vec_abs(x[i] + x[i]), vec_of(40));
+    growths(n, grown, false);
     EACH x[i] = vec_flip(grown[i] / (grown[i] + 2), (Mask)x[i]);
 }
 
@@ -83,7 +86,7 @@ INLINE void vec_tanh(int n, Vec *x) {
 INLINE void vec_sinh(int n, Vec *x) {
     Vec grown[ABREAST];
     EACH grown[i] = vec_abs(x[i]);
-    vec_expm1(n, grown);
+    growths(n, grown, false);
     EACH x[i] = vec_flip(0.5 * (grown[i] + grown[i] / (grown[i] + 1)), (Mask)x[i]);
 }
 

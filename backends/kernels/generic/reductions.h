@@ -15,18 +15,13 @@ INLINE Vec fold_all(ReduceOp op, bool na_rm, Vec results, Vec cells) {
     return vec_binary(reduce_combiner(op), results, cells);
 }
 
-INLINE double reduce_run(KernelState *state, ReduceOp op, bool na_rm, const double *x, int64_t count) {
-    Vec results[BATCH];
-    UNROLLED for (int k = 0; k < BATCH; k++) results[k] = vec_of(reduce_identity(op));
-    int64_t i = 0;
-    for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
-        lookahead_fetch(&state->ahead, LANES / 2);
-        UNROLLED for (int k = 0; k < BATCH; k++) results[k] =
-            fold_all(op, na_rm, results[k], vec_load(x + i + k * LANES));
-    }
+// The result for a column whose cells before `row` are in the running results.
+INLINE double finish_column(ReduceOp op, bool na_rm, const Vec results[BATCH], const double *x, int64_t row,
+                            int64_t rows) {
     BinaryOp join = reduce_combiner(op);
     Vec all = vec_binary(join, vec_binary(join, results[0], results[1]), vec_binary(join, results[2], results[3]));
-    for (; i < count; i += LANES) all = fold(op, na_rm, all, vec_load_some(x + i, count - i), mask_first(count - i));
+    for (; row < rows; row += LANES)
+        all = fold(op, na_rm, all, vec_load_some(x + row, rows - row), mask_first(rows - row));
     if (join == BINARY_ADD) return vec_sum(all);
     double result = all[0];
     for (int lane = 1; lane < LANES; lane++)
@@ -34,8 +29,29 @@ INLINE double reduce_run(KernelState *state, ReduceOp op, bool na_rm, const doub
     return result;
 }
 
+// Memory delivers a few streams faster than one.
+enum { SIDE_BY_SIDE = 3 };
+
+INLINE void reduce_side_by_side(KernelState *state, int cols, ReduceOp op, bool na_rm, double *out, Tile x) {
+    Vec results[SIDE_BY_SIDE][BATCH];
+    UNROLLED for (int k = 0; k < cols * BATCH; k++) results[k / BATCH][k % BATCH] = vec_of(reduce_identity(op));
+    int64_t i = 0;
+    for (; i + BATCH * LANES <= x.rows; i += BATCH * LANES) {
+        lookahead_fetch(&state->ahead, cols * LANES / 2);
+        UNROLLED for (int k = 0; k < cols * BATCH; k++) {
+            Vec *result = &results[k / BATCH][k % BATCH];
+            *result = fold_all(op, na_rm, *result, vec_load(x.data + k / BATCH * x.stride + i + k % BATCH * LANES));
+        }
+    }
+    UNROLLED for (int j = 0; j < cols; j++) out[j] =
+        finish_column(op, na_rm, results[j], x.data + j * x.stride, i, x.rows);
+}
+
 INLINE void reduce_each_column(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
-    for (int64_t j = 0; j < x.cols; j++) out[j] = reduce_run(state, op, na_rm, x.data + j * x.stride, x.rows);
+    int64_t j = 0;
+    for (; op == REDUCE_SUM && j + SIDE_BY_SIDE <= x.cols; j += SIDE_BY_SIDE)
+        reduce_side_by_side(state, SIDE_BY_SIDE, op, na_rm, out + j, tile_slice(x, 0, x.rows, j, SIDE_BY_SIDE));
+    for (; j < x.cols; j++) reduce_side_by_side(state, 1, op, na_rm, out + j, tile_slice(x, 0, x.rows, j, 1));
 }
 
 // Folds a few columns into `out`, so that memory is read in a few long streams.
@@ -80,8 +96,7 @@ INLINE void fold_each_row(KernelState *state, ReduceOp op, bool na_rm, double *o
 
 static void reduce_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
     if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_column)
-    for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++)
-        out[j] = mean_value(mean_of_run(state, na_rm, x.data + j * x.stride, x.rows));
+    for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++) out[j] = mean_value(mean_of_column(state, na_rm, x, j));
 }
 
 static void fold_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) { REDUCE_SWITCH(fold_each_row) }

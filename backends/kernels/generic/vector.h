@@ -3,7 +3,7 @@
 
 #include "backends/kernels/generic/types.h"
 
-enum { LINE_BYTES = 64 };
+enum { LINE_BYTES = 64, LINE_CELLS = LINE_BYTES / sizeof(double) };
 
 INLINE int64_t at_most(int64_t x, int64_t limit) { return x < limit ? x : limit; }
 
@@ -79,12 +79,28 @@ INLINE double vec_sum(Vec x) {
     return x[0];
 }
 
+// How many cells ahead to fetch: for each of many columns that are read side by side, and for one of a few.
+enum { NEAR_DISTANCE = 48, FAR_DISTANCE = 192 };
+
+// The cell need not exist.
+INLINE void fetch_cell(const double *cells, int64_t index) {
+    __builtin_prefetch((const void *)((uintptr_t)cells + (uintptr_t)index * sizeof *cells)); // NOLINT(*-int-to-ptr)
+}
+
+// Fetches `count` cells far ahead of a row. Near the end of the column it goes on to the next, `stride` cells on.
+INLINE void fetch_far(const double *column, int64_t row, int count, int64_t rows, int64_t stride) {
+    int64_t later = row + at_most(FAR_DISTANCE, rows);
+    if (later >= rows && stride != 0) later += stride - rows;
+    UNROLLED for (int at = 0; at < count; at += LINE_CELLS) fetch_cell(column, later + at);
+}
+
 // Takes the next run of the last region. Returns false when nothing is left to fetch.
 INLINE bool lookahead_advance(Lookahead *ahead) {
     if (ahead->region_count == 0) return false;
     Region *region = &ahead->regions[ahead->region_count - 1];
     ahead->next = region->start - (uintptr_t)region->start % LINE_BYTES;
     ahead->end = region->start + region->bytes;
+    ahead->bytes_left -= region->bytes;
     if (--region->count == 0)
         ahead->region_count--;
     else
