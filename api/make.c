@@ -147,11 +147,7 @@ static Value make_csr(Runtime *rt, const void *request) {
     block.start_buffer = import_array(rt, import->loan, matrix->row_starts, matrix->rows + 1, sizeof(int64_t), &status);
     block.index_buffer = import_array(rt, import->loan, matrix->columns, count, sizeof(int32_t), &status);
     block.value_buffer = import_array(rt, import->loan, matrix->values, count, sizeof(double), &status);
-    if (status.failed) sparse_release(&block);
-    raise_if_failed(rt, &status);
-    block.starts = block.start_buffer->data;
-    block.indices = block.index_buffer->data;
-    block.values = block.value_buffer->data;
+    if (!sparse_use_buffers(&block)) raise_if_failed(rt, &status);
     return sparse_value(rt, block, SPARSE_REAL);
 }
 

@@ -7,12 +7,6 @@
 // A frame is copied from a template at each call, so the rest are loaded where they are used.
 enum { CONSTANT_REGISTER_LIMIT = 48 };
 
-bool is_among(const char *name, const char *const *names) {
-    for (; *names; names++)
-        if (name[0] == (*names)[0] && !strcmp(name, *names)) return true;
-    return false;
-}
-
 bool is_call_of(Value expression, const char *name) {
     if (!is_call(expression) || length_of(expression) == 0) return false;
     return is_symbol(list_at(expression, 0)) && !strcmp(symbol_name(list_at(expression, 0)), name);

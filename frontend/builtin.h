@@ -23,6 +23,7 @@
 #include "runtime/attributes.h"
 #include "runtime/coerce.h"
 #include "runtime/function.h"
+#include "runtime/identical.h"
 #include "runtime/scope.h"
 
 typedef struct Call Call;

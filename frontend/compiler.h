@@ -42,8 +42,6 @@ static inline Site *site_at(Compiler *c, int32_t site) { return &ITEMS(c->sites,
 
 // ---- analysis.c
 
-// `names` ends in NULL.
-bool is_among(const char *name, const char *const *names);
 // Finds the variables, the constants that get registers, and the program's flags.
 void survey(Compiler *c);
 int32_t variable_register(const Compiler *c, Value symbol);

@@ -70,12 +70,10 @@ Value deferred_wrap(Runtime *rt, Node *node, bool with_dim) {
     return result;
 }
 
-static void release_buffer(void *buffer) { buffer_release(buffer); }
-
 Value deferred_of_block(Runtime *rt, Type type, Block block) {
     Graph *graph = deferred_graph(rt);
     Scope scope = scope_open(rt);
-    external_new(rt, block.buffer, release_buffer);
+    scope_adopt_buffer(rt, block.buffer);
     bool is_packed = block_is_packed(&block);
     Node *node = node_leaf(graph, NODE_LEAF, type, is_packed ? block_packed_as(block, block.rows, block.cols) : block);
     // A vector's own cells are packed, so others stand behind a window that copies them when they are asked for.

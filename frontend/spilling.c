@@ -9,8 +9,6 @@
 #include "runtime/away.h"
 #include "runtime/pool.h"
 
-static void release_buffer(void *buffer) { buffer_release(buffer); }
-
 // ---- Dropping
 
 static void forget_dead_checkpoints(Engine *engine) {
@@ -50,7 +48,7 @@ void drop_checkpoint(Runtime *rt, Node *node) {
 }
 
 void hold_if_droppable(Runtime *rt, Block block) {
-    if (rt->engine->droppables.count > 0 && block.buffer) external_new(rt, buffer_retain(block.buffer), release_buffer);
+    if (rt->engine->droppables.count > 0 && block.buffer) scope_adopt_buffer(rt, buffer_retain(block.buffer));
 }
 
 void make_room_for(Runtime *rt, Node *const *nodes, int count) {
@@ -127,7 +125,7 @@ Block new_drm_block(Runtime *rt, int64_t rows, int64_t cols, CellType cell, bool
     else
         block_new(rt->pool, rows, cols, cell, &block, &status);
     raise_if_failed(rt, &status);
-    external_new(rt, block.buffer, release_buffer);
+    scope_adopt_buffer(rt, block.buffer);
     return block;
 }
 

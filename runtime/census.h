@@ -1,4 +1,4 @@
-// Looking over the whole heap: its sizes, the collector's report, and a check of its invariants.
+// Looking over the whole heap: its sizes, and the collector's report.
 #pragma once
 
 #include "runtime/runtime.h"
@@ -16,5 +16,3 @@ Census heap_census(const Runtime *rt);
 // The share of the cells' bytes that no object needs.
 double census_overhead(const Census *census);
 void print_collector_report(Runtime *rt);
-// NULL, or the invariant that is broken.
-const char *heap_verify(Runtime *rt);

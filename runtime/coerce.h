@@ -12,6 +12,3 @@ double as_real(Runtime *rt, Value v);
 int32_t as_integer(Runtime *rt, Value v);
 int32_t as_logical(Runtime *rt, Value v);
 const char *as_string(Runtime *rt, Value v);
-
-// As identical() with its defaults.
-bool values_identical(Runtime *rt, Value a, Value b);

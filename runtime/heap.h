@@ -87,6 +87,11 @@ static inline Page *page_of(const Object *object) {
 }
 static inline Object *page_cell(Page *page, size_t index) { return (Object *)(page->cells + index * page->cell_bytes); }
 
+#define EACH_OBJECT(heap, object)                                                                                      \
+    for (size_t p = 0; p < (heap)->page_count; p++)                                                                    \
+        for (size_t i = 0; i < (heap)->pages[p]->capacity; i++)                                                        \
+            if (((object) = page_cell((heap)->pages[p], i))->type != T_FREE)
+
 // An object with a count of 1, which is the caller's, and no attributes. The rest of it is uninitialized.
 void *heap_allocate(Runtime *rt, Type type, size_t bytes);
 #define CLEAR_BODY(object) memset((Object *)(object) + 1, 0, sizeof *(object) - sizeof(Object))
@@ -122,3 +127,5 @@ void heap_note_payload(Runtime *rt, Buffer *buffer);
 void heap_step(Runtime *rt);
 // A whole major collection.
 void heap_collect(Runtime *rt);
+// NULL, or the invariant that is broken.
+const char *heap_verify(Runtime *rt);

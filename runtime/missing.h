@@ -20,6 +20,10 @@ static inline uint64_t real_bits(double x) { return (RealBits){.real = x}.bits; 
 
 // True for NA and false for NaN; isnan() is true for both.
 static inline bool real_is_na(double x) { return isnan(x) && (uint32_t)real_bits(x) == 1954; }
+// As identical(): NA and NaN each equal only themselves.
+static inline bool reals_identical(double a, double b) {
+    return a == b || (isnan(a) && isnan(b) && real_is_na(a) == real_is_na(b));
+}
 static inline double int_to_real(int32_t x) { return x == NA_INT ? NA_REAL : (double)x; }
 // Truncates. What an integer cannot hold becomes NA.
 static inline int32_t real_to_int(double x) { return x > INT32_MIN && x < 0x1p31 ? (int32_t)x : NA_INT; }

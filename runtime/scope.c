@@ -59,6 +59,13 @@ Value external_new(Runtime *rt, void *pointer, void (*finalize)(void *pointer)) 
     return external;
 }
 
+static void release_buffer(void *buffer) { buffer_release(buffer); }
+
+Buffer *scope_adopt_buffer(Runtime *rt, Buffer *buffer) {
+    external_new(rt, buffer, release_buffer);
+    return buffer;
+}
+
 Pin *scope_pin(Runtime *rt, Value v) {
     Pin *pin = malloc(sizeof *pin);
     if (!pin) raise_out_of_memory(rt);

@@ -47,6 +47,9 @@ typedef struct External {
 Value external_new(Runtime *rt, void *pointer, void (*finalize)(void *pointer));
 static inline External *as_external(Value v) { return (External *)as_object(v); }
 
+// Hands the caller's count of a buffer, which may be NULL, to the current scope.
+Buffer *scope_adopt_buffer(Runtime *rt, Buffer *buffer);
+
 // A root outside any scope, for a value that a host or a module's state keeps. It lasts until scope_unpin(), or until
 // the runtime closes.
 typedef struct Pin {

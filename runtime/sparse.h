@@ -37,6 +37,18 @@ SparseBlock sparse_retain(const SparseBlock *block);
 // Also accepts a zeroed block, and leaves one.
 void sparse_release(SparseBlock *block);
 
+// Points a block's arrays at the starts of its buffers. Where one of these is missing, it releases the others.
+static inline bool sparse_use_buffers(SparseBlock *block) {
+    if (!block->start_buffer || !block->index_buffer || !block->value_buffer) {
+        sparse_release(block);
+        return false;
+    }
+    block->starts = block->start_buffer->data;
+    block->indices = block->index_buffer->data;
+    block->values = block->value_buffer->data;
+    return true;
+}
+
 // Whether the blocks have entries at the same places, in the same orientation.
 bool sparse_same_pattern(const SparseBlock *a, const SparseBlock *b);
 

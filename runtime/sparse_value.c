@@ -203,9 +203,7 @@ Value sparse_copy(Runtime *rt, Value v) {
 bool sparse_identical(Runtime *rt, Value a, Value b) {
     SparseBlock first = sparse_block(rt, a), second = sparse_block_by(rt, b, first.by_row);
     bool same = sparse_same_pattern(&first, &second);
-    for (int64_t k = 0; same && k < sparse_count(&first); k++) {
-        double x = first.values[k], y = second.values[k];
-        same = x == y || (isnan(x) && isnan(y) && real_is_na(x) == real_is_na(y));
-    }
+    for (int64_t k = 0; same && k < sparse_count(&first); k++)
+        same = reals_identical(first.values[k], second.values[k]);
     return same;
 }

@@ -57,6 +57,12 @@ void text_printf(Text *text, const char *format, ...) {
 void text_truncate(Text *text, size_t length) { text->chars[text->length = length] = '\0'; }
 Value text_value(const Text *text) { return string_value(text->rt, text->chars); }
 
+bool is_among(const char *name, const char *const *names) {
+    for (; *names; names++)
+        if (name[0] == (*names)[0] && !strcmp(name, *names)) return true;
+    return false;
+}
+
 void output_write(Runtime *rt, Stream stream, const char *chars, size_t length) {
     if (stream == STREAM_OUTPUT && rt->capture) {
         text_add_span(rt->capture, chars, length);

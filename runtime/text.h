@@ -14,6 +14,10 @@ typedef struct Text {
 // Whether a byte of UTF-8 is other than the first of its character.
 static inline bool continues_character(char c) { return (c & 0xC0) == 0x80; }
 
+// `names` ends in NULL.
+bool is_among(const char *name, const char *const *names);
+#define IS_ONE_OF(name, ...) is_among(name, (const char *const[]){__VA_ARGS__, NULL})
+
 Text text_new(Runtime *rt);
 void text_add(Text *text, const char *chars);
 void text_add_span(Text *text, const char *chars, size_t length);

@@ -21,14 +21,7 @@ static const char *name_in(Value v) {
 
 static const char *callee(Value call) { return is_call(call) ? name_in(list_at(call, 0)) : ""; }
 
-// `names` has a space on either side of each.
-static bool is_among(Runtime *rt, const char *name, const char *names) {
-    return strstr(names, scratch_printf(rt, " %s ", name));
-}
-
-static bool is_assignment(Runtime *rt, Value code) {
-    return length_of(code) == 3 && is_among(rt, callee(code), " <- <<- = ");
-}
+static bool is_assignment(Value code) { return length_of(code) == 3 && IS_ONE_OF(callee(code), "<-", "<<-", "="); }
 
 // ---- What the script defines
 
@@ -40,12 +33,10 @@ static void gather_bindings(Checker *checker, Value code) {
     Runtime *rt = checker->rt;
     if (!is_list_like(code)) return;
     check_stack(rt);
-    Scope scope = scope_open(rt);
     Value formals = is_list(code) ? names_of(rt, code) : NIL;
     for (int64_t i = 0; i < length_of(formals); i++) bind(checker, string_at(formals, i));
-    if (length_of(code) > 1 && is_among(rt, callee(code), " <- <<- = for assign delayedAssign "))
+    if (length_of(code) > 1 && IS_ONE_OF(callee(code), "<-", "<<-", "=", "for", "assign", "delayedAssign"))
         bind(checker, name_in(list_at(code, 1)));
-    scope_close(rt, scope);
     for (int64_t i = 0; i < length_of(code); i++) gather_bindings(checker, list_at(code, i));
 }
 
@@ -68,8 +59,7 @@ static bool is_scripts_own(const Checker *checker, const char *name) {
 static void check_name(Checker *checker, const char *name, const char *role) {
     Runtime *rt = checker->rt;
     if (!*name || strncmp(name, "..", 2) == 0 || is_scripts_own(checker, name)) return;
-    if (is_among(rt, name, " { ( if for while repeat break next function return <- <<- = && || .Generic .Random.seed "))
-        return;
+    if (IS_ONE_OF(name, ".Generic", ".Random.seed")) return;
     if (is_unbound(env_get(rt, rt->global, intern(rt, name), NULL)))
         report(checker, scratch_printf(rt, "samsara has no %s '%s'", role, name));
 }
@@ -95,7 +85,7 @@ static void check_tags(Checker *checker, Value call, const char *name) {
 }
 
 static bool check_package(Checker *checker, const char *name) {
-    if (!*name || is_among(checker->rt, name, " base stats utils graphics grDevices methods datasets Matrix MASS "))
+    if (!*name || as_logical(checker->rt, CALL_BASE(checker->rt, "requireNamespace", string_value(checker->rt, name))))
         return true;
     report(checker, scratch_printf(checker->rt, "samsara has no package '%s'", name));
     return false;
@@ -105,7 +95,7 @@ static void check_code(Checker *checker, Value code, bool with_variables);
 
 static void check_arguments(Checker *checker, Value call, int64_t first, bool with_variables) {
     // Only a name stands after these two.
-    int64_t end = length_of(call) == 3 && is_among(checker->rt, callee(call), " $ @ ") ? 2 : length_of(call);
+    int64_t end = length_of(call) == 3 && IS_ONE_OF(callee(call), "$", "@") ? 2 : length_of(call);
     for (int64_t i = first; i < end; i++) check_code(checker, list_at(call, i), with_variables);
 }
 
@@ -118,21 +108,20 @@ static void check_target(Checker *checker, Value target, bool with_variables) {
 }
 
 static void check_call(Checker *checker, Value call, bool with_variables) {
-    Runtime *rt = checker->rt;
     const char *name = callee(call);
-    if (length_of(call) == 3 && is_among(rt, name, " :: ::: ")) {
+    if (length_of(call) == 3 && IS_ONE_OF(name, "::", ":::")) {
         if (check_package(checker, name_in(list_at(call, 1)))) check_name(checker, name_in(list_at(call, 2)), "object");
-    } else if (length_of(call) > 1 && is_among(rt, name, " library require ")) {
+    } else if (length_of(call) > 1 && IS_ONE_OF(name, "library", "require")) {
         check_package(checker, name_in(list_at(call, 1)));
-    } else if (is_assignment(rt, call)) {
+    } else if (is_assignment(call)) {
         check_target(checker, list_at(call, 1), with_variables);
         check_code(checker, list_at(call, 2), with_variables);
     } else {
         if (*name) check_name(checker, name, "function");
         check_tags(checker, call, name);
-        if (is_among(rt, name, " ~ quote bquote substitute expression alist ")) return;
+        if (IS_ONE_OF(name, "~", "quote", "bquote", "substitute", "expression", "alist")) return;
         // These look among the columns of their data, or bind names of their own.
-        bool masks = is_among(rt, name, " with within subset transform curve lm glm ");
+        bool masks = IS_ONE_OF(name, "with", "within", "subset", "transform", "curve", "lm", "glm");
         check_arguments(checker, call, *name != '\0', with_variables && !masks);
     }
 }

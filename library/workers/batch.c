@@ -93,7 +93,7 @@ static void run_on_threads(Runtime *rt, Batch *batch) {
 // ---- Choosing
 
 static bool can_travel(Runtime *rt, const Batch *batch) {
-    if (batch->captures.must_stay || rt->engine->cluster || !crew_is_free(rt)) return false;
+    if (batch->captures.must_stay || rt->profile || rt->engine->cluster || !crew_is_free(rt)) return false;
     if (rt->engine->cluster && batch->inputs.height > 0) return true;
     return item_count(batch) - batch->done > 1 && batch->worker_limit > 1 &&
            (rt->options.threads > 1 || rt->engine->cluster);

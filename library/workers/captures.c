@@ -86,7 +86,8 @@ static bool is_scripts(const Env *env) {
 
 // Code that computes a name may read anything that it can see.
 static void want_all_visible(Search *search, Env *env) {
-    for (; is_scripts(env); env = env->parent) want_all(search, env);
+    for (bool sees_script = is_scripts(env); sees_script && env->kind <= ENV_GLOBAL; env = env->parent)
+        want_all(search, env);
 }
 
 // Returns whether the search for the name goes on to the library.
@@ -104,18 +105,18 @@ static bool mention(Search *search, Env *env, Symbol *name, bool as_function) {
 // ---- Code
 
 static bool is_drawing(const Symbol *name) {
-    static const char *const TABLES[] = {"device", "drawing", NULL};
     static const char FOLDER[] = "library/graphics/";
     const char *file = library_file_of(name);
-    return file && (!strncmp(file, FOLDER, strlen(FOLDER)) || is_among(file, TABLES));
+    return file && (!strncmp(file, FOLDER, strlen(FOLDER)) || IS_ONE_OF(file, "device", "drawing"));
 }
 
 static void mention_in_code(Search *search, Env *env, Symbol *name, bool as_function) {
-    static const char *const REFLECTING[] = {"eval",      "evalq",       "eval.parent", "get",         "get0",
-                                             "mget",      "exists",      "ls",          "objects",     "source",
-                                             "formula",   "as.formula",  "update",      "reformulate", "environment",
-                                             "globalenv", "as.function", "body<-",      NULL};
-    static const char *const TIED[] = {"stdin", "readline", "setwd", "runStats", "gcStats", "Sys.setenv", NULL};
+    static const char *const REFLECTING[] = {"eval",      "evalq",      "eval.parent", "get",         "get0",
+                                             "mget",      "exists",     "ls",          "objects",     "source",
+                                             "formula",   "as.formula", "update",      "reformulate", "environment",
+                                             "globalenv", ".GlobalEnv", "as.function", "body<-",      NULL};
+    static const char *const TIED[] = {"stdin",    "readline", "setwd",      "attach", "detach",
+                                       "runStats", "gcStats",  "Sys.setenv", NULL};
     if (!mention(search, env, name, as_function) || !is_scripts(env)) return;
     note(search, &search->generics, name);
     if (is_among(name->name, REFLECTING)) want_all_visible(search, env);
@@ -225,7 +226,9 @@ static void search_apart(Search *search, Env *env, Value formals, Value body) {
 // One that fails stays a promise, and fails again only where the closure does read it.
 static void search_promise(Search *search, Value v) {
     Promise *promise = as_promise(v);
-    if (is_unbound(promise->value) && !promise->forcing) CALL_BASE(search->rt, ".tryForcing", v);
+    bool may_jump = is_unbound(promise->value) && has_call_of(search->rt, promise->code->body, "return");
+    search->found.must_stay |= may_jump;
+    if (is_unbound(promise->value) && !promise->forcing && !may_jump) CALL_BASE(search->rt, ".tryForcing", v);
     if (is_unbound(promise->value))
         search_apart(search, promise->env, NIL, promise->code->body);
     else
@@ -329,6 +332,7 @@ Captures find_captures(Runtime *rt, Value function, Value arguments) {
                      .locals = NIL};
     list_set(rt, search.wanted, 0, object_value(env_new(rt, NULL)));
     list_methods(&search, rt->global);
+    reach(&search, rt->global->parent); // what attach() has put there
     search_value(&search, function);
     search_value(&search, arguments);
     search_variables(&search);
@@ -341,6 +345,7 @@ Captures find_captures(Runtime *rt, Value function, Value arguments) {
 void pack_captures(ValueWriter *writer, const Captures *captures) {
     put_word(writer, writer->rt->vm->reflects_on_callers);
     put_word(writer, captures->environment_count);
+    put_value(writer, object_value(writer->rt->global->parent));
     put_value(writer, captures->variables);
     for (int64_t i = STANDARD_COUNT; i < captures->environment_count; i++) {
         Value env = list_at(captures->known.objects, i);
@@ -358,6 +363,7 @@ void unpack_captures(ValueReader *reader, Captures *captures) {
     captures->environment_count = get_word(reader);
     for (int64_t i = STANDARD_COUNT; i < captures->environment_count; i++)
         numbering_add(rt, &captures->known, object_value(env_new(rt, rt->empty)));
+    env_set_parent(rt, rt->global, as_env(get_value(reader)));
     Value variables = get_value(reader);
     for (int64_t i = STANDARD_COUNT; i < captures->environment_count; i++) {
         Value env = list_at(captures->known.objects, i);
@@ -371,6 +377,7 @@ void unpack_captures(ValueReader *reader, Captures *captures) {
 }
 
 void drop_captures(Runtime *rt, const Captures *captures) {
+    env_set_parent(rt, rt->global, rt->base);
     for (int64_t i = 0; i + 1 < length_of(captures->variables); i += 2)
         env_remove(rt, as_env(list_at(captures->variables, i)), as_symbol(list_at(captures->variables, i + 1)));
 }

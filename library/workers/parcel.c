@@ -30,11 +30,6 @@ void parcel_release(Parcel *parcel) {
 
 static void release_buffer(void *buffer) { buffer_release(buffer); }
 
-Block block_in_scope(Runtime *rt, Block block) {
-    external_new(rt, block.buffer, release_buffer);
-    return block;
-}
-
 Block block_for_worker(Runtime *rt, Block block) {
     if (!buffer_is_scattered(block.buffer)) return block;
     Status status = {0};
@@ -42,7 +37,8 @@ Block block_for_worker(Runtime *rt, Block block) {
     block.buffer = buffer_borrow(rt->pool, whole->data, whole->bytes, release_buffer, whole, &status);
     raise_if_failed(rt, &status);
     buffer_retain(whole);
-    return block_in_scope(rt, block);
+    scope_adopt_buffer(rt, block.buffer);
+    return block;
 }
 
 // ---- Packing

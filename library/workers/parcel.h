@@ -33,7 +33,5 @@ typedef struct Unpacker {
 } Unpacker;
 Unpacker unpacker_new(Runtime *rt, Numbering *known, const Parcel *parcel);
 
-// Hands the caller's count of its buffer to the scope.
-Block block_in_scope(Runtime *rt, Block block);
 // The same cells on a buffer that is not scattered, for an interpreter that has no cluster. The scope owns it.
 Block block_for_worker(Runtime *rt, Block block);

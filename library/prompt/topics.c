@@ -1,4 +1,4 @@
-// What scripts see of the program around them: the library's index, and the C functions of a host.
+// The library's index, for help and completion.
 #include "frontend/builtin.h"
 #include "frontend/vm.h"
 
@@ -15,15 +15,8 @@ static Value topic(Call *call) {
                    {"file", text_or_null(rt, found.file)});
 }
 
-static Value call_host(Call *call) {
-    Runtime *rt = call->rt;
-    if (!rt->options.call_host) raise_error(rt, "a function of the host cannot run in another process");
-    return rt->options.call_host(rt, rt->options.host, integer_argument(call, 0), call->dots, call->dot_count);
-}
-
-BUILTINS(host) = {
+BUILTINS(topics) = {
     {".topicNames", "", topic_names},
     {".topic", "name", topic},
-    {".callHost", ".index, ...", call_host},
     {0},
 };
