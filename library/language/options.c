@@ -139,15 +139,6 @@ static Value process_times(Call *call) {
     return reals_value(call->rt, times, 5);
 }
 
-static Value local_time_text(Call *call) {
-    time_t seconds = (time_t)real_argument(call, 0);
-    struct tm parts;
-    char text[256];
-    if (!localtime_r(&seconds, &parts)) return string_value(call->rt, NULL);
-    text[strftime(text, sizeof text, string_argument(call, 1), &parts)] = '\0';
-    return string_value(call->rt, text);
-}
-
 static Value sleep_for(Call *call) {
     double end = seconds_on(CLOCK_MONOTONIC) + real_argument(call, 0);
     for (double left; (left = end - seconds_on(CLOCK_MONOTONIC)) > 0; check_interrupt(call->rt))
@@ -169,6 +160,5 @@ BUILTINS(process) = {
     {".getenv", "name", environment_variable},
     {".wallClock", "", wall_clock},
     {".processTimes", "result = NULL", process_times},
-    {".localTimeText", "seconds, format", local_time_text},
     {0},
 };
