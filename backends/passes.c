@@ -9,6 +9,7 @@
 #include "backends/linear/factored.h"
 #include "backends/paging.h"
 #include "backends/positions.h"
+#include "backends/sum_tree.h"
 #include "runtime/away.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
     CONFLICT_CELLS = 64,         // columns this far apart, or a multiple of it, compete for the same cache sets
     FEW_STREAMS = 4,             // the processor foresees these by itself
     LOOKAHEAD_CELLS = 1 << 15,   // the most of the next tile that is worth fetching early
+    PARTIAL_CELLS = 1 << 21,     // of all the branches' sums
     MAIN_MEMORY_CELLS = 1 << 19, // a pass that reads fewer probably finds them in cache
 };
 
@@ -27,10 +29,10 @@ typedef struct Run {
     Status *status;
     Buffer **owned; // what must be released at the end
     int owned_count;
-    double **partials; // for each output, every chunk's sums
-
-    Share *share; // NULL for the whole pass
-    int64_t first_chunk, end_chunk, paging_rows;
+    double **partials; // for each output, its sums in each of the tree's places
+    SumTree tree;
+    int threads;
+    int64_t paging_rows;
 } Run;
 
 static int64_t whole_lines(int64_t cells) { return (cells + LINE_CELLS - 1) / LINE_CELLS * LINE_CELLS; }
@@ -97,23 +99,32 @@ static int64_t partial_cells(const Output *output) {
     return whole_lines(cells_of(output) * (output->kind == OUTPUT_REDUCED ? 2 : 1));
 }
 
-// The first chunk of a summed output adds straight into the result.
-static double *partial_of(const Run *run, int index, int64_t chunk) {
+// The first place of a summed output is the result itself.
+static double *partial_of(const Run *run, int index, int64_t place) {
     const Output *output = &run->sweep.outputs[index];
-    if (output->kind == OUTPUT_SUMMED && chunk-- == 0) return run->sweep.results[index].data;
-    return run->partials[index] + chunk * partial_cells(output);
+    if (output->kind == OUTPUT_SUMMED && place-- == 0) return run->sweep.results[index].data;
+    return run->partials[index] + place * partial_cells(output);
+}
+
+static bool take_partials(Run *run) {
+    const Sweep *sweep = &run->sweep;
+    int64_t cells = 1;
+    for (int i = 0; i < sweep->pass->output_count; i++)
+        if (sweep->outputs[i].kind != OUTPUT_CELLS) cells += partial_cells(&sweep->outputs[i]);
+    tree_lay_out(&run->tree, run->threads, PARTIAL_CELLS / cells);
+    for (int i = 0; i < sweep->pass->output_count; i++) {
+        const Output *output = &sweep->outputs[i];
+        if (output->kind == OUTPUT_CELLS) continue;
+        int64_t count = run->tree.places - (output->kind == OUTPUT_SUMMED);
+        run->partials[i] = take_memory(run, count * partial_cells(output), sizeof(double));
+        if (!run->partials[i]) return false;
+    }
+    return true;
 }
 
 static bool prepare(Run *run, const Block *slots) {
     Sweep *sweep = &run->sweep;
     int64_t columns = 0;
-    for (int i = 0; i < sweep->pass->output_count; i++) {
-        const Output *output = &sweep->outputs[i];
-        if (output->kind == OUTPUT_CELLS) continue;
-        int64_t count = sweep->pass->chunks - (output->kind == OUTPUT_SUMMED);
-        run->partials[i] = take_memory(run, count * partial_cells(output), sizeof(double));
-        if (!run->partials[i]) return false;
-    }
     for (int i = 0; i < sweep->pass->step_count; i++) {
         if (!find_source(run, &sweep->steps[i], slots, &sweep->sources[i])) return false;
         if (sweep->steps[i].kind == STEP_VIEW || sweep->steps[i].kind == STEP_LOAD) columns += sweep->steps[i].width;
@@ -171,17 +182,19 @@ static void start_sums(const Output *output, double *sums) {
     for (int64_t i = 0; i < cells && identity != 0; i++) sums[i] = identity;
 }
 
-static void run_chunk(const Run *run, Worker *worker, int64_t chunk) {
+static void run_chunk(void *context, void *own_worker, int64_t chunk, int place) {
+    const Run *run = context;
+    Worker *worker = own_worker;
     const Pass *pass = run->sweep.pass;
     for (int i = 0; i < pass->output_count; i++) {
         if (run->sweep.outputs[i].kind == OUTPUT_CELLS) continue;
-        worker->sums[i] = partial_of(run, i, chunk);
+        worker->sums[i] = partial_of(run, i, place);
         start_sums(&run->sweep.outputs[i], worker->sums[i]);
     }
     RowRange rows = chunk_rows(pass, chunk, chunk + 1);
     for (int64_t row = rows.first; row < rows.end && !must_stop(&run->sweep); row += pass->tile_rows) {
         worker->row = row;
-        worker->rows = pass->length - worker->row < pass->tile_rows ? pass->length - worker->row : pass->tile_rows;
+        worker->rows = rows.end - row < pass->tile_rows ? rows.end - row : pass->tile_rows;
         run_tile(worker);
         int64_t reached = row + worker->rows;
         if (run->paging_rows == 0 || (reached - rows.first < run->paging_rows && reached < rows.end)) continue;
@@ -213,7 +226,8 @@ static void share_chunks(const Run *run, double *memory, int threads) {
         double own_start = omp_get_wtime();
         Worker worker = worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep));
 #pragma omp for schedule(dynamic) nowait
-        for (int64_t chunk = run->first_chunk; chunk < run->end_chunk; chunk++) run_chunk(run, &worker, chunk);
+        for (int branch = 0; branch < run->tree.branches; branch++)
+            tree_sum_branch(&run->tree, branch, omp_get_thread_num(), &worker);
         if (omp_get_thread_num() == 0) worked = omp_get_wtime() - own_start;
     }
     note_delay(sweep->machine, start, worked);
@@ -221,15 +235,14 @@ static void share_chunks(const Run *run, double *memory, int threads) {
 
 static bool run_chunks(Run *run) {
     const Sweep *sweep = &run->sweep;
-    int threads = threads_for(sweep);
-    if (threads > sweep->pass->chunks) threads = (int)sweep->pass->chunks;
+    int threads = run->threads;
     double *memory = take_memory(run, threads * worker_cells(sweep), sizeof(double));
     if (!memory) return false;
     if (threads > 1 || (sweep->pass->calls_blas && !sweep->pass->wide_product)) {
         share_chunks(run, memory, threads);
     } else {
         Worker worker = worker_in(sweep, memory);
-        for (int64_t chunk = run->first_chunk; chunk < run->end_chunk; chunk++) run_chunk(run, &worker, chunk);
+        for (int branch = 0; branch < run->tree.branches; branch++) tree_sum_branch(&run->tree, branch, 0, &worker);
     }
     return !must_stop(&run->sweep);
 }
@@ -237,23 +250,48 @@ static bool run_chunks(Run *run) {
 // ---- After the tiles
 
 static void finish_means(const Run *run, int index) {
-    for (int64_t i = 0; i < cells_of(&run->sweep.outputs[index]); i++) {
-        Mean mean = {0};
-        for (int64_t chunk = 0; chunk < run->sweep.pass->chunks; chunk++)
-            mean_join(&mean, ((const Mean *)partial_of(run, index, chunk))[i]);
-        ((double *)run->sweep.results[index].data)[i] = mean_value(mean);
+    for (int64_t i = 0; i < cells_of(&run->sweep.outputs[index]); i++)
+        ((double *)run->sweep.results[index].data)[i] = mean_value(((const Mean *)partial_of(run, index, 0))[i]);
+}
+
+static void add_partial(const Run *run, const Output *output, double *total, const double *part) {
+    int64_t cells = cells_of(output);
+    if (output->reduction == REDUCE_MEAN) {
+        for (int64_t i = 0; i < cells; i++) mean_join((Mean *)total + i, ((const Mean *)part)[i]);
+        return;
+    }
+    if (output->kind == OUTPUT_REDUCED) {
+        fold_into(output, total, 0, part, cells);
+        for (int64_t i = cells; i < 2 * cells; i++) total[i] += part[i];
+        return;
+    }
+    Tile sums = tile_of_vector(total, cells);
+    KernelState state;
+    kernel_state_reset(&state);
+    run->sweep.machine->kernels->binary(&state, BINARY_ADD, sums, operand_of_tile(sums), (Operand){part, 1, 0});
+}
+
+static void add_partials(void *context, int to, int from) {
+    const Run *run = context;
+    for (int i = 0; i < run->sweep.pass->output_count; i++)
+        if (run->sweep.outputs[i].kind != OUTPUT_CELLS)
+            add_partial(run, &run->sweep.outputs[i], partial_of(run, i, to), partial_of(run, i, from));
+}
+
+static void trade_partials(void *context, int place, int64_t chunk, bool sends) {
+    const Run *run = context;
+    for (int i = 0; i < run->sweep.pass->output_count; i++) {
+        const Output *output = &run->sweep.outputs[i];
+        size_t bytes =
+            (size_t)(output->kind == OUTPUT_REDUCED ? partial_cells(output) : cells_of(output)) * sizeof(double);
+        if (output->kind != OUTPUT_CELLS) share_trade(&run->tree.share, chunk, partial_of(run, i, place), bytes, sends);
     }
 }
 
 static void finish_reduced(const Run *run, int index) {
     const Output *output = &run->sweep.outputs[index];
     int64_t cells = cells_of(output);
-    double *total = partial_of(run, index, 0), *errors = total + cells;
-    for (int64_t chunk = 1; chunk < run->sweep.pass->chunks; chunk++) {
-        const double *part = partial_of(run, index, chunk);
-        fold_into(output, total, 0, part, cells);
-        for (int64_t i = 0; i < cells; i++) errors[i] += part[cells + i];
-    }
+    const double *total = partial_of(run, index, 0), *errors = total + cells;
     void *result = run->sweep.results[index].data;
     for (int64_t i = 0; i < cells; i++) {
         double x = errors[i] != 0 && isfinite(errors[i]) ? total[i] + errors[i] : total[i];
@@ -264,26 +302,16 @@ static void finish_reduced(const Run *run, int index) {
     }
 }
 
-static void finish_summed(const Run *run, int index) {
-    Tile total = tile_of_vector(run->sweep.results[index].data, cells_of(&run->sweep.outputs[index]));
-    KernelState state;
-    kernel_state_reset(&state);
-    for (int64_t chunk = 1; chunk < run->sweep.pass->chunks; chunk++)
-        run->sweep.machine->kernels->binary(&state, BINARY_ADD, total, operand_of_tile(total),
-                                            (Operand){partial_of(run, index, chunk), 1, 0});
-}
-
 static bool run_tiles(Run *run, const Block *slots, bool has_results) {
-    bool done = has_results && prepare(run, slots) && run_chunks(run);
-    if (!(run->share ? run->share->agree(run->share, done) : done)) return false;
-    for (int i = 0; i < run->sweep.pass->output_count; i++) {
-        const Output *output = &run->sweep.outputs[i];
-        if (run->share && output->kind != OUTPUT_CELLS)
-            run->share->gather(run->share, partial_of(run, i, 1), partial_cells(output));
-        if (run->first_chunk > 0) continue;
-        if (output->kind == OUTPUT_REDUCED) (output->reduction == REDUCE_MEAN ? finish_means : finish_reduced)(run, i);
-        if (output->kind == OUTPUT_SUMMED) finish_summed(run, i);
-    }
+    const Share *share = &run->tree.share;
+    int64_t chunks = share->end_chunk - share->first_chunk;
+    run->threads = run->sweep.pass->wide_product || chunks == 0 ? 1 : threads_for(&run->sweep);
+    if (run->threads > chunks && chunks > 0) run->threads = (int)chunks;
+    if (!share_agree(share, has_results && take_partials(run) && prepare(run, slots) && run_chunks(run))) return false;
+    tree_fold(&run->tree);
+    for (int i = 0; share->first_chunk == 0 && i < run->sweep.pass->output_count; i++)
+        if (run->sweep.outputs[i].kind == OUTPUT_REDUCED)
+            (run->sweep.outputs[i].reduction == REDUCE_MEAN ? finish_means : finish_reduced)(run, i);
     return true;
 }
 
@@ -361,23 +389,22 @@ bool run_pass(Machine *machine, const Plan *plan, const Pass *pass, Block *slots
     return run_pass_share(machine, plan, pass, NULL, slots, warnings, status);
 }
 
-bool run_pass_share(Machine *machine, const Plan *plan, const Pass *pass, Share *share, Block *slots,
+bool run_pass_share(Machine *machine, const Plan *plan, const Pass *pass, Share *given, Block *slots,
                     unsigned *warnings, Status *status) {
+    Share share = given ? *given : whole_share(pass->chunks);
     size_t places = (size_t)pass->step_count + (size_t)pass->output_count + 2;
     Block *blocks = calloc(places, sizeof(Block) + 2 * sizeof(void *));
-    if (!blocks) return status_fail(status, "out of memory") || (share && share->agree(share, false));
+    if (!blocks) return status_fail(status, "out of memory") || share_agree(&share, false);
     Run run = {
         {machine, pass, pass_steps(plan, pass), pass_outputs(plan, pass), blocks, blocks + pass->step_count, warnings},
         status,
         (Buffer **)(blocks + places),
-        .share = share,
-        .first_chunk = share ? share->first_chunk : 0,
-        .end_chunk = share ? share->end_chunk : pass->chunks};
+        .tree = {share, &run, run_chunk, add_partials, trade_partials}};
     run.partials = (double **)(run.owned + places);
     bool done = run_by_kind(&run, slots);
     for (int i = 0; i < pass->output_count; i++) {
         const Block *result = &run.sweep.results[i];
-        if (done && run.first_chunk == 0 && run.sweep.outputs[i].symmetric) tile_mirror_upper(tile_of_block(result));
+        if (done && share.first_chunk == 0 && run.sweep.outputs[i].symmetric) tile_mirror_upper(tile_of_block(result));
         if (done) slots[run.sweep.outputs[i].slot] = *result;
         if (!done) buffer_release(result->buffer);
     }

@@ -15,15 +15,6 @@ bool join_cluster(Runtime *rt, Joining joining) {
 
 // ---- Passes
 
-static bool is_for_all_ranks(NodeList nodes, const Plan *plan, const Pass *pass, const Block *slots) {
-    if (pass->kind != PASS_TILES || pass->chunks == 1) return false;
-    for (const Step *step = pass_steps(plan, pass); step < pass_steps(plan, pass) + pass->step_count; step++)
-        if (node_is_distributed(nodes.items[step->node]) ||
-            (step->view.slot != NONE && buffer_is_scattered(slots[step->view.slot].buffer)))
-            return true;
-    return false;
-}
-
 // A block that waited in an output's slot has one count more than the result needs, whether or not the pass ran.
 static void release_waiting_blocks(const Plan *plan, const Pass *pass, Block *slots) {
     for (const Output *output = pass_outputs(plan, pass); output < pass_outputs(plan, pass) + pass->output_count;
@@ -35,7 +26,7 @@ static void release_waiting_blocks(const Plan *plan, const Pass *pass, Block *sl
 bool run_placed_pass(Engine *engine, NodeList nodes, const Plan *plan, const Pass *pass, Block *slots,
                      unsigned *warnings, Status *status) {
     Cluster *cluster = engine->cluster;
-    bool done = cluster && is_for_all_ranks(nodes, plan, pass, slots)
+    bool done = cluster && cluster_takes_pass(cluster, plan, pass, slots)
                     ? cluster_run_pass(cluster, plan, pass, slots, warnings, status)
                     : (!cluster || cluster_fetch_inputs(cluster, plan, pass, slots, status)) &&
                           spill_outputs(engine->graph.rt, nodes, plan, pass, slots, status) &&

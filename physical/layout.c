@@ -18,6 +18,8 @@ enum {
     FEW_CHUNKS = 8,
     CHUNK_CYCLES = 40000, // the least work that is worth handing to a thread
     PARTIAL_CELLS = 1 << 21,
+    GRID_CHUNK_ROWS = 8192,
+    GRID_PARTIAL_CELLS = 1 << 27,
 };
 
 // ---- Flat passes
@@ -44,13 +46,13 @@ static bool ignores_shape(const Draft *draft, const Step *step, View model) {
     }
 }
 
-// Element-wise work on packed blocks of one shape runs straight through memory.
+// Element-wise work on packed blocks of one shape runs straight through memory, but a DRM's rows stay together.
 static void flatten(Draft *draft) {
     View model = {.cols = 1};
     for (int i = 0; i < draft->steps.count; i++)
         if (draft->steps.items[i].kind != STEP_WHOLE && draft->steps.items[i].view.slot != NONE)
             model = draft->steps.items[i].view;
-    if (model.cols == 1) return;
+    if (model.cols == 1 || draft->pass.is_on_grid) return;
     for (int i = 0; i < draft->steps.count; i++)
         if (!ignores_shape(draft, &draft->steps.items[i], model)) return;
     draft->pass.is_flat = true;
@@ -235,19 +237,45 @@ static int64_t choose_tile_rows(const Draft *draft) {
     return clamp(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);
 }
 
+// A long DRM gets as many chunks as cost next to nothing, for any number of ranks to share.
+static int64_t choose_grid_chunks(const Pass *pass, double affordable, int64_t partial_cells) {
+    double most = fmax(fmin(affordable / (pass->wide_product ? 8 : 1), MOST_CHUNKS),
+                       fmin(affordable / 16, (double)pass->length / GRID_CHUNK_ROWS));
+    if (partial_cells > PARTIAL_CELLS / FEW_CHUNKS)
+        most = fmin(most, fmax(2, GRID_PARTIAL_CELLS / (double)partial_cells));
+    return (int64_t)most;
+}
+
 static int64_t choose_chunks(const Draft *draft) {
     const Pass *pass = &draft->pass;
     int64_t partial_cells = 1;
     for (const Output *output = draft->outputs.items; output < draft->outputs.items + draft->outputs.count; output++)
         if (output->kind != OUTPUT_CELLS) partial_cells += output->rows * output->cols;
-    double affordable = fmin(pass->cycles / (CHUNK_CYCLES + 32 * (double)partial_cells), MOST_CHUNKS);
-    int64_t chunks = clamp((int64_t)affordable, 1, clamp(PARTIAL_CELLS / partial_cells, 2, MOST_CHUNKS));
+    double affordable = pass->cycles / (CHUNK_CYCLES + 32 * (double)partial_cells);
+    int64_t chunks = pass->is_on_grid ? choose_grid_chunks(pass, affordable, partial_cells)
+                     : pass->wide_product
+                         ? 1
+                         : (int64_t)fmin(affordable, (double)clamp(PARTIAL_CELLS / partial_cells, 2, MOST_CHUNKS));
     if (draft->request->graph->rt->options.tile_rows > 0) chunks = FEW_CHUNKS;
-    return pass->wide_product ? 1 : clamp((pass->length + pass->tile_rows - 1) / pass->tile_rows, 1, chunks);
+    chunks = clamp((pass->length + pass->tile_rows - 1) / pass->tile_rows, 1, clamp(chunks, 1, INT64_MAX));
+    return pass->is_on_grid ? (int64_t)exp2(floor(log2((double)chunks))) : chunks;
+}
+
+// A chunk of the grid is not whole tiles, so they are evened out, lest its last have only a few rows.
+static int64_t even_tile_rows(const Pass *pass) {
+    int64_t rows = pass->length / pass->chunks + TILE_UNIT, tiles = (rows + pass->tile_rows - 1) / pass->tile_rows;
+    return clamp((rows / tiles / STRIP_UNIT + 1) * STRIP_UNIT, 1, pass->tile_rows);
+}
+
+static bool streams_drm(const Draft *draft) {
+    for (const Step *step = draft->steps.items; step < draft->steps.items + draft->steps.count; step++)
+        if (step->kind != STEP_WHOLE && node_is_distributed(draft->items[step->node].node)) return true;
+    return false;
 }
 
 void lay_out(Draft *draft) {
     Pass *pass = &draft->pass;
+    pass->is_on_grid = streams_drm(draft);
     flatten(draft);
     assign_stages(draft);
     assign_phases(draft);
@@ -260,6 +288,7 @@ void lay_out(Draft *draft) {
     pass->tile_rows =
         clamp(forced_rows > 0 ? forced_rows : choose_tile_rows(draft), 1, clamp(pass->length, 1, INT64_MAX));
     pass->chunks = choose_chunks(draft);
+    if (pass->is_on_grid && pass->chunks > 1) pass->tile_rows = even_tile_rows(pass);
 }
 
 // ---- Writing in place

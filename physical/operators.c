@@ -40,7 +40,20 @@ static bool best_axis(Item *item) {
 static Item *left_factor(Item *item) { return item_input(item, 0); }
 static Item *right_factor(Item *item) { return item_input(item, node_is(item->node, NODE_ATA) ? 0 : 1); }
 
+static bool is_cut_by(const Node *node, bool columns) {
+    return node_is_distributed(node) && node->placement.by_columns == columns;
+}
+
+// The rows of a DRM stay where they are, unless they are fewer cells than the sums that each rank would send.
+static bool sums_over_drm(const Node *node) {
+    Factors factors = node_factors(node);
+    double rows = (double)factors.inner * (double)(node_rows(node) + node_cols(node));
+    return rows >= (double)node_cells(node) &&
+           (is_cut_by(factors.left, !factors.left_transposed) || is_cut_by(factors.right, factors.right_transposed));
+}
+
 static Method method_of_wide_product(Item *item, int64_t m, int64_t k, int64_t n) {
+    if (sums_over_drm(item->node)) return m * n <= SLIM_RESULT ? METHOD_SINK : METHOD_WIDE_SINK;
     if (k * n <= SMALL_FACTOR && m >= LONG_RATIO * (k > n ? k : n)) return METHOD_STREAM_ROWS;
     if (k * m <= SMALL_FACTOR && n >= LONG_RATIO * (k > m ? k : m)) return METHOD_STREAM_COLUMNS;
     if (k < LONG_RATIO * (m > n ? m : n)) return METHOD_BLAS;
@@ -56,6 +69,7 @@ static Method method_of_product(Item *item) {
     Factors factors = node_factors(node);
     int64_t m = node_rows(node), k = factors.inner, n = node_cols(node);
     if (k <= THIN) return METHOD_STREAM;
+    if (node_is_distributed(node)) return node->placement.by_columns ? METHOD_STREAM_COLUMNS : METHOD_STREAM_ROWS;
     if (node->form.options & IN_ORDER) return m >= n ? METHOD_STREAM_ROWS : METHOD_STREAM_COLUMNS;
     if (n <= THIN && n <= m)
         return left_factor(item)->flipped != factors.left_transposed ? METHOD_SINK : METHOD_STREAM_ROWS;
@@ -180,6 +194,12 @@ static Uses aligned_uses(Item *item, bool flipped) {
     return uses;
 }
 
+// The rows of a DRM are fetched before the pass, so their numbers must be known by then.
+static Uses gather_uses(Item *item) {
+    Item *source = item_input(item, 0), *numbers = item_input(item, 1);
+    return two_uses(whole(source), is_cut_by(source->node, false) ? whole(numbers) : along(numbers, false));
+}
+
 Uses stream_uses(Item *item, bool flipped) {
     const Node *node = item->node;
     if (node_is_product(node)) {
@@ -193,7 +213,7 @@ Uses stream_uses(Item *item, bool flipped) {
     case NODE_SPARSE:
         return (Uses){3, {whole(item_input(item, 0)), whole(item_input(item, 1)), whole(item_input(item, 2))}};
     case NODE_COL_REDUCE: return one_use(along(item_input(item, 0), true));
-    case NODE_GATHER: return two_uses(whole(item_input(item, 0)), along(item_input(item, 1), false));
+    case NODE_GATHER: return gather_uses(item);
     case NODE_REPEAT:
         return node_is_broadcast(node) ? aligned_uses(item, flipped) : one_use(whole(item_input(item, 0)));
     default: return aligned_uses(item, flipped);

@@ -123,7 +123,7 @@ static inline int step_leaves_accumulated(const Step *steps, int index) {
 
 typedef enum OutputKind {
     OUTPUT_CELLS,   // stored tile by tile
-    OUTPUT_REDUCED, // each chunk reduces its tiles, and the chunks are combined in order
+    OUTPUT_REDUCED, // each chunk reduces its tiles, and the chunks are combined along a fixed tree
     OUTPUT_SUMMED,  // the same for the sums of products and groups
 } OutputKind;
 
@@ -163,12 +163,13 @@ typedef struct Pass {
     bool is_scan; // of large data
     bool is_flat; // its views are packed and all alike, and each is taken as one column
     bool calls_blas;
-    bool wide_product; // it has one chunk, and the threads share each tile's product
+    bool wide_product; // its chunks run in turn, and the threads share each tile's product
+    bool is_on_grid;   // it goes through a DRM, so its chunks are a power of two: see grid_edge()
     int32_t first_step, step_count, first_output, output_count;
     int32_t formula_slots;
     int64_t length; // rows
     int64_t tile_rows;
-    int64_t chunks; // runs of whole tiles, which the shape alone decides: the units of work and of summation
+    int64_t chunks; // runs of rows, which the shape alone decides: the units of work and of summation
     int64_t scratch_columns;
     double cycles; // an estimate, for one thread
     View operands[2];

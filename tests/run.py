@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from runner import scripts
+from runner.ranks import has_mpi
 from runner.results import ROOT, Result, run_program
 
 Job = tuple[str, Callable[[], list[Result]]]
@@ -26,7 +27,8 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("paths", nargs="*", type=Path, default=[ROOT / path for path in EVERYTHING])
     parser.add_argument("--build", type=Path, default=ROOT / "build", help="the build folder")
     parser.add_argument("--full", action="store_true", help="run scripts in every combination of modes")
-    parser.add_argument("--mode", action="append", choices=[mode.name for mode in scripts.MODES], help="only this mode")
+    names = [mode.name for mode in (*scripts.MODES, *scripts.ON_RANKS)]
+    parser.add_argument("--mode", action="append", choices=names, help="only this mode")
     parser.add_argument("--no-r", action="store_true", help="do not compare with GNU R")
     parser.add_argument("--update", action="store_true", help="write the scripts' .out files, from R where it can")
     parser.add_argument("--times", action="store_true", help="print how long each part took")
@@ -51,6 +53,7 @@ def script_jobs(options: argparse.Namespace, paths: list[Path], build: Path) -> 
         jobs.append(("examples", partial(scripts.check_examples, build, picked, example_modes, not options.no_r)))
     if not options.no_r:
         jobs.append(("scripts in R", partial(scripts.check_scripts_in_r, chosen)))
+    modes += [mode for mode in scripts.ON_RANKS if mode.name in (options.mode or ()) and has_mpi(build)]
     modes += scripts.EVERY_COMBINATION if options.full else []
     return jobs + [(f"scripts [{mode.name}]", partial(scripts.check_scripts, build, chosen, mode)) for mode in modes]
 

@@ -18,52 +18,69 @@ size_t ledger_add(Cluster *cluster, Bytes *bytes, const void *data, size_t lengt
     return bytes->length - length;
 }
 
+void *ledger_array(Cluster *cluster, int64_t count, size_t size) {
+    void *memory = calloc((size_t)count + 1, size);
+    if (!memory) transport_abort(cluster->transport, "out of memory");
+    return memory;
+}
+
 void give_order(Cluster *cluster, OrderKind kind, const void *order, size_t bytes) {
     transport_announce(cluster->transport, &(OrderHeader){kind, bytes}, sizeof(OrderHeader));
     transport_broadcast(cluster->transport, (void *)order, bytes);
-    cluster->bytes_sent += (double)(sizeof(OrderHeader) + bytes) * (cluster->ranks.count - 1);
-}
-
-static bool hear_from(Cluster *cluster, int rank, Status *status) {
-    Status theirs;
-    transport_receive(cluster->transport, rank, &theirs.failed, sizeof theirs.failed);
-    transport_wait(cluster->transport);
-    if (!theirs.failed) return true;
-    transport_receive(cluster->transport, rank, theirs.message, sizeof theirs.message);
-    transport_wait(cluster->transport);
-    return status_fail(status, "%s (on rank %d)", theirs.message, rank);
 }
 
 bool all_agree(Cluster *cluster, bool ok, Status *status) {
-    if (cluster->ranks.own == 0) {
-        for (int rank = 1; rank < cluster->ranks.count; rank++) ok &= hear_from(cluster, rank, status);
-    } else {
-        bool failed = !ok && !status_fail(status, "interrupted");
-        transport_send(cluster->transport, 0, &failed, sizeof failed);
-        if (failed) transport_send(cluster->transport, 0, status->message, sizeof status->message);
+    int own = cluster->ranks.own, failed = (int)transport_least(cluster->transport, ok ? cluster->ranks.count : own);
+    if (failed == cluster->ranks.count) return true;
+    if (failed > 0 && own == failed) {
+        status_fail(status, "interrupted");
+        transport_send(cluster->transport, 0, status->message, sizeof status->message);
         transport_wait(cluster->transport);
+    } else if (failed > 0 && own == 0) {
+        char message[sizeof status->message];
+        transport_receive_now(cluster->transport, failed, message, sizeof message);
+        status_fail(status, "%s (on rank %d)", message, failed);
     }
-    transport_broadcast(cluster->transport, &ok, sizeof ok);
-    return ok;
+    return false;
 }
 
 bool cluster_serve(Cluster *cluster) {
-    static bool (*const OBEY[])(Cluster *, const void *, size_t, Status *) = {
-        [ORDER_SHARE] = obey_share, [ORDER_FORGET] = obey_forget, [ORDER_MOVE] = obey_move,
-        [ORDER_MAKE] = obey_make,   [ORDER_CHECK] = obey_check,   [ORDER_PASS] = obey_pass};
+    static bool (*const OBEY[])(Cluster *, const void *, size_t, Status *) = {[ORDER_SHARE] = obey_share,
+                                                                              [ORDER_FORGET] = obey_forget,
+                                                                              [ORDER_MOVE] = obey_move,
+                                                                              [ORDER_DISCARD] = obey_discard,
+                                                                              [ORDER_ERRAND] = obey_errand};
     if (cluster->ranks.own == 0) return false;
-    Bytes order = {cluster->ledger};
     for (;;) {
         OrderHeader header;
         transport_announce(cluster->transport, &header, sizeof header);
-        if (header.kind == ORDER_STOP) break;
+        if (header.kind == ORDER_STOP) return true;
         Status status = {0};
-        if (!bytes_reserve(&order, header.bytes, &status)) transport_abort(cluster->transport, status.message);
-        transport_broadcast(cluster->transport, order.data, header.bytes);
-        OBEY[header.kind](cluster, order.data, header.bytes, &status);
+        Buffer *order = buffer_new(cluster->ledger, (int64_t)header.bytes, 1, &status);
+        if (!order) transport_abort(cluster->transport, status.message);
+        transport_broadcast(cluster->transport, order->data, header.bytes);
+        OBEY[header.kind](cluster, order->data, header.bytes, &status);
+        buffer_release(order);
     }
-    bytes_release(&order);
-    return true;
+}
+
+// Errands name functions by their places, which another build is all but sure to have moved.
+static void require_one_build(Cluster *cluster) {
+    int64_t layout = (intptr_t)run_pass - (intptr_t)status_fail + (intptr_t)cluster_open - (intptr_t)buffer_new;
+    if (transport_least(cluster->transport, layout) != layout)
+        transport_abort(cluster->transport, "the ranks run different builds of samsara");
+}
+
+static void report_budgets(Cluster *cluster) {
+    if (cluster->ranks.own > 0) {
+        transport_send(cluster->transport, 0, &cluster->budget, sizeof cluster->budget);
+    } else {
+        cluster->accounts = ledger_array(cluster, cluster->ranks.count, sizeof(Account));
+        cluster->accounts[0].budget = cluster->budget;
+        for (int rank = 1; rank < cluster->ranks.count; rank++)
+            transport_receive(cluster->transport, rank, &cluster->accounts[rank].budget, sizeof cluster->budget);
+    }
+    transport_wait(cluster->transport);
 }
 
 Cluster *cluster_open(Machine *machine, Joining joining, Status *status) {
@@ -73,27 +90,37 @@ Cluster *cluster_open(Machine *machine, Joining joining, Status *status) {
     Cluster *cluster = malloc(sizeof *cluster);
     Pool *ledger = pool_open(SIZE_MAX);
     if (!cluster || !ledger) transport_abort(transport, "out of memory");
-    *cluster =
-        (Cluster){transport, ranks, machine, ledger, {ledger}, {ledger}, .fetched_mirror = NONE, .fetched = {{ledger}}};
+    size_t budget = pool_usage(machine->pool).budget / (joining.own_budget ? 1 : (size_t)ranks.on_this_machine);
+    *cluster = (Cluster){transport,
+                         ranks,
+                         machine,
+                         joining,
+                         ledger,
+                         (int64_t)(budget < INT64_MAX ? budget : INT64_MAX),
+                         .mirrors = {ledger},
+                         .moves = {ledger},
+                         .fetched_mirror = NONE,
+                         .fetched = {{ledger}}};
     if (!joining.own_threads)
         machine->threads =
             (int)larger(1, smaller(machine->threads, sysconf(_SC_NPROCESSORS_ONLN) / ranks.on_this_machine));
-    size_t neighbours = (size_t)ranks.on_this_machine - 1;
-    if (!joining.own_budget) cluster->charged = pool_usage(machine->pool).budget / (neighbours + 1) * neighbours;
+    if (joining.piece_bytes > 0) transport_limit_pieces(transport, joining.piece_bytes);
+    require_one_build(cluster);
+    report_budgets(cluster);
     return cluster;
 }
 
 void cluster_close(Cluster *cluster) {
     if (!cluster) return;
     if (cluster->ranks.own == 0) give_order(cluster, ORDER_STOP, NULL, 0);
-    for (int id = 0; id < mirror_count(cluster); id++) release_mirror(cluster, id);
-    bytes_release(&cluster->mirrors);
+    close_mirrors(cluster);
     bytes_release(&cluster->moves);
     spans_release(&cluster->fetched);
     pool_close(cluster->ledger);
     transport_close(cluster->transport);
+    free(cluster->accounts);
     free(cluster);
 }
 
 int cluster_ranks(const Cluster *cluster) { return cluster->ranks.count; }
-double cluster_bytes_sent(const Cluster *cluster) { return cluster->bytes_sent; }
+double cluster_bytes_spilled(const Cluster *cluster) { return cluster->bytes_spilled; }

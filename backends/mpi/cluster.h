@@ -1,9 +1,8 @@
-// Passes on the ranks of an MPI job. Rank 0 runs the script and gives the orders; all ranks, it too, carry them out.
+// The ranks of an MPI job. Rank 0 runs the script and gives the orders; all ranks, it too, carry them out.
 //
 // A buffer that ranks share has an address range of its full size on each, so a plan's views mean the same everywhere.
-// Rank 0 knows which bytes each rank holds, and before a pass it moves those that are missing. Cells never change once
-// made, so a copy stays good until the buffer dies. Each rank takes a run of a pass's chunks, and rank 0 folds their
-// sums in the order that one process would: the bits do not depend on the number of ranks.
+// Rank 0 knows which bytes each rank holds, and before any work it moves those that are missing. Cells never change
+// once made, so a copy stays good until the buffer dies. All work is an errand: see errands.h.
 #pragma once
 
 #include "backends/origin.h"
@@ -14,6 +13,12 @@ typedef struct Cluster Cluster;
 typedef struct Joining {
     void *communicator;           // the host's MPI_Comm, or NULL for all the ranks that a launcher started
     bool own_threads, own_budget; // else the ranks on one machine share its cores, and its memory
+    bool may_spill;
+    void *host; // for errands
+
+    // For tests
+    bool spread_all; // passes that touch no DRM run on all ranks too
+    int piece_bytes; // of messages, or 0
 } Joining;
 
 // Returns NULL, and does not fail, where no launcher started this process with others. The machine must outlive
@@ -27,8 +32,12 @@ void cluster_close(Cluster *cluster);
 // ---- For rank 0. A failure on any rank comes back as a Status, and leaves the cluster fit for use.
 
 int cluster_ranks(const Cluster *cluster);
-double cluster_bytes_sent(const Cluster *cluster);
+// By all ranks together.
+double cluster_bytes_sent(Cluster *cluster);
+double cluster_bytes_spilled(const Cluster *cluster);
 
+// Whether the pass should run on all ranks.
+bool cluster_takes_pass(const Cluster *cluster, const Plan *plan, const Pass *pass, const Block *slots);
 // As run_pass(), on all ranks. The outputs of cells stay scattered.
 bool cluster_run_pass(Cluster *cluster, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
                       Status *status);

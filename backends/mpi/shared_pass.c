@@ -1,288 +1,192 @@
-// One pass on all ranks: getting each the cells that its rows need, sending the plan, and gathering the sums.
+// One pass on the ranks: getting each the cells that its rows need, and running it as an errand.
 #include "backends/mpi/orders.h"
 
 #include <stdlib.h>
 
-#include "formats/conversion.h"
 #include "runtime/away.h"
 
-// A buffer this small travels inside the order, each time. Rows are gathered one by one where they are this sparse.
-enum { INLINE_BYTES = 16 << 10, SPARSE_GATHER = 16 };
-
-typedef struct PassRequest {
+// The pass runs from a copy of the plan, in which a gather that a shuffle has done reads a slot of its own.
+typedef struct SharedPass {
     Cluster *cluster;
-    const Plan *plan;
+    Plan *plan;
     const Pass *pass;
-    const Block *slots;
-} PassRequest;
+    Step *steps;
+    Block *slots;
+    RowRange *rows; // of each rank
+    unsigned *warnings;
+} SharedPass;
 
-static RowRange pass_rows_of_rank(const Cluster *cluster, const Pass *pass, int rank) {
-    return chunk_rows(pass, rank_start(cluster, pass->chunks, rank), rank_start(cluster, pass->chunks, rank + 1));
+static SharedPass shared_pass_new(Cluster *cluster, const Plan *plan, const Pass *pass, const Block *slots) {
+    int ranks = cluster->ranks.count;
+    SharedPass shared = {cluster, memcpy(ledger_array(cluster, plan->bytes, 1), plan, (size_t)plan->bytes)};
+    shared.pass = &shared.plan->passes[pass - plan->passes];
+    shared.steps = (Step *)pass_steps(shared.plan, shared.pass);
+    shared.slots = ledger_array(cluster, plan->slot_count + pass->step_count, sizeof *slots);
+    memcpy(shared.slots, slots, (size_t)plan->slot_count * sizeof *slots);
+    shared.rows = ledger_array(cluster, ranks, sizeof(RowRange));
+    for (int rank = 0; rank < ranks; rank++)
+        shared.rows[rank] =
+            chunk_rows(pass, rank_start(pass->chunks, ranks, rank), rank_start(pass->chunks, ranks, rank + 1));
+    return shared;
 }
 
-// ---- What some rows of a pass touch
-
-static Block step_block(const PassRequest *request, const Step *step) {
-    Block block = view_block(request->slots, step->view);
-    return request->pass->is_flat && step->kind != STEP_WHOLE ? block_packed_as(block, request->pass->length, 1)
-                                                              : block;
+// Hands over the outputs.
+static void shared_pass_end(SharedPass *shared, const Plan *plan, Block *slots) {
+    memcpy(slots, shared->slots, (size_t)plan->slot_count * sizeof *slots);
+    for (int slot = plan->slot_count; slot < shared->plan->slot_count; slot++)
+        buffer_release(shared->slots[slot].buffer);
+    free(shared->plan);
+    free(shared->slots);
+    free(shared->rows);
 }
 
-// The step that reads a gather's row numbers, where they are stored.
-static const Step *stored_numbers(const PassRequest *request, const Step *step) {
-    if (step->kind != STEP_GATHER) return NULL;
-    const Step *numbers = &pass_steps(request->plan, request->pass)[step->inputs[0]];
-    return numbers->kind == STEP_VIEW || numbers->kind == STEP_LOAD ? numbers : NULL;
+// ---- Gathers
+
+// A source that is smaller than what each rank would ask for is sent to all instead.
+static bool is_worth_shuffling(const SharedPass *shared, const Step *step) {
+    if (step->kind != STEP_GATHER) return false;
+    const Step *numbers = &shared->steps[step->inputs[0]];
+    const Block *source = &shared->slots[step->view.slot];
+    if ((numbers->kind != STEP_VIEW && numbers->kind != STEP_LOAD) || travels_inline(source)) return false;
+    return step->view.rows * shared->cluster->ranks.count > shared->pass->length;
 }
 
-static int compare_ranges(const void *a, const void *b) {
-    int64_t left = ((const RowRange *)a)->first, right = ((const RowRange *)b)->first;
-    return (left > right) - (left < right);
-}
-
-static Spans gathered_spans(Cluster *cluster, Block source, Block numbers, RowRange rows) {
-    RowRange hull = {source.rows, 0};
-    for (int64_t i = rows.first; i < rows.end; i++) {
-        int64_t row = (int64_t)block_real_at(&numbers, i, 0);
-        hull = (RowRange){smaller(hull.first, row - 1), larger(hull.end, row)};
+static bool shuffle_gathers(SharedPass *shared, Status *status) {
+    for (Step *step = shared->steps; step < shared->steps + shared->pass->step_count; step++) {
+        if (!is_worth_shuffling(shared, step)) continue;
+        Block numbers = view_block(shared->slots, shared->steps[step->inputs[0]].view);
+        Block *rows = &shared->slots[shared->plan->slot_count];
+        if (!shuffle_rows(shared->cluster, view_block(shared->slots, step->view), numbers, shared->rows, rows, status))
+            return false;
+        step->kind = STEP_LOAD;
+        step->view = (View){shared->plan->slot_count++, false, 0, rows->rows, 0, rows->cols};
     }
-    int64_t count = rows.end - rows.first;
-    if (count == 0 || count * SPARSE_GATHER > hull.end - hull.first)
-        return spans_of_rows(cluster->ledger, source, &hull, 1);
-    Bytes runs = {cluster->ledger};
-    for (int64_t i = rows.first; i < rows.end; i++) {
-        int64_t row = (int64_t)block_real_at(&numbers, i, 0);
-        ledger_add(cluster, &runs, &(RowRange){row - 1, row}, sizeof(RowRange), 1);
+    return true;
+}
+
+// ---- Getting the cells in place
+
+static Block step_block(const Pass *pass, const Step *step, const Block *slots) {
+    Block block = view_block(slots, step->view);
+    return pass->is_flat && step->kind != STEP_WHOLE ? block_packed_as(block, pass->length, 1) : block;
+}
+
+static bool provide_output(SharedPass *shared, const Step *step, Status *status) {
+    const Output *output = &pass_outputs(shared->plan, shared->pass)[step->output];
+    Block *block = &shared->slots[output->slot];
+    *block = (Block){NULL, NULL, output->rows, output->cols, output->rows, (CellType)output->cell};
+    if (!new_scattered_block(shared->cluster, block, step->view.transposed || shared->pass->is_flat, status))
+        return false;
+    for (int rank = 0; rank < shared->cluster->ranks.count; rank++)
+        note_made(shared->cluster, step_block(shared->pass, step, shared->slots), rank, shared->rows[rank]);
+    return true;
+}
+
+static bool provide_input(SharedPass *shared, const Step *step, Status *status) {
+    Cluster *cluster = shared->cluster;
+    if (travels_inline(&shared->slots[step->view.slot])) return true;
+    Block block = step_block(shared->pass, step, shared->slots);
+    RowRange first = step_rows(step, block.rows, shared->rows[0]);
+    bool ok = share_buffer(cluster, block, first.end - first.first == block.rows, status) != NONE;
+    for (int rank = 0; ok && rank < cluster->ranks.count; rank++)
+        ok = plan_moves(cluster, block, rank, step_rows(step, block.rows, shared->rows[rank]), status);
+    return ok;
+}
+
+static bool provide_steps(SharedPass *shared, Status *status) {
+    tidy_up(shared->cluster);
+    bool ok = shuffle_gathers(shared, status);
+    for (const Step *step = shared->steps; ok && step < shared->steps + shared->pass->step_count; step++) {
+        if (step->view.slot == NONE) continue;
+        ok = step->kind != STEP_STORE ? provide_input(shared, step, status) : provide_output(shared, step, status);
     }
-    qsort(runs.data, (size_t)count, sizeof(RowRange), compare_ranges);
-    Spans spans = spans_of_rows(cluster->ledger, source, (const RowRange *)runs.data, count);
-    bytes_release(&runs);
-    return spans;
+    make_moves(shared->cluster);
+    return ok;
 }
 
-static Spans step_spans(const PassRequest *request, const Step *step, RowRange rows) {
-    Block block = step_block(request, step);
-    const Step *numbers = stored_numbers(request, step);
-    if (numbers) return gathered_spans(request->cluster, block, step_block(request, numbers), rows);
-    RowRange range = step_rows(step, block.rows, rows);
-    return spans_of_rows(request->cluster->ledger, block, &range, 1);
-}
+// ---- On rank 0 alone
 
-static bool is_input(const Step *step) { return step->view.slot != NONE && step->kind != STEP_STORE; }
+static bool reads_scattered(const Step *step, const Block *slots) {
+    return step->view.slot != NONE && step->kind != STEP_STORE && buffer_is_scattered(slots[step->view.slot].buffer);
+}
 
 static bool fetch_if_scattered(Cluster *cluster, Block block, Status *status) {
     return !buffer_is_scattered(block.buffer) || cluster_fetch(cluster, block, status);
 }
 
-static bool fetch_row_numbers(const PassRequest *request, Status *status) {
-    const Step *steps = pass_steps(request->plan, request->pass);
-    for (int i = 0; i < request->pass->step_count; i++) {
-        const Step *numbers = stored_numbers(request, &steps[i]);
-        if (numbers && !fetch_if_scattered(request->cluster, step_block(request, numbers), status)) return false;
-    }
-    return true;
+static bool fetch_operands(Cluster *cluster, const Pass *pass, const Block *slots, Status *status) {
+    Block first = view_block(slots, pass->operands[0]);
+    if (pass->kind == PASS_RESHAPE) return block_is_packed(&first) || fetch_if_scattered(cluster, first, status);
+    return fetch_if_scattered(cluster, first, status) &&
+           fetch_if_scattered(cluster, view_block(slots, pass->operands[1]), status);
 }
 
 bool cluster_fetch_inputs(Cluster *cluster, const Plan *plan, const Pass *pass, const Block *slots, Status *status) {
-    if (pass->kind != PASS_TILES) {
-        Block first = view_block(slots, pass->operands[0]);
-        if (pass->kind == PASS_RESHAPE) return block_is_packed(&first) || fetch_if_scattered(cluster, first, status);
-        return fetch_if_scattered(cluster, first, status) &&
-               fetch_if_scattered(cluster, view_block(slots, pass->operands[1]), status);
-    }
-    PassRequest request = {cluster, plan, pass, slots};
-    bool ok = fetch_row_numbers(&request, status);
-    for (const Step *step = pass_steps(plan, pass); ok && step < pass_steps(plan, pass) + pass->step_count; step++) {
-        const Buffer *buffer = is_input(step) ? slots[step->view.slot].buffer : NULL;
-        if (buffer_is_scattered(buffer))
-            ok = plan_fetch(cluster, find_mirror(cluster, buffer),
-                            step_spans(&request, step, (RowRange){0, pass->length}), status);
-    }
-    make_moves(cluster);
-    return ok;
-}
-
-// ---- The order: this header, the slots that the pass uses, the plan, and the small buffers
-
-typedef struct PassOrder {
-    int64_t pass, slot_count, plan_offset;
-} PassOrder;
-
-typedef struct SlotOrder {
-    int32_t slot, mirror; // NONE where the cells are in the order
-    int64_t offset;       // of the first cell, in that buffer or in the order
-    Block shape;          // with no pointers
-} SlotOrder;
-
-static bool travels_inline(const Block *block) {
-    return !block->buffer || (block->buffer->bytes <= INLINE_BYTES && !buffer_is_scattered(block->buffer));
-}
-
-static SlotOrder describe_slot(Cluster *cluster, Bytes *order, int32_t slot, Block block) {
-    const void *base = block.buffer ? block.buffer->data : block.data;
-    SlotOrder described = {slot, NONE, (char *)block.data - (const char *)base, block};
-    described.shape.buffer = described.shape.data = NULL;
-    if (travels_inline(&block))
-        described.offset += (int64_t)ledger_add(cluster, order, base,
-                                                block.buffer ? block.buffer->bytes : sizeof(double), BUFFER_ALIGNMENT);
-    else
-        described.mirror = find_mirror(cluster, block.buffer);
-    return described;
-}
-
-static bool is_first_use(const Step *steps, int index) {
-    for (int i = 0; i < index; i++)
-        if (steps[i].view.slot == steps[index].view.slot) return false;
-    return steps[index].view.slot != NONE;
-}
-
-static Bytes write_order(const PassRequest *request) {
-    Cluster *cluster = request->cluster;
-    const Step *steps = pass_steps(request->plan, request->pass);
-    Bytes order = {cluster->ledger};
-    PassOrder header = {request->pass - request->plan->passes};
-    ledger_add(cluster, &order, &header, sizeof header, 1);
-    for (int i = 0; i < request->pass->step_count; i++)
-        if (is_first_use(steps, i)) ledger_add(cluster, &order, &(SlotOrder){0}, sizeof(SlotOrder), 1);
-    header.plan_offset =
-        (int64_t)ledger_add(cluster, &order, request->plan, (size_t)request->plan->bytes, BUFFER_ALIGNMENT);
-    for (int i = 0; i < request->pass->step_count; i++) {
-        if (!is_first_use(steps, i)) continue;
-        SlotOrder slot = describe_slot(cluster, &order, steps[i].view.slot, request->slots[steps[i].view.slot]);
-        ((SlotOrder *)(order.data + sizeof header))[header.slot_count++] = slot;
-    }
-    memcpy(order.data, &header, sizeof header);
-    return order;
-}
-
-// ---- Carrying it out
-
-typedef struct RankShare {
-    Share share;
-    Cluster *cluster;
-    const Pass *pass;
-    Status *status;
-} RankShare;
-
-static bool agree(Share *share, bool done) {
-    const RankShare *own = (const RankShare *)share;
-    return all_agree(own->cluster, done, own->status);
-}
-
-// Rank 0 gets what each other rank has between its `start` and that of the next.
-static void gather(Share *share, double *second, int64_t cells) {
-    const RankShare *own = (const RankShare *)share;
-    Cluster *cluster = own->cluster;
-    for (int rank = 1; rank < cluster->ranks.count; rank++) {
-        int64_t first = rank_start(cluster, own->pass->chunks, rank),
-                end = rank_start(cluster, own->pass->chunks, rank + 1);
-        double *sums = second + (first - 1) * cells;
-        size_t bytes = (size_t)((end - first) * cells) * sizeof *sums;
-        if (cluster->ranks.own == 0) transport_receive(cluster->transport, rank, sums, bytes);
-        if (cluster->ranks.own == rank) transport_send(cluster->transport, 0, sums, bytes);
-        cluster->bytes_sent += (double)bytes;
-    }
-    transport_wait(cluster->transport);
-}
-
-// `theirs` has room for one rank's.
-static void gather_warnings(Cluster *cluster, unsigned *warnings, unsigned *theirs, int count) {
-    size_t bytes = (size_t)count * sizeof *warnings;
-    if (cluster->ranks.own != 0) transport_send(cluster->transport, 0, warnings, bytes);
-    for (int rank = 1; cluster->ranks.own == 0 && rank < cluster->ranks.count; rank++) {
-        transport_receive(cluster->transport, rank, theirs, bytes);
-        transport_wait(cluster->transport);
-        for (int i = 0; i < count; i++) warnings[i] |= theirs[i];
-    }
-    transport_wait(cluster->transport);
-}
-
-static void *zeroed(Cluster *cluster, int count, size_t size) {
-    void *memory = calloc((size_t)count + 1, size);
-    if (!memory) transport_abort(cluster->transport, "out of memory");
-    return memory;
-}
-
-static bool run_share(Cluster *cluster, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
-                      Status *status) {
-    int rank = cluster->ranks.own;
-    RankShare own = {
-        {rank_start(cluster, pass->chunks, rank), rank_start(cluster, pass->chunks, rank + 1), agree, gather},
-        cluster,
-        pass,
-        status};
-    if (!run_pass_share(cluster->machine, plan, pass, &own.share, slots, warnings, status)) return false;
-    unsigned *theirs = zeroed(cluster, pass->step_count, sizeof *theirs);
-    gather_warnings(cluster, warnings, theirs, pass->step_count);
-    free(theirs);
+    if (pass->kind != PASS_TILES) return fetch_operands(cluster, pass, slots, status);
+    for (const Step *step = pass_steps(plan, pass); step < pass_steps(plan, pass) + pass->step_count; step++)
+        if (reads_scattered(step, slots) && !cluster_fetch(cluster, step_block(pass, step, slots), status))
+            return false;
     return true;
 }
 
-bool obey_pass(Cluster *cluster, const void *order, size_t bytes, Status *status) {
-    (void)bytes;
-    const PassOrder *header = order;
-    const Plan *plan = (const Plan *)((const char *)order + header->plan_offset);
-    const Pass *pass = &plan->passes[header->pass];
-    Block *slots = zeroed(cluster, plan->slot_count, sizeof *slots);
-    unsigned *warnings = zeroed(cluster, pass->step_count, sizeof *warnings);
-    for (const SlotOrder *slot = (const SlotOrder *)(header + 1), *end = slot + header->slot_count; slot < end;
-         slot++) {
-        Block *block = &slots[slot->slot];
-        *block = slot->shape;
-        block->buffer = slot->mirror == NONE ? NULL : mirror_at(cluster, slot->mirror)->buffer;
-        block->data = (char *)(block->buffer ? block->buffer->data : order) + slot->offset;
-    }
-    bool done = run_share(cluster, plan, pass, slots, warnings, status);
-    for (int i = 0; done && i < pass->output_count; i++) buffer_release(slots[pass_outputs(plan, pass)[i].slot].buffer);
-    free(slots);
+// One chunk is rank 0's alone, but the others help to gather it.
+bool cluster_takes_pass(const Cluster *cluster, const Plan *plan, const Pass *pass, const Block *slots) {
+    if (pass->kind != PASS_TILES) return false;
+    for (const Step *step = pass_steps(plan, pass); step < pass_steps(plan, pass) + pass->step_count; step++)
+        if (reads_scattered(step, slots) && (pass->chunks > 1 || step->kind == STEP_GATHER)) return true;
+    return pass->chunks > 1 && (pass->is_on_grid || cluster->joining.spread_all);
+}
+
+// ---- On all ranks. The request is the plan, cut down to this pass, and the blocks are its slots.
+
+static Bytes plan_of_pass(const SharedPass *shared) {
+    Cluster *cluster = shared->cluster;
+    Pass pass = *shared->pass;
+    pass.first_step = pass.first_output = 0;
+    Plan header = {0, shared->plan->slot_count, 1, pass.step_count, pass.output_count};
+    Bytes plan = {cluster->ledger};
+    ledger_add(cluster, &plan, &header, sizeof header, 1);
+    ledger_add(cluster, &plan, &pass, sizeof pass, 1);
+    ledger_add(cluster, &plan, shared->steps, (size_t)pass.step_count * sizeof(Step), 1);
+    ledger_add(cluster, &plan, pass_outputs(shared->plan, shared->pass), (size_t)pass.output_count * sizeof(Output), 1);
+    for (int i = 0; i < pass.output_count; i++) ((Output *)plan_outputs((Plan *)plan.data))[i].reuses = NONE;
+    return plan;
+}
+
+static bool run_own_chunks(Visit *visit, Status *status) {
+    const Plan *plan = visit->request.data;
+    const Pass *pass = plan->passes;
+    SharedPass *shared = visit->result;
+    Share share = visit_share(visit, pass->chunks, status);
+    unsigned *warnings = shared ? shared->warnings : ledger_array(visit->cluster, pass->step_count, sizeof *warnings);
+    Block *slots = shared ? shared->slots : visit->blocks;
+    bool done = run_pass_share(visit->machine, plan, pass, &share, slots, warnings, status);
+    if (done) transport_unite(visit->cluster->transport, warnings, pass->step_count);
+    if (shared) return done;
+    for (int i = 0; done && i < plan->output_count; i++) buffer_release(slots[plan_outputs(plan)[i].slot].buffer);
     free(warnings);
     return done;
 }
 
-// ---- Rank 0's part
-
-static bool share_buffers(const PassRequest *request, Block *slots, Status *status) {
-    const Step *steps = pass_steps(request->plan, request->pass);
-    for (const Step *step = steps; step < steps + request->pass->step_count; step++) {
-        if (step->view.slot == NONE) continue;
-        Block *block = &slots[step->view.slot];
-        if (step->kind == STEP_STORE) {
-            const Output *output = &pass_outputs(request->plan, request->pass)[step->output];
-            *block = (Block){NULL, NULL, output->rows, output->cols, output->rows, (CellType)output->cell};
-            if (!new_scattered_block(request->cluster, block, step->view.transposed || request->pass->is_flat, status))
-                return false;
-        } else if (!travels_inline(block) && share_buffer(request->cluster, *block, status) == NONE) {
-            return false;
-        }
-    }
-    return true;
-}
-
-// For the steps that store, notes what each rank now holds, and for the others plans what it needs.
-static void account_for_steps(const PassRequest *request, bool stores) {
-    Cluster *cluster = request->cluster;
-    const Step *steps = pass_steps(request->plan, request->pass);
-    for (const Step *step = steps; step < steps + request->pass->step_count; step++) {
-        if (step->view.slot == NONE || is_input(step) == stores || travels_inline(&request->slots[step->view.slot]))
-            continue;
-        int id = find_mirror(cluster, request->slots[step->view.slot].buffer);
-        for (int rank = 0; rank < cluster->ranks.count; rank++)
-            (stores ? note_held : plan_moves)(
-                cluster, id, rank, step_spans(request, step, pass_rows_of_rank(cluster, request->pass, rank)));
-    }
+static bool dispatch_pass(SharedPass *shared, Status *status) {
+    Cluster *cluster = shared->cluster;
+    ErrandBlock *blocks = ledger_array(cluster, shared->plan->slot_count, sizeof *blocks);
+    for (const Step *step = shared->steps; step < shared->steps + shared->pass->step_count; step++)
+        if (step->view.slot != NONE) blocks[step->view.slot].block = shared->slots[step->view.slot];
+    Bytes plan = plan_of_pass(shared);
+    Errand errand = {
+        run_own_chunks, {plan.data, plan.length}, .blocks = blocks, shared->plan->slot_count, .result = shared};
+    bool done = dispatch_errand(cluster, &errand, status);
+    bytes_release(&plan);
+    free(blocks);
+    return done;
 }
 
 bool cluster_run_pass(Cluster *cluster, const Plan *plan, const Pass *pass, Block *slots, unsigned *warnings,
                       Status *status) {
-    PassRequest request = {cluster, plan, pass, slots};
-    forget_dead_mirrors(cluster);
-    if (!fetch_row_numbers(&request, status) || !share_buffers(&request, slots, status)) return false;
-    account_for_steps(&request, false);
-    make_moves(cluster);
-    Bytes order = write_order(&request);
-    give_order(cluster, ORDER_PASS, order.data, order.length);
-    bytes_release(&order);
-    if (!run_share(cluster, plan, pass, slots, warnings, status)) return false;
-    account_for_steps(&request, true);
-    return true;
+    SharedPass shared = shared_pass_new(cluster, plan, pass, slots);
+    shared.warnings = warnings;
+    bool done = provide_steps(&shared, status) && dispatch_pass(&shared, status);
+    shared_pass_end(&shared, plan, slots);
+    return done;
 }

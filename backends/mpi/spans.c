@@ -18,23 +18,16 @@ void spans_add(Spans *spans, int64_t start, int64_t end) {
     add_edge(spans, end);
 }
 
-// The rectangle's lines ascend in memory.
-static void add_rectangle(Spans *spans, Block block) {
+Spans spans_of_rows(Pool *pool, Block block, RowRange rows) {
+    Spans spans = {{pool}};
+    if (rows.first >= rows.end) return spans;
+    block = block_slice(block, rows.first, rows.end - rows.first, 0, block.cols);
     if (block.row_major) block = block_transposed(block);
     if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
     for (int64_t col = 0; col < block.cols; col++) {
         int64_t start = (char *)block_cell(&block, 0, col) - (char *)block.buffer->data;
-        spans_add(spans, start, start + block.rows * (int64_t)cell_size(block.cell));
+        spans_add(&spans, start, start + block.rows * (int64_t)cell_size(block.cell));
     }
-}
-
-Spans spans_of_rows(Pool *pool, Block block, const RowRange *runs, int64_t count) {
-    Spans spans = {{pool}};
-    int64_t width = block.row_major || count == 1 ? block.cols : 1;
-    for (int64_t col = 0; col < block.cols; col += width)
-        for (const RowRange *run = runs; run < runs + count; run++)
-            if (run->first < run->end)
-                add_rectangle(&spans, block_slice(block, run->first, run->end - run->first, col, width));
     return spans;
 }
 

@@ -16,8 +16,8 @@ static inline void spans_release(Spans *spans) { bytes_release(&spans->edges); }
 
 // The range may not begin before the last one does.
 void spans_add(Spans *spans, int64_t start, int64_t end);
-// Where these ascending runs of a block's rows lie in its buffer.
-Spans spans_of_rows(Pool *pool, Block block, const RowRange *runs, int64_t count);
+// Where these rows of a block lie in its buffer.
+Spans spans_of_rows(Pool *pool, Block block, RowRange rows);
 int64_t spans_bytes(const Spans *spans);
 
 // Bit 2 * in_a + in_b says whether the result has a byte.

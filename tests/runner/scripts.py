@@ -9,6 +9,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+from runner.ranks import LOOPBACK, launcher
 from runner.results import ROOT, Result
 
 HERE = Path(__file__).resolve().parent
@@ -22,6 +23,7 @@ class Mode:
     name: str
     options: tuple[str, ...] = ()
     test_modes: str = ""
+    launcher: tuple[str, ...] = ()
 
 
 DEFAULT = Mode("default")
@@ -32,6 +34,12 @@ MODES = (
     Mode("deferred", ("--threads", "3"), TINY_TILES),
     Mode("one-thread", ("--threads", "1"), "defer-all"),
     Mode("gc-stress", (), "gc-stress"),
+)
+ON_RANKS = (
+    Mode("2-ranks", (), "spread-all", launcher(2)),
+    Mode("3-ranks", ("--threads", "2"), f"{TINY_TILES},spread-all", launcher(3)),
+    Mode("5-ranks", (), "defer-all,tile-rows=16,spread-all", launcher(5)),
+    Mode("tcp", (), "spread-all,message-bytes=1000", launcher(3, LOOPBACK)),
 )
 EVERY_COMBINATION = tuple(
     Mode(" ".join(filter(None, (*optimizer, *threads, tiles, stress))), (*optimizer, *threads), f"{tiles},{stress}")
@@ -88,7 +96,7 @@ def run_batch(command: list[str], scripts: list[Script], mode: Mode) -> tuple[di
             done = subprocess.run(command, input=jobs, text=True, capture_output=True, cwd=ROOT, check=False)
             unstarted = [script for script in waiting if not prefixes[script].with_suffix(".out").exists()]
             if done.returncode != 0 and done.stderr:
-                faults.append(Result(f"{Path(command[0]).name} [{mode.name}]", done.stderr))
+                faults.append(Result(f"{Path(command[-1]).name} [{mode.name}]", done.stderr))
             waiting = unstarted if len(unstarted) < len(waiting) else []
         return {script: read_output(prefix) for script, prefix in prefixes.items()}, faults
 
@@ -100,7 +108,8 @@ def job_line(script: Script, prefix: Path, mode: Mode) -> str:
 
 
 def run_in_samsara(build: Path, scripts: list[Script], mode: Mode) -> tuple[dict[Script, Output], list[Result]]:
-    return run_batch([str(build / "tests/batch")], [script for script in scripts if script.runs_in(mode)], mode)
+    command = [*mode.launcher, str(build / "tests/batch")]
+    return run_batch(command, [script for script in scripts if script.runs_in(mode)], mode)
 
 
 def run_in_r(scripts: list[Script]) -> tuple[dict[Script, Output], list[Result]]:

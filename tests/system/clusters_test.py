@@ -62,7 +62,7 @@ class ScriptTest(unittest.TestCase):
             stdin=subprocess.DEVNULL,
             text=True,
             capture_output=True,
-            timeout=120,
+            timeout=60,
             check=False,
         )
         self.assertEqual(done.returncode, 0, done.stderr)
@@ -127,14 +127,14 @@ class Ranks(ScriptTest):
         Path(self.folder, "x.csv").write_text("1,2\n" * 500 + "3,oops\n")
         code = """say <- function(x) writeLines(tryCatch(format(x), condition = conditionMessage))
             say(drmRead("x.csv"))
-            say(drmRandom(1e6, 2))
+            say(sum(drmRandom(1e4, 2) %*% matrix(1, 2, 2) * checkpoint(drmRandom(1e4, 2) + 1)) > 0)
             say(sum(sqrt(drm(c(rep(1, 2e5), -1)))))
             say(sum(drmRandom(1e4, 2) < 1))"""
         lines = self.output_of(
             *launcher(1), SAMSARA, "-e", code, ":", "-n", "1", SAMSARA, "--memory", "4M"
         ).splitlines()
         self.assertRegex(lines[0], r'line 501, column 2: "oops" is not a number.*on rank 1')
-        self.assertRegex(lines[1], "cannot allocate.*on rank 1")
+        self.assertEqual(lines[1], "TRUE")
         self.assertEqual(lines[2:], ["NaNs produced", "20000"])
 
     def test_a_killed_rank_ends_the_job(self):

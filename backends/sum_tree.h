@@ -1,0 +1,39 @@
+// Combines the partial results of chunks along a binary tree that their number alone decides, so that the bits depend
+// neither on the threads nor on the ranks. A thread takes a whole branch, and a rank sends one result for each subtree
+// of its run of chunks. Memory, and the longest chain of messages, grow with the logarithm of the chunks.
+#pragma once
+
+#include "backends/share.h"
+
+// Partial results lie in numbered places, which the caller provides.
+typedef struct SumTree {
+    Share share;
+    void *context;
+    // Overwrites the place. `worker` is what the thread gave to tree_sum_branch().
+    void (*sum_chunk)(void *context, void *worker, int64_t chunk, int place);
+    // `to` holds the earlier chunks.
+    void (*add)(void *context, int to, int from);
+    // Sends the place to the rank that has this chunk, or fills it from there.
+    void (*trade)(void *context, int place, int64_t chunk, bool sends);
+
+    int64_t branch_chunks;
+    int branches, depth, places;
+} SumTree;
+
+// Sets the last four fields. It takes about `most_branches` where the threads could use more.
+void tree_lay_out(SumTree *tree, int threads, int64_t most_branches);
+// Threads may call it at the same time, each with its own number, for different branches.
+void tree_sum_branch(const SumTree *tree, int branch, int thread, void *worker);
+// Once every rank has summed its branches, leaves the total in place 0 of the rank that has chunk 0.
+void tree_fold(const SumTree *tree);
+
+// The whole of the above, for partial results that are `cells` doubles.
+typedef struct ChunkSums {
+    void *context;
+    int64_t cells, scratch_cells; // each thread has scratch of its own
+    void (*sum_chunk)(void *context, int64_t chunk, double *sums, double *scratch);
+    void (*add)(void *context, double *to, double *from, double *scratch); // NULL to add cell by cell
+} ChunkSums;
+
+// Every rank calls it, and the one that has chunk 0 gets the total.
+bool sum_chunks(const ChunkSums *sums, Share share, Pool *pool, int threads, double *total, Status *status);
