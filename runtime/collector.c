@@ -13,8 +13,10 @@ enum {
     NURSERY_BYTES = 512 << 10, // the growth between minor collections
     STEP_BYTES = 32 << 10,     // the growth between the steps of one collection
     STEP_WORK = 8000,          // objects and items visited in one step
+    BYTES_PER_ROOT = 32,
     LIST_SLICE = 2048,
     PAYLOAD_TRIGGER = 64 << 20,
+    FREE_OBJECT_BYTES = 64 << 20, // outside the budget, so that a small one has room for the library
 };
 
 static void push_gray(Heap *heap, Object *object, int64_t next) {
@@ -161,7 +163,9 @@ static void advance(Runtime *rt, int64_t budget) {
     tally->total_ms += pause;
     if (pause > tally->longest_pause_ms) tally->longest_pause_ms = pause;
     if (before > after) tally->reclaimed_bytes += before - after;
-    heap->step_at = heap->live_bytes + (heap->phase == PHASE_IDLE ? NURSERY_BYTES : STEP_BYTES);
+    // Every symbol is a root, so a script with millions of keys must collect less often.
+    size_t nursery = NURSERY_BYTES, for_roots = (size_t)rt->symbols.count * BYTES_PER_ROOT;
+    heap->step_at = heap->live_bytes + (heap->phase != PHASE_IDLE ? STEP_BYTES : nursery > for_roots ? nursery : for_roots);
 }
 
 void heap_collect(Runtime *rt) {
@@ -184,6 +188,20 @@ static void stress(Runtime *rt) {
     if (heap->verifies) heap_verify(rt);
 }
 
+static bool is_over_budget(Runtime *rt) {
+    PoolUsage usage = pool_usage(rt->pool);
+    return rt->heap->live_bytes + usage.live > usage.budget + FREE_OBJECT_BYTES;
+}
+
+// Objects are held to the budget at safepoints, where an error can be handled. The growth that the next step waits for
+// gives the handlers room.
+static void keep_to_budget(Runtime *rt) {
+    if (!is_over_budget(rt)) return;
+    heap_collect(rt);
+    if (is_over_budget(rt))
+        raise_error(rt, "cannot allocate memory: small objects take %.1f Mb", (double)rt->heap->live_bytes / 0x1p20);
+}
+
 void heap_step(Runtime *rt) {
     Heap *heap = rt->heap;
     if (rt->options.gc_stress) {
@@ -200,4 +218,5 @@ void heap_step(Runtime *rt) {
     // Filling a large payload takes far longer than a collection, so it pays for many steps.
     size_t grown = payload > heap->payload_at_minor ? payload - heap->payload_at_minor : 0;
     advance(rt, STEP_WORK + (grown >= PAYLOAD_TRIGGER ? (int64_t)(grown / 4096) : 0));
+    keep_to_budget(rt);
 }

@@ -97,6 +97,7 @@ void measure_stack(Runtime *rt) {
 }
 
 void check_stack(Runtime *rt) {
+    check_interrupt(rt);
     if ((const char *)__builtin_frame_address(0) < rt->stack_limit)
         raise_message(rt, "C stack usage is too close to the limit");
 }

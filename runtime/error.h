@@ -16,7 +16,8 @@ void raise_warning(Runtime *rt, const char *format, ...) PRINTF_LIKE(2);
 
 // For long loops: unwinds where the host has asked for an interrupt.
 void check_interrupt(Runtime *rt);
-// For recursion over nested values: raises an error before the C stack runs out.
+// For recursion over nested values: raises an error before the C stack runs out. Shared parts can make such a walk
+// endless, so it checks for an interrupt too.
 void check_stack(Runtime *rt);
 
 // Sets the limit of check_stack() for the calling thread.
