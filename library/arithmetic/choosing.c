@@ -125,7 +125,10 @@ static Value parallel_extreme(Call *call) {
     if (fractional) raise_warning(rt, "an argument will be fractionally recycled");
     if (fractional) result = repeated(rt, first, 1, length);
     for (int i = 1; i < call->dot_count; i++) result = without_dim(rt, compute_binary(rt, op, result, call->dots[i]));
-    return call->dot_count > 1 && length == length_of(first) ? with_attributes_of(rt, result, first) : result;
+    if (call->dot_count == 1 || is_null(first)) return result;
+    if (length == length_of(first)) return with_attributes_of(rt, result, first);
+    if (!is_bare(first)) copy_other_attributes(rt, result = boxed(rt, result), first);
+    return result;
 }
 
 // Finds the best run of cells and searches only that. Gives `count` where every cell is missing.

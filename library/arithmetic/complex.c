@@ -10,6 +10,7 @@ static bool complex_is_nan(Complex z) { return isnan(creal(z)) || isnan(cimag(z)
 static Complex complex_power(Complex base, Complex exponent) {
     double n = creal(exponent);
     if (exponent == 0) return 1;
+    if (exponent == 1) return base;
     if (base == 0) return cimag(exponent) == 0 ? real_pow(0, n) : CMPLX(NAN, NAN);
     if (cimag(exponent) != 0 || n != floor(n) || fabs(n) > 65536) return cpow(base, exponent);
     Complex result = 1;
@@ -54,9 +55,9 @@ Value complex_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     if (op == BINARY_AND || op == BINARY_OR)
         return compute_binary(rt, op, coerce(rt, x, T_LOGICAL), coerce(rt, y, T_LOGICAL));
     bool compares = binary_result(op) == RESULT_LOGICAL;
-    if (compares && op != BINARY_EQUAL && op != BINARY_NOT_EQUAL)
-        raise_error(rt, "invalid comparison with complex values");
     int64_t count = recycled_length(x, y);
+    if (compares && op != BINARY_EQUAL && op != BINARY_NOT_EQUAL && count > 0)
+        raise_error(rt, "invalid comparison with complex values");
     const Complex *a = recycled_cells(rt, x, T_COMPLEX, count), *b = recycled_cells(rt, y, T_COMPLEX, count);
     Value result = vector_new(rt, compares ? T_LOGICAL : T_COMPLEX, count);
     void *out = cells_mut(rt, result);
@@ -66,6 +67,18 @@ Value complex_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
             complex_is_nan(a[i]) || complex_is_nan(b[i]) ? NA_INT : (a[i] == b[i]) == (op == BINARY_EQUAL);
     return result;
 }
+
+// R's zeros have no sign, so a number on a branch cut takes the side that is reached by going anticlockwise round the
+// cut's end. The cuts lie beyond -1 and 1, and for the second function beyond -i and i.
+static Complex beside_real_cut(Complex z) {
+    return cimag(z) == 0 && fabs(creal(z)) > 1 ? CMPLX(creal(z), copysign(0, -creal(z))) : z;
+}
+
+static Complex beside_imaginary_cut(Complex z) {
+    return creal(z) == 0 && fabs(cimag(z)) > 1 ? CMPLX(copysign(0, cimag(z)), cimag(z)) : z;
+}
+
+static Complex times_i(Complex z) { return CMPLX(-cimag(z), creal(z)); }
 
 static Complex complex_function(Runtime *rt, UnaryOp op, Complex z) {
     switch (op) {
@@ -82,12 +95,12 @@ static Complex complex_function(Runtime *rt, UnaryOp op, Complex z) {
     case UNARY_COSH: return ccosh(z);
     case UNARY_TANH: return ctanh(z);
     case UNARY_ROUND: return complex_round(BINARY_ROUND, z, 0);
-    case UNARY_ASIN:
-    case UNARY_ACOS:
-    case UNARY_ATAN:
-    case UNARY_ASINH:
-    case UNARY_ACOSH:
-    case UNARY_ATANH: raise_unsupported(rt, "%s() of a complex number", unary_name(op));
+    case UNARY_ASIN: return casin(beside_real_cut(z));
+    case UNARY_ACOS: return cacos(beside_real_cut(z));
+    case UNARY_ATAN: return catan(beside_imaginary_cut(z));
+    case UNARY_ASINH: return casinh(beside_imaginary_cut(z));
+    case UNARY_ACOSH: return times_i(cacos(beside_real_cut(z)));
+    case UNARY_ATANH: return catanh(beside_real_cut(z));
     default: raise_error(rt, "unimplemented complex function");
     }
 }
@@ -126,8 +139,12 @@ Value complex_unary(Runtime *rt, UnaryOp op, Value x) {
     const Complex *cells = complexes(rt, x);
     Value result = vector_new(rt, T_COMPLEX, length_of(x));
     Complex *out = cells_mut(rt, result);
-    for (int64_t i = 0; i < length_of(x); i++)
+    bool made_nan = false;
+    for (int64_t i = 0; i < length_of(x); i++) {
         out[i] = real_is_na(creal(cells[i])) ? cells[i] : complex_function(rt, op, cells[i]);
+        made_nan |= complex_is_nan(out[i]) && !complex_is_nan(cells[i]);
+    }
+    if (made_nan) raise_warning(rt, "NaNs produced in function \"%s\"", unary_name(op));
     return result;
 }
 
@@ -137,7 +154,8 @@ static Value real_parts(Runtime *rt, Part part, Value x) {
     case PART_IMAGINARY: return vector_zeros(rt, T_REAL, length_of(x));
     case PART_MODULUS: return compute_unary(rt, UNARY_ABS, x);
     case PART_ARGUMENT:
-        return compute_binary(rt, BINARY_MULTIPLY, compute_binary(rt, BINARY_LESS, x, real_value(0)), real_value(M_PI));
+        // Adding zero takes the sign off -0.
+        return compute_binary(rt, BINARY_ATAN2, real_value(0), compute_binary(rt, BINARY_ADD, x, real_value(0)));
     default: return x;
     }
 }
