@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "runtime/pager.h"
+#include "runtime/poison.h"
 #include "runtime/pool.h"
 
 enum { SPARE_SECONDS = 2, SPARE_SLACK = 32 << 20 };
@@ -98,6 +99,7 @@ static Buffer *allocate(Pool *pool, size_t bytes) {
         if (!buffer) return NULL;
         char *data = (char *)(buffer + 1);
         *buffer = (Buffer){.data = data + (-(uintptr_t)data & (BUFFER_ALIGNMENT - 1)), .bytes = bytes};
+        ASAN_POISON_MEMORY_REGION((char *)buffer->data + bytes, BUFFER_ALIGNMENT - ((char *)buffer->data - data));
         return buffer;
     }
     Buffer *buffer = malloc(sizeof *buffer);

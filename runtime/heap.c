@@ -6,14 +6,8 @@
 #include <sys/mman.h>
 
 #include "runtime/object.h"
+#include "runtime/poison.h"
 #include "runtime/scope.h"
-
-#ifdef __SANITIZE_ADDRESS__
-#include <sanitizer/asan_interface.h>
-#else
-#define ASAN_POISON_MEMORY_REGION(address, size) ((void)0)
-#define ASAN_UNPOISON_MEMORY_REGION(address, size) ((void)0)
-#endif
 
 enum { FIRST_STEP_BYTES = 1 << 20, SPARE_PAGES = 256 };
 

@@ -16,6 +16,8 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 HARNESS = "".join(path.read_text() for path in sorted(HERE.glob("awkward/*.sam")))
 AWKWARD = (HERE / "awkward/values.txt").read_text().splitlines()
+# Many calls with these have to be interrupted, so only a long run has them.
+HUGE, LONG_RUN = (HERE / "awkward/huge.txt").read_text().splitlines(), 10
 ORDINARY = [
     "1",
     "2L",
@@ -30,7 +32,7 @@ ORDINARY = [
     "identity",
 ]
 # A call may ask for a billion iterations. It is interrupted after the first of these, and must end within the second.
-PATIENCE_SECONDS, GRACE_SECONDS = 2, 30
+PATIENCE_SECONDS, GRACE_SECONDS = 0.5, 30
 GOOD_ENDINGS = (0, 128 + signal.SIGINT, -signal.SIGINT)
 # These end the process, wait, read standard input, or change files that the test may not own.
 LEFT_OUT = {
@@ -102,6 +104,8 @@ def run_until_stopped(samsara, calls, folder):
 def main():
     samsara = Path(sys.argv[1]).resolve() / "samsara"
     count, seed, pattern = sys.argv[2:] + ["3", "1", ""][len(sys.argv) - 2 :]
+    if int(count) >= LONG_RUN:
+        AWKWARD.extend(HUGE)
     calls = [f"try_code({seed}{i})" for i in range(100 * int(count)) if re.search(pattern, "try_code")]
     for name, formals, has_example in list_functions(samsara):
         if re.search(pattern, name):
@@ -110,7 +114,7 @@ def main():
     has_failed = not calls
     while calls:
         with tempfile.TemporaryDirectory() as folder:
-            begun, fault = run_until_stopped(samsara, calls[:2000], folder)
+            begun, fault = run_until_stopped(samsara, calls[:500], folder)
         if fault:
             print(f"{calls[begun - 1]}: {fault}", flush=True)
             has_failed = True
