@@ -26,9 +26,13 @@ static _Noreturn void raise_left_out(Runtime *rt, const Invocation *invocation, 
     raise_error(rt, "argument \"%s\" is missing, with no default", symbol_name(is_symbol(written) ? written : formal));
 }
 
-// A call may give the empty symbol as its value, as formals(f)$x does, and that is no argument left out.
-static bool is_computed(const Invocation *invocation, int index) {
-    return is_call(argument_expression(invocation, index));
+// A call may give the empty symbol as its value, as formals(f)$x does, and that is no argument left out. Nor is a
+// parameter that was given such a call.
+static bool is_computed(Runtime *rt, const Invocation *invocation, int index) {
+    Value written = argument_expression(invocation, index);
+    if (!is_symbol(written)) return is_call(written);
+    Value binding = env_get(rt, invocation->env, as_symbol(written), NULL);
+    return is_promise(binding) && !is_left_out(rt, binding);
 }
 
 static void fill_defaults(const Call *call, const int32_t *places) {
@@ -39,7 +43,7 @@ static void fill_defaults(const Call *call, const int32_t *places) {
         if (is_missing(fallback)) {
             int index = call->invocation->arguments.count - 1;
             while (index >= 0 && places[index] != f) index--;
-            if (index >= 0 && is_computed(call->invocation, index)) continue;
+            if (index >= 0 && is_computed(call->rt, call->invocation, index)) continue;
             raise_left_out(call->rt, call->invocation, index, list_at(function->formal_symbols, f));
         }
         call->args[f] = builtin_default(function, f);
@@ -54,7 +58,7 @@ static void place_arguments(Call *call, const Value *values, const int32_t *plac
             continue;
         }
         if (is_missing(values[i]) && !(call->row->flags & (EMPTY_ARGUMENTS | LAZY)) &&
-            !is_computed(call->invocation, i))
+            !is_computed(call->rt, call->invocation, i))
             raise_left_out(call->rt, call->invocation, i, MISSING);
         dot_names[call->dot_count] = arguments.names ? arguments.names[i] : NULL;
         if (dot_names[call->dot_count]) call->dot_names = dot_names;

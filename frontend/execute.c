@@ -398,8 +398,8 @@ FIELD:
 FETCH:
     SAVE_PC();
     place = item_place(rt, SITE, r[pc->b], pc->c == NO_REGISTER ? OPERANDS[1].value : r[pc->c]);
-    note_tiny_outcome(pc, place && !has_class(r[pc->b]));
     if (!place) goto BUILTIN;
+    note_tiny_outcome(pc, !has_class(r[pc->b]));
     v = note_shape(pc, retain(*place));
     CONSUME(pc->c);
     if (pc->op == OP_FETCH) {

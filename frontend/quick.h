@@ -106,26 +106,30 @@ static inline bool quick_append(Vector *vector, Value index, Value value) {
     return true;
 }
 
-// Where a list keeps the item that a number or an exact name picks, or an environment the variable. Classes are
-// ignored.
+static inline const char *quick_name(Value index) {
+    return is_string(index) && length_of(index) == 1 && string_at(index, 0) && *string_at(index, 0)
+               ? string_at(index, 0)
+               : NULL;
+}
+
+// The place, from 0, that a number or an exact name picks in a vector; or -1.
+static inline int64_t quick_position(Runtime *rt, Value vector, Value index) {
+    const char *name = quick_name(index);
+    if (!name) return quick_place(index, length_of(vector));
+    Value names = attr_get(rt, vector, SYM(rt, names));
+    for (int64_t i = 0; i < length_of(names) && length_of(names) <= FEW_NAMES; i++) {
+        const char *candidate = string_at(names, i);
+        if (candidate && *candidate == *name && !strcmp(candidate, name)) return i;
+    }
+    return -1;
+}
+
+// Where a list keeps such an item, or an environment the variable. Classes are ignored.
 static inline Value *quick_item(Runtime *rt, Value holder, Value index) {
-    const char *name = is_string(index) && length_of(index) == 1 ? string_at(index, 0) : NULL;
-    if (is_env(holder)) {
-        Value *place =
-            name && *name && as_env(holder)->kind == ENV_PLAIN ? env_place(rt, as_env(holder), intern(rt, name)) : NULL;
+    if (is_env(holder) && as_env(holder)->kind == ENV_PLAIN && quick_name(index)) {
+        Value *place = env_place(rt, as_env(holder), intern(rt, quick_name(index)));
         return place && !is_unbound(*place) && !is_missing(*place) && !is_promise(*place) ? place : NULL;
     }
-    if (!is_list(holder)) return NULL;
-    Value *items = as_vector(holder)->data;
-    if (!name) {
-        int64_t place = quick_place(index, length_of(holder));
-        return place < 0 ? NULL : items + place;
-    }
-    Value names = attr_get(rt, holder, SYM(rt, names));
-    if (!*name || length_of(names) > FEW_NAMES) return NULL;
-    for (int64_t i = 0; i < length_of(names); i++) {
-        const char *candidate = string_at(names, i);
-        if (candidate && *candidate == *name && !strcmp(candidate, name)) return items + i;
-    }
-    return NULL;
+    int64_t place = is_list(holder) ? quick_position(rt, holder, index) : -1;
+    return place < 0 ? NULL : (Value *)as_vector(holder)->data + place;
 }

@@ -156,7 +156,10 @@ QUICK Value end_direct_call(Runtime *rt, Activation *activation, Scope scope, Va
 QUICK Value try_tiny_case(Instruction *pc, const TinyCall *call, bool owns_first) {
     Runtime *rt = call->rt;
     Room room;
-    bool may_apply = !pc->call->replaces || (owns_first && quick_writable(call->args[0]));
+    Value target = call->args[0];
+    // At its variable's last use, a target has passed to the scope.
+    bool may_apply = !pc->call->replaces ||
+                     (is_object(target) && (owns_first || as_object(target)->refs == 1) && quick_writable(target));
     Value result = may_apply ? pc->call->builtin->row->tiny(call, &room) : UNBOUND;
     note_tiny_outcome(pc, !is_unbound(result));
     rt->vm->visible = true;

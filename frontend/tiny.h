@@ -2,8 +2,8 @@
 //
 // A builtin's row may name one. The interpreter tries it first and native loops call it directly, so it never
 // allocates, warns or raises an error. It gives UNBOUND, having changed nothing, wherever it does not apply, and
-// otherwise the very bits that the handler would give: an unboxed number, or the vector in its room. That of a
-// replacement is called only on a target that may change in place, and gives that target.
+// otherwise the very bits that the handler would give: an unboxed number, the vector in its room, or a list's item.
+// That of a replacement is called only on a target that may change in place, and gives that target.
 #pragma once
 
 #include "runtime/attributes.h"

@@ -3,8 +3,6 @@
 
 // ---- Tiny cases
 
-static bool is_item_access(const Instruction *pc) { return pc->op == OP_FIELD || pc->op == OP_INDEX_ITEM; }
-
 // The first input may stand for another cell than its register's.
 static Cell input_cell(const Emitter *e, int32_t i, Cell first) {
     const Input *input = &inputs_of(e)[i];
@@ -18,7 +16,7 @@ static TinyCase *tiny_case_of(const Emitter *e, Cell first) {
         Cell cell = input_cell(e, i, first);
         if (cell != NO_CELL && !is_readable(e, cell) && !is_constant(e, cell)) return NULL;
     }
-    if (is_item_access(e->pc) && !e->pc->misses) return native_item;
+
     return site->has_tiny_case && !e->pc->misses ? site->builtin->row->tiny : NULL;
 }
 
@@ -27,10 +25,9 @@ static TinyCall lay_out_call(const Emitter *e, int32_t *positions) {
     const Site *site = e->pc->call;
     const Program *program = program_of(e);
     TinyCall call = {e->rt, site->builtin->row->variant, (int)length_of(site->builtin->formals)};
-    for (int f = 0; f < call.first_dot && !is_item_access(e->pc); f++)
-        call.args[f] = program->presets[site->first_default + f];
+    for (int f = 0; f < call.first_dot; f++) call.args[f] = program->presets[site->first_default + f];
     for (int32_t i = 0; i < site->count; i++) {
-        int32_t place = is_item_access(e->pc) ? i : program->places[site->first + i];
+        int32_t place = program->places[site->first + i];
         positions[i] = place == PLACE_IN_DOTS ? call.first_dot + call.dot_count++ : place;
         call.args[positions[i]] = inputs_of(e)[i].value;
     }
@@ -69,7 +66,7 @@ bool emit_tiny_call(Emitter *e) {
     call_tiny_case(e, tiny, NO_CELL);
     unbox(e, pc->seen);
     put(e, result, pc->seen);
-    if (is_item_access(pc)) e->known[result].seems_tiny = false;
+    if (pc->op == OP_FIELD || pc->op == OP_INDEX_ITEM) e->known[result].seems_tiny = false;
     if (draws) commit(e);
     return true;
 }

@@ -179,7 +179,9 @@ void leave_if(Emitter *e, Test test);
 void leave_to(Emitter *e, Test test, int32_t instruction);
 // To the instruction of this frame with that index.
 void branch(Emitter *e, Test test, int32_t target);
-// Takes up the edges to the current instruction.
+// Takes up the edges to that instruction.
+void meet_at(Emitter *e, int32_t target);
+// The same for the current one, which may also start a loop.
 void arrive(Emitter *e);
 void resolve_jumps(Emitter *e, size_t exit);
 

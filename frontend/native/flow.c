@@ -174,15 +174,18 @@ void branch(Emitter *e, Test test, int32_t target) {
     }
 }
 
+void meet_at(Emitter *e, int32_t target) {
+    Label *join = &e->frame->joins[target];
+    if (!join->known) return;
+    if (e->is_reachable) go_forward(e, target);
+    join->address = e->code->length;
+    restore(e, join->known);
+    e->resume = join->resume;
+    e->is_reachable = true;
+}
+
 void arrive(Emitter *e) {
-    Label *join = &e->frame->joins[index_of(e)];
-    if (join->known) {
-        if (e->is_reachable) go_forward(e, index_of(e));
-        join->address = e->code->length;
-        restore(e, join->known);
-        e->resume = join->resume;
-        e->is_reachable = true;
-    }
+    meet_at(e, index_of(e));
     if (is_inlining(e) || !e->is_reachable) return;
     Note *outer = e->loop;
     if (find_loops_around(e)) {

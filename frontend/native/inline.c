@@ -93,10 +93,57 @@ static bool match_site(const Emitter *e, const Program *program, int32_t *places
            match_leading(program->layout, program->parameter_count, -1, arguments, places).problem == MATCH_OK;
 }
 
+static void put_inlined(Emitter *e, Cell result) {
+    Cell target = cell_of(e, e->pc->a);
+    e->free_cell = result;
+    if (!e->is_reachable) return;
+    if (is_readable(e, result) && can_put(e, target, shape_in(e, result))) {
+        copy_cell(e, target, result);
+    } else {
+        leave_if(e, ALWAYS);
+    }
+}
+
+static void pass_scalar(Emitter *e, const Input *input, Cell to) {
+    pass_argument(e, input, to);
+    if (e->is_reachable && !is_scalar_shape(shape_in(e, to))) leave_if(e, ALWAYS);
+}
+
+// With a single test and single numbers it is an `if`. Its three arguments stand for the instructions of a frame.
+static bool emit_ifelse(Emitter *e) {
+    const Instruction *call = e->pc;
+    const Input *inputs = inputs_of(e);
+    if (strcmp(call->call->callee->name, "ifelse") != 0 || call->call->count != 3 || call->call->has_names)
+        return false;
+    if (call->call->has_dots || !is_scalar_shape(call->seen) || e->free_cell + 2 > e->cell_count) return false;
+    const Frame *outer = e->frame;
+    Frame choice = *outer;
+    choice.depth++;
+    choice.first = call;
+    choice.joins = scratch_zeros(e->rt, 3, sizeof(Label));
+    Cell result = new_cells(e, 2), test = result + 1;
+    e->frame = &choice;
+    pass_scalar(e, &inputs[0], test);
+    if (e->is_reachable && shape_in(e, test) != SHAPE_LOGICAL) leave_if(e, ALWAYS);
+    if (e->is_reachable) {
+        x86_with_number(e->code, X86_CMP_NUMBER, integer_in(e, test), false);
+        branch(e, IF_EQUAL, 1);
+        pass_scalar(e, &inputs[1], result);
+    }
+    if (e->is_reachable) branch(e, ALWAYS, 2);
+    meet_at(e, 1);
+    if (e->is_reachable) pass_scalar(e, &inputs[2], result);
+    meet_at(e, 2);
+    e->frame = outer;
+    put_inlined(e, result);
+    return true;
+}
+
 bool emit_inline_call(Emitter *e) {
     const Instruction *pc = e->pc;
-    if (pc->op != OP_CALL || !pc->call->callee || pc->call->builtin) return false;
-    Cell function = named_cell(e, pc->call->callee, ACCESS_READ), target = cell_of(e, pc->a);
+    if (pc->op != OP_CALL || !pc->call->callee) return false;
+    if (pc->call->builtin) return emit_ifelse(e);
+    Cell function = named_cell(e, pc->call->callee, ACCESS_READ);
     Code *code = present_code(e, function);
     int32_t places[DIRECT_ARGUMENTS];
     if (!code || !fits(e, code) || !match_site(e, code->program, places)) return false;
@@ -108,12 +155,6 @@ bool emit_inline_call(Emitter *e) {
     callee.root = lookup;
     pass_arguments(e, &callee, places);
     translate_frame(e, &callee);
-    e->free_cell = result;
-    if (!e->is_reachable) return true;
-    if (is_readable(e, result) && can_put(e, target, shape_in(e, result))) {
-        copy_cell(e, target, result);
-    } else {
-        leave_if(e, ALWAYS);
-    }
+    put_inlined(e, result);
     return true;
 }

@@ -32,9 +32,3 @@ void native_assign(Runtime *rt, Value *place, Value v, const Link *link) {
         scope_close(rt, scope);
     }
 }
-
-Value native_item(const TinyCall *call, Room *room) {
-    (void)room;
-    const Value *place = has_class(call->args[0]) ? NULL : quick_item(call->rt, call->args[0], call->args[1]);
-    return place ? *place : UNBOUND;
-}

@@ -19,5 +19,3 @@ bool native_step(Runtime *rt, Instruction *step);
 void native_put(Runtime *rt, Value *place, Value v);
 // Assigns a vector of numbers to a register, or else to the variable of a link.
 void native_assign(Runtime *rt, Value *place, Value v, const Link *link);
-// The tiny case of `$` and `[[` on a list or an environment. The item is its holder's.
-Value native_item(const TinyCall *call, Room *room);

@@ -35,7 +35,7 @@ void translate_frame(Emitter *e, Frame *frame) {
         arrive(e);
         if (e->is_reachable) emit_instruction(e);
     }
-    if (outer) arrive(e);
+    if (outer) meet_at(e, frame->count);
     e->frame = outer;
     e->pc = outer_pc;
 }

@@ -51,8 +51,9 @@ static Value step(Runtime *rt, const Stepper *stepper, int64_t i) {
         Value sequence = stepper->sequences[s];
         int64_t length = length_of(sequence);
         Value element = element_at(rt, sequence, i < length ? i : i % length);
-        stepper->values[s] =
-            wants_promises(stepper->invocation.function) ? promise_forced(rt, stepper->element, element) : element;
+        // Bare, the empty symbol would count as an argument left out.
+        bool is_wrapped = wants_promises(stepper->invocation.function) || is_missing(element);
+        stepper->values[s] = is_wrapped ? promise_forced(rt, stepper->element, element) : element;
     }
     if (rt->attention) attend(rt);
     return invoke(rt, &stepper->invocation);

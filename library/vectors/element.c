@@ -3,6 +3,7 @@
 #include "library/vectors/assign.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/lookup.h"
+#include "library/vectors/tiny.h"
 
 // One step of an index, along something of this length and with these names.
 typedef struct Step {
@@ -228,12 +229,13 @@ static Value assign_field(Call *call) {
 
 BUILTINS(element) = {
     {"[[", "x, ..., exact = TRUE", extract_element, GENERIC | EMPTY_ARGUMENTS,
-     "One element, by position or by name. A longer index steps into nested lists.", "list(a = 1, b = 2:3)[[\"b\"]]"},
+     "One element, by position or by name. A longer index steps into nested lists.", "list(a = 1, b = 2:3)[[\"b\"]]",
+     .tiny = tiny_element},
     {".subset2", "x, ..., exact = TRUE", extract_element, EMPTY_ARGUMENTS, "x[[...]] without methods.",
      ".subset2(list(1, 2), 2)"},
     {"$", "x, name", extract_field, GENERIC,
      "The item of a list with this name, or with the one name that begins so; or an environment's variable.",
-     "list(values = 1:2)$val"},
+     "list(values = 1:2)$val", .tiny = tiny_element},
     {"[[<-", "x, ..., value = .optional", assign_element, GENERIC | EMPTY_ARGUMENTS,
      "Replaces or adds one element. NULL removes a list's item.", "x <- list(); x[[\"a\"]] <- 1:2; x"},
     {"$<-", "x, name, value", assign_field, GENERIC, "Replaces or adds the item with this name. NULL removes it.",

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "frontend/quick.h"
+
 // ---- Parts. The vector itself may be of any length.
 
 // The places, from 0, that an index picks.
@@ -71,6 +73,19 @@ Value tiny_assign(const TinyCall *call, Room *room) {
             }
         }
     return x;
+}
+
+// `[[` and `$`. The numbers that the first picks from may have names.
+Value tiny_element(const TinyCall *call, Room *room) {
+    (void)room;
+    bool is_field = call->first_dot == 2;
+    Value x = call->args[0], index = call->args[is_field ? 1 : call->first_dot];
+    if (has_class(x) || (!is_field && call->dot_count != 1)) return UNBOUND;
+    const Value *item = quick_item(call->rt, x, index);
+    if (item) return *item;
+    if (is_field || !is_object(x) || !is_number(x) || is_deferred(x)) return UNBOUND;
+    int64_t place = quick_position(call->rt, x, index);
+    return place < 0 ? UNBOUND : quick_cell(as_vector(x), place);
 }
 
 // The variant's lowest bit is the axis.

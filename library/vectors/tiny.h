@@ -3,4 +3,5 @@
 
 #include "frontend/tiny.h"
 
-TinyCase tiny_extract, tiny_assign, tiny_combine, tiny_colon, tiny_convert, tiny_as_vector, tiny_drop, tiny_extent;
+TinyCase tiny_extract, tiny_assign, tiny_element, tiny_combine, tiny_colon, tiny_convert, tiny_as_vector, tiny_drop,
+    tiny_extent;
