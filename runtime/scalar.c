@@ -61,24 +61,40 @@ double real_signif(double x, double digits) {
 }
 
 static double sin_pi(double x) {
-    double turn = remainder(x, 2);
+    double turn = x - 2 * rint(x / 2);
     if (turn == 0 || fabs(turn) == 1) return 0;
     return sin(M_PI * turn);
 }
 
 static double cos_pi(double x) {
-    double turn = fmod(fabs(x), 2);
+    double turn = fabs(x) - 2 * floor(fabs(x) / 2);
     return turn == 0.5 || turn == 1.5 ? 0 : cos(M_PI * turn);
 }
 
 static double tan_pi(double x) {
-    double turn = remainder(x, 1);
+    double turn = x - rint(x);
     if (turn == 0) return 0;
     if (fabs(turn) == 0.5) return NAN;
     return fabs(turn) == 0.25 ? 4 * turn : tan(M_PI * turn);
 }
 
 static bool is_pole(double x) { return x <= 0 && x == floor(x); }
+
+// Whole numbers, as in factorial(), start from the factorial of the ten below.
+static double gamma_function(double x) {
+    static const long double of_tens[] = {
+        1.000000000000000000000e+0L,   3.628800000000000000000e+6L,   2.432902008176640000000e+18L,
+        2.652528598121910586363e+32L,  8.159152832478977343456e+47L,  3.041409320171337804361e+64L,
+        8.320987112741390144276e+81L,  1.197857166996989179607e+100L, 7.156945704626380229481e+118L,
+        1.485715964481761497310e+138L, 9.332621544394415268170e+157L, 1.588245541522742940425e+178L,
+        6.689502913449127057588e+198L, 6.466855489220473672507e+219L, 1.346201247571752460588e+241L,
+        5.713383956445854590479e+262L, 4.714723635992061322407e+284L, 7.257415615307998967397e+306L};
+    if (!(x >= 1 && x <= 171) || x != (int)x) return is_pole(x) ? NAN : tgamma(x);
+    int n = (int)x - 1;
+    long double product = of_tens[n / 10];
+    for (int k = n - n % 10 + 1; k <= n; k++) product *= k;
+    return (double)product;
+}
 
 static double log_gamma(double x) {
     int sign = 0;
@@ -91,12 +107,15 @@ enum { ASYMPTOTIC_FROM = 15 };
 static double digamma(double x) {
     if (is_pole(x)) return NAN;
     if (x < 0) return digamma(1 - x) - M_PI * cos_pi(x) / sin_pi(x);
-    long double at = x, shift = 0;
-    while (at < ASYMPTOTIC_FROM) shift += 1 / at++;
+    // The sum of the reciprocals is the derivative of their product over that product.
+    long double at = x, product = 1, derivative = 0;
+    for (; at < ASYMPTOTIC_FROM; product *= at++) derivative = derivative * at + product;
     long double z = 1 / (at * at);
     long double series = 1.0L / 240 - z * (1.0L / 132 - z * (691.0L / 32760 - z / 12));
     series = z * (1.0L / 12 - z * (1.0L / 120 - z * (1.0L / 252 - z * series)));
-    return (double)(logl(at) - 0.5L / at - series - shift);
+    // Only near the root do the terms cancel, and need the slower logarithm.
+    long double logarithm = x > 1 && x < 2 ? logl(at) : log((double)at);
+    return (double)(logarithm - 0.5L / at - series - derivative / product);
 }
 
 static double trigamma(double x) {
@@ -159,7 +178,7 @@ double real_unary(UnaryOp op, double x) {
     case UNARY_SINPI: return sin_pi(x);
     case UNARY_COSPI: return cos_pi(x);
     case UNARY_TANPI: return tan_pi(x);
-    case UNARY_GAMMA: return is_pole(x) ? NAN : tgamma(x);
+    case UNARY_GAMMA: return gamma_function(x);
     case UNARY_LGAMMA: return log_gamma(x);
     case UNARY_DIGAMMA: return digamma(x);
     case UNARY_TRIGAMMA: return trigamma(x);

@@ -169,9 +169,10 @@ static Value part_of(Call *call) {
 
 static Value complex_from_parts(Call *call) {
     Runtime *rt = call->rt;
-    int64_t count = recycled_length(call->args[0], call->args[1]);
-    const double *re = recycled_cells(rt, call->args[0], T_REAL, count);
-    const double *im = recycled_cells(rt, call->args[1], T_REAL, count);
+    int64_t count = count_argument(call, 0);
+    for (int i = 1; i <= 2; i++) count = length_of(call->args[i]) > count ? length_of(call->args[i]) : count;
+    const double *re = recycled_cells(rt, length_of(call->args[1]) ? call->args[1] : real_value(0), T_REAL, count);
+    const double *im = recycled_cells(rt, length_of(call->args[2]) ? call->args[2] : real_value(0), T_REAL, count);
     Value result = vector_new(rt, T_COMPLEX, count);
     Complex *out = cells_mut(rt, result);
     EACH_CELL(rt, i, count, out[i] = CMPLX(re[i], im[i]));
@@ -184,6 +185,6 @@ BUILTINS(complex_parts) = {
     {"Mod", "z", part_of, GENERIC, "The modulus.", "Mod(3 + 4i)", PART_MODULUS},
     {"Arg", "z", part_of, GENERIC, "The angle from the positive real axis.", "Arg(1i)", PART_ARGUMENT},
     {"Conj", "z", part_of, GENERIC, "The complex conjugate.", "Conj(3 + 4i)", PART_CONJUGATE},
-    {".complexFromParts", "real, imaginary", complex_from_parts},
+    {".complexFromParts", "length, real, imaginary", complex_from_parts},
     {0},
 };

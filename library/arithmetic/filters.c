@@ -1,5 +1,7 @@
 // Linear filters along a vector.
+#include "backends/random/clones.h"
 #include "library/arithmetic/compute.h"
+#include "runtime/loops.h"
 
 // x is preceded by one starting value for each weight, and so is the result.
 static Value recursive_filter(Call *call) {
@@ -16,6 +18,16 @@ static Value recursive_filter(Call *call) {
     return result;
 }
 
+FOR_EACH_INSTRUCTION_SET
+static void add_windows(double *out, const double *x, int64_t count, const double *weights, int64_t width) {
+    memset(out, 0, (size_t)count * sizeof *out);
+    for (int64_t k = 0; k < width; k++) {
+        double weight = weights[k];
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) out[i] += weight * x[i + width - 1 - k];
+    }
+}
+
 // One weighted sum for each window that lies wholly within x. The first weight goes with the window's last value.
 static Value moving_sums(Call *call) {
     Runtime *rt = call->rt;
@@ -25,14 +37,10 @@ static Value moving_sums(Call *call) {
     Value result = vector_new(rt, T_REAL, count);
     double *out = reals_mut(rt, result);
     enum { RUN = 1024 }; // sums that stay in the nearest cache while the weights pass
-    for (int64_t first = 0; first < count; first += RUN) {
-        int64_t end = first + RUN < count ? first + RUN : count;
-        for (int64_t i = first; i < end; i++) out[i] = 0;
-        for (int64_t k = 0; k < width; k++) {
-#pragma omp simd
-            for (int64_t i = first; i < end; i++) out[i] += weights[k] * x[i + width - 1 - k];
-        }
-    }
+    EACH_TURN(rt, run, (count + RUN - 1) / RUN, MANY_CHEAP_TURNS / RUN / (width + 1) + 2, {
+        int64_t first = run * RUN, end = first + RUN < count ? first + RUN : count;
+        add_windows(out + first, x + first, end - first, weights, width);
+    });
     return result;
 }
 

@@ -3,7 +3,9 @@
 
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
+#include "library/text/strings.h"
 #include "library/vectors/collate.h"
+#include "runtime/loops.h"
 
 static bool is_comparison(BinaryOp op) { return op >= BINARY_EQUAL && op <= BINARY_GREATER_EQUAL; }
 static bool is_array(Runtime *rt, Value x) { return is_matrix(x) || (!is_bare(x) && rank_of(rt, x) > 0); }
@@ -55,15 +57,20 @@ static Value labelled(Runtime *rt, Value result, const Value operands[2], Value 
 }
 
 static Value compare_strings(Runtime *rt, BinaryOp op, Value x, Value y) {
-    int64_t length = recycled_length(x, y), x_length = length_of(x), y_length = length_of(y);
-    const char *const *left = strings(rt, x), *const *right = strings(rt, y);
-    Value result = vector_new(rt, T_LOGICAL, length);
-    int32_t *out = ints_mut(rt, result);
-    int (*order)(const char *, const char *) = op == BINARY_EQUAL || op == BINARY_NOT_EQUAL ? strcmp : collate;
-    for (int64_t i = 0; i < length; i++) {
-        const char *a = left[i < x_length ? i : i % x_length], *b = right[y_length == 1 ? 0 : i % y_length];
-        out[i] = a && b ? (int32_t)real_binary(op, order(a, b), 0) : NA_INT;
-    }
+    x = coerce(rt, x, T_STRING);
+    y = coerce(rt, y, T_STRING);
+    Value result = vector_new(rt, T_LOGICAL, recycled_length(x, y));
+    int32_t *out = ints_mut(rt, result), by_sign[3];
+    for (int sign = -1; sign <= 1; sign++) by_sign[sign + 1] = (int32_t)real_binary(op, sign, 0);
+    bool tests_equality = op == BINARY_EQUAL || op == BINARY_NOT_EQUAL;
+    EACH_TURN(rt, i, length_of(result), MANY_CHEAP_TURNS / 4, {
+        const char *a = recycled_string(x, i), *b = recycled_string(y, i);
+        int order = !a || !b || a == b                 ? 0
+                    : !tests_equality                  ? collate(a, b)
+                    : *a != *b || (*a && a[1] != b[1]) ? 1
+                                                       : strcmp(a, b);
+        out[i] = a && b ? by_sign[1 + (order > 0) - (order < 0)] : NA_INT;
+    });
     return result;
 }
 

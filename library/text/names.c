@@ -4,6 +4,11 @@
 #include "library/text/strings.h"
 #include "library/vectors/lookup.h"
 
+static void add_digits(Text *text, int32_t number) {
+    if (number >= 10) add_digits(text, number / 10);
+    text_add_char(text, (char)('0' + number % 10));
+}
+
 static Value make_unique(Call *call) {
     Runtime *rt = call->rt;
     if (!is_string(call->args[0])) raise_error(rt, "'names' must be a character vector");
@@ -12,12 +17,17 @@ static Value make_unique(Call *call) {
     const int32_t *first = first_occurrences(rt, names);
     int32_t *next = scratch_zeros(rt, length_of(names), sizeof *next);
     Value result = bare_copy(rt, names);
+    Text text = text_new(rt);
     for (int64_t i = 0; i < length_of(names); i++) {
         if (first[i] == i) continue;
-        const char *stem = string_at(names, i) ?: "NA", *candidate;
-        do candidate = scratch_printf(rt, "%s%s%d", stem, separator, ++next[first[i]]);
-        while (find_name(rt, names, candidate) != NO_PLACE);
-        string_set(rt, result, i, candidate);
+        text_add(&text, string_at(names, i) ?: "NA");
+        text_add(&text, separator);
+        size_t stem = text.length;
+        do {
+            text_truncate(&text, stem);
+            add_digits(&text, ++next[first[i]]);
+        } while (find_name(rt, names, text.chars) != NO_PLACE);
+        take_text(result, i, &text);
     }
     return result;
 }

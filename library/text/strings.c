@@ -7,6 +7,7 @@
 #include <unicase.h>
 
 #include "frontend/vm.h"
+#include "runtime/loops.h"
 #include "runtime/utf8.h"
 
 Value as_strings(Runtime *rt, Value v) {
@@ -177,6 +178,16 @@ static Value strtrim(Call *call) {
 }
 
 // The variant is 1 for endsWith().
+static inline bool starts_with(const char *chars, const char *prefix) {
+    while (*prefix && *chars == *prefix) chars++, prefix++;
+    return !*prefix;
+}
+
+static inline bool ends_with(const char *chars, const char *suffix) {
+    size_t size = strlen(chars), wanted = strlen(suffix);
+    return wanted <= size && starts_with(chars + size - wanted, suffix);
+}
+
 static Value has_affix(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0], affixes = call->args[1];
@@ -184,13 +195,11 @@ static Value has_affix(Call *call) {
     int64_t length = length_of(x) > length_of(affixes) ? length_of(x) : length_of(affixes);
     Value result = vector_new(rt, T_LOGICAL, length_of(x) > 0 && length_of(affixes) > 0 ? length : 0);
     int32_t *cells = ints_mut(rt, result);
-    for (int64_t i = 0; i < length_of(result); i++) {
+    bool at_end = call->row->variant;
+    EACH_TURN(rt, i, length_of(result), MANY_CHEAP_TURNS, {
         const char *chars = recycled_string(x, i), *affix = recycled_string(affixes, i);
-        cells[i] = NA_INT;
-        if (!chars || !affix) continue;
-        size_t size = strlen(chars), wanted = strlen(affix);
-        cells[i] = wanted <= size && memcmp(chars + (call->row->variant ? size - wanted : 0), affix, wanted) == 0;
-    }
+        cells[i] = !chars || !affix ? NA_INT : at_end ? ends_with(chars, affix) : starts_with(chars, affix);
+    });
     return result;
 }
 

@@ -17,5 +17,5 @@ void require_valid_utf8(Runtime *rt, const char *chars, int64_t i);
 // Cell i of a character vector that is not empty, recycled.
 static inline const char *recycled_string(Value v, int64_t i) {
     int64_t length = as_vector(v)->length;
-    return string_at(v, i < length ? i : i % length);
+    return string_at(v, i < length ? i : length == 1 ? 0 : i % length);
 }

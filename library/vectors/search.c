@@ -93,6 +93,18 @@ static Value first_repeat(const int32_t *flags, int64_t length, bool from_last) 
     return integer_value(0);
 }
 
+// A repeat often comes early, so ever longer beginnings are searched.
+static Value find_first_repeat(Runtime *rt, Value x, Value incomparables, bool from_last) {
+    int64_t length = length_of(x);
+    for (int shift = from_last ? 0 : 12;; shift -= 4) {
+        int64_t count = length >> shift;
+        if (shift > 0 && count < 64) continue;
+        Value part = shift ? gather_places(rt, x, run_of(0, count)) : x;
+        Value found = first_repeat(logicals(rt, repeat_flags(rt, part, incomparables, from_last)), count, from_last);
+        if (shift == 0 || as_real(rt, found) > 0) return found;
+    }
+}
+
 static Value find_repeats(Call *call) {
     static const char *const slice_methods[] = {".uniqueSlices", ".duplicatedSlices", ".anyDuplicatedSlice"};
     Runtime *rt = call->rt;
@@ -104,11 +116,11 @@ static Value find_repeats(Call *call) {
         if (has_incomparables(rt, call->args[1])) raise_unsupported(rt, "'incomparables' for an array");
         return CALL_BASE(rt, slice_methods[task], x, call->args[3], call->args[2]);
     }
+    if (task == ANY_DUPLICATED) return find_first_repeat(rt, x, call->args[1], from_last);
     Value repeats = repeat_flags(rt, x, call->args[1], from_last);
     if (task == DUPLICATED) return repeats;
     int32_t *flags = ints_mut(rt, repeats);
     int64_t length = length_of(x);
-    if (task == ANY_DUPLICATED) return first_repeat(flags, length, from_last);
     if (is_null(x)) return NIL;
     EACH_CELL(rt, i, length, flags[i] ^= 1);
     Value result = gather_positions(rt, x, true_positions(rt, flags, length));

@@ -1,4 +1,6 @@
 // The d, p, q and r functions of the common distributions, and special functions: R's arguments around rmath.h.
+#include <string.h>
+
 #include "library/numerics/random/rmath.h"
 
 // How a family's last formal parameter relates to what libRmath takes.
@@ -118,6 +120,56 @@ static Value draw(Call *call) {
     return unbox_if_scalar(variant.counts ? integers_if_they_fit(rt, result) : result);
 }
 
+// Draws whose parameters depend on the draws before come one at a time.
+static double draw_one(const Call *call, RmathFunction function, const double *parameters, int count) {
+    RmathRequest request = {
+        function, {{parameters, 1}, {parameters + 1, 1}}, count, .twister = random_stream(call->rt)};
+    double drawn = 0;
+    rmath_evaluate(call->rt, call->row->name, &request, &drawn, 1);
+    return drawn;
+}
+
+// Each class takes a binomial share of what the classes before it have left.
+static Value multinomial_counts(Call *call) {
+    Runtime *rt = call->rt;
+    int64_t draws = count_argument(call, 0), classes = length_of(call->args[2]);
+    int32_t size = integer_argument(call, 1);
+    if (size < 0) raise_invalid_argument(call, 1);
+    const double *shares = reals(rt, call->args[2]);
+    Value result = matrix_new(rt, T_INTEGER, classes, draws);
+    int32_t *counts = ints_mut(rt, result);
+    for (int64_t draw = 0; draw < draws; draw++) {
+        for (int32_t k = 0, left = size; k < classes; left -= *counts++, k++) {
+            bool is_certain = left == 0 || !(shares[k] > 0 && shares[k] < 1);
+            *counts = is_certain ? left * (shares[k] > 0)
+                                 : (int32_t)draw_one(call, RMATH_rbinom, (double[]){left, shares[k]}, 2);
+        }
+        check_interrupt(rt);
+    }
+    return result;
+}
+
+// A list of the triangles of Bartlett's decomposition of the Wishart distribution.
+static Value bartlett_factors(Call *call) {
+    Runtime *rt = call->rt;
+    int64_t order = count_argument(call, 2);
+    double freedom = real_argument(call, 1);
+    Value factors = vector_new(rt, T_LIST, count_argument(call, 0));
+    for (int64_t draw = 0; draw < length_of(factors); draw++) {
+        Value factor = matrix_new(rt, T_REAL, order, order);
+        double *column = memset(reals_mut(rt, factor), 0, (size_t)(order * order) * sizeof *column);
+        for (int64_t j = 0; j < order; j++, column += order) {
+            column[j] = sqrt(draw_one(call, RMATH_rchisq, (double[]){freedom - (double)j, 0}, 1));
+            RmathRequest normals = {
+                RMATH_rnorm, {{&(double){0}, 1}, {&(double){1}, 1}}, 2, .twister = random_stream(rt)};
+            rmath_evaluate(rt, call->row->name, &normals, column, j);
+        }
+        list_set(rt, factors, draw, factor);
+        check_interrupt(rt);
+    }
+    return factors;
+}
+
 // clang-format off
 #define TAILS ", lower.tail = TRUE, log.p = FALSE"
 #define DENSITY(name, formals, count, last, title, values)                                                             \
@@ -180,6 +232,8 @@ BUILTINS(distributions) = {
     SPECIAL(".besselK", bessel_k, "x, nu, scaling", 3, NULL, NULL),
     SPECIAL("besselJ", bessel_j, "x, nu", 2, "The Bessel function of the first kind.", "besselJ(1:3, 0)"),
     SPECIAL("besselY", bessel_y, "x, nu", 2, "The Bessel function of the second kind.", "besselY(1:3, 0)"),
+    {".multinomialCounts", "n, size, shares", multinomial_counts},
+    {".bartlettFactors", "n, df, order", bartlett_factors},
     {0},
 };
 // clang-format on

@@ -78,6 +78,23 @@ static int64_t place_in(const double *window, int64_t width, double cell) {
     return place;
 }
 
+// A narrow window is rewritten whole, with no branch to mispredict. It has room for one more cell.
+static void replace_in_window(double *window, int64_t width, double leaving, double cell) {
+    enum { NARROW = 24 };
+    int64_t hole = place_in(window, width, leaving);
+    if (width > NARROW) {
+        fill_hole(window, width, hole, cell);
+        return;
+    }
+    window[width] = INFINITY;
+    double before = -INFINITY;
+    for (int64_t j = 0; j < width; j++) {
+        double stays = window[j + (j >= hole)], lesser = stays < cell ? stays : cell;
+        window[j] = before > lesser ? before : lesser;
+        before = stays;
+    }
+}
+
 // The medians of the windows that reach `half` cells to each side. The cells at the ends stay as they are.
 static Value running_medians(Call *call) {
     Runtime *rt = call->rt;
@@ -85,12 +102,12 @@ static Value running_medians(Call *call) {
     const double *x = reals(rt, call->args[0]);
     Value result = reals_value(rt, x, count);
     if (width > count) return result;
-    double *out = reals_mut(rt, result), *window = SCRATCH(rt, double, width);
+    double *out = reals_mut(rt, result), *window = SCRATCH(rt, double, width + 1);
     for (int64_t i = 0; i < count; i++) {
         if (i < width)
             fill_hole(window, i + 1, i, x[i]);
         else
-            fill_hole(window, width, place_in(window, width, x[i - width]), x[i]);
+            replace_in_window(window, width, x[i - width], x[i]);
         if (i + 1 >= width) out[i - half] = window[half];
         check_interrupt(rt);
     }
