@@ -1,6 +1,7 @@
 // Raising conditions, and setting up their handlers and restarts.
 #include <string.h>
 
+#include "frontend/compiler.h"
 #include "frontend/interpreter.h"
 
 // The one condition among the arguments, or a new one with their text.
@@ -125,25 +126,32 @@ static bool is_all_true(Runtime *rt, Value v) {
     return type_of(v) == T_LOGICAL && as_logical(rt, CALL_BASE(rt, "all", v)) == 1;
 }
 
+static void require_true(const Call *call, Value value, Value expression, const Symbol *name) {
+    Runtime *rt = call->rt;
+    if (same_value(value, logical_value(true)) || is_all_true(rt, value)) return;
+    const char *text = name ? name->name : as_string(rt, CALL_BASE(rt, ".notTrueMessage", expression, value));
+    signal_error(rt, condition_new(rt, text, calling_function(rt, call->env), "error"));
+}
+
 static Value stop_if_not(Call *call) {
     Runtime *rt = call->rt;
-    for (int i = 0; i < call->dot_count; i++) {
-        Value value = force(rt, call->dots[i]);
-        if (same_value(value, logical_value(true)) || is_all_true(rt, value)) continue;
-        const Symbol *name = call->dot_names ? call->dot_names[i] : NULL;
-        const char *text =
-            name ? name->name
-                 : as_string(rt, CALL_BASE(rt, ".notTrueMessage", promise_expression(call->dots[i]), value));
-        signal_error(rt, condition_new(rt, text, calling_function(rt, call->env), "error"));
-    }
+    if (!is_missing(call->args[2]) || !is_missing(call->args[3])) raise_unsupported(rt, "'exprObject' or 'local'");
+    for (int i = 0; i < call->dot_count; i++)
+        require_true(call, force(rt, call->dots[i]), promise_expression(call->dots[i]),
+                     call->dot_names ? call->dot_names[i] : NULL);
+    if (is_missing(call->args[1])) return NIL;
+    Value block = promise_expression(call->args[1]);
+    if (!is_call_of(block, "{")) require_true(call, force(rt, call->args[1]), block, NULL);
+    for (int64_t i = 1; is_call_of(block, "{") && i < length_of(block); i++)
+        require_true(call, evaluate(rt, list_at(block, i), call->env), list_at(block, i), NULL);
     return NIL;
 }
 
 BUILTINS(condition_system) = {
     {"stop", "..., call. = TRUE, domain = NULL", stop, 0, "Raises an error.",
      "tryCatch(stop(\"no \", \"luck\"), error = conditionMessage)"},
-    {"warning", "..., call. = TRUE, immediate. = FALSE, domain = NULL", warning, INVISIBLE, "Gives a warning.",
-     "tryCatch(warning(\"careful\"), warning = conditionMessage)"},
+    {"warning", "..., call. = TRUE, immediate. = FALSE, noBreaks. = FALSE, domain = NULL", warning, INVISIBLE,
+     "Gives a warning.", "tryCatch(warning(\"careful\"), warning = conditionMessage)"},
     {"message", "..., domain = NULL, appendLF = TRUE", message, INVISIBLE, "Writes a note to standard error.",
      "tryCatch(message(\"step \", 1), message = conditionMessage)"},
     {"signalCondition", "cond, call = NULL", signal_only, 0, "Offers a condition to the handlers.",
@@ -162,7 +170,8 @@ BUILTINS(condition_system) = {
      "withRestarts(invokeRestart(\"skip\"), skip = function() 0)"},
     {"tryInvokeRestart", "r, ...", invoke_restart, INVISIBLE, "Leaves for the restart of this name, if there is one.",
      "tryInvokeRestart(\"none\")", true},
-    {"stopifnot", "...", stop_if_not, LAZY | INVISIBLE, "Raises an error unless every argument is all TRUE.",
+    {"stopifnot", "..., exprs = .optional, exprObject = .optional, local = .optional", stop_if_not, LAZY | INVISIBLE,
+     "Raises an error unless every argument is all TRUE.",
      "tryCatch(stopifnot(1 < 2, 2 < 1), error = conditionMessage)"},
     {"warnings", "", show_last_warnings, INVISIBLE, "Shows again the last warnings that were shown.",
      "invisible(warnings())"},
