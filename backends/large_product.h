@@ -7,7 +7,9 @@
 typedef struct LargeProduct {
     Block out, left, right; // doubles; `out` is column-major, and the others have either orientation
     bool accumulate;        // add to `out`
-    bool upper_only;        // `right` is the transpose of `left`, and the lower triangle is left undefined
+    bool upper_only;        // the result is symmetric, and its lower triangle is left undefined
+    const atomic_int *stop; // or NULL. Once one of `stop_bits` is set, the blocks that have not begun are skipped.
+    int stop_bits;
 } LargeProduct;
 
 // Returns the seconds for which the calling thread had work.

@@ -1,14 +1,28 @@
 // Factorizations that are made once, lazy inverses, and diagonals of pending matrices.
 #pragma once
 
+#include "backends/linear/factored.h"
 #include "frontend/deferred.h"
 
-// The stored factors of the square matrix x, whose cells are given as doubles: see backends/linear/factored.h. They
-// live until the current scope closes. NULL where x is small or not finite, or its reciprocal condition number is not
-// well above the tolerance.
-Node *deferred_factors(Runtime *rt, Value x, const double *cells, double tolerance);
+// Whether a reciprocal condition number is well above the tolerance.
+bool is_well_conditioned(Norms norms, double tolerance);
+
+// The stored factors of the square matrix x, made as factored_make() does unless they are kept from before. They live
+// until the current scope closes. NULL where x is small, or that fails.
+Node *deferred_factors(Runtime *rt, Value x, bool only_cholesky);
+// Whether their matrix is well conditioned, which solving with them needs.
+bool factors_can_solve(Runtime *rt, Node *factors, double tolerance);
+// Where x is a large square matrix and a pending transpose, what it transposes; else NIL.
+Value deferred_untransposed(Runtime *rt, Value x);
+// chol() of their matrix, as a view of them; or NIL where they are not that.
+Value deferred_root(Runtime *rt, Node *factors);
+// The factors that x is still such a view of, or NULL.
+Node *factors_of_root(Value x);
+
 // Products apply it by solving.
 Value deferred_inverse(Runtime *rt, Node *factors);
+// solve(a, b) for a's factors and a finite matrix b, as a part of the chains that it joins; or NIL for a DRM.
+Value deferred_solution(Runtime *rt, Node *factors, Value b);
 // The inverse of a symbolic diagonal matrix that is well conditioned; else NIL.
 Value deferred_diagonal_inverse(Runtime *rt, Value x, double tolerance);
 // diag(x), with no names, where x is a pending square matrix whose other cells need not be computed; else NIL.

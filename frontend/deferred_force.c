@@ -8,6 +8,8 @@
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/describe.h"
+#include "optimizer/memo.h"
+#include "runtime/away.h"
 
 // Only so many of the newest live results are considered for a ride on a pass.
 enum { COMPANION_SEARCH = 256, REMEMBERED_BYTES = 1 << 18 };
@@ -53,16 +55,6 @@ static void add_companions(Graph *graph, NodeList *roots) {
 
 // ---- Planning
 
-static void describe_firings(Text *text, const Rewriting *rewriting) {
-    text_add(text, rewriting->firings.count ? "Rules fired\n" : "No rule fired\n");
-    for (int i = 0; i < rewriting->firings.count; i++) {
-        const Firing *firing = &rewriting->firings.items[i];
-        text_printf(text, "  %s: %s  =>  %s  (%s)\n", firing->name, firing->from, firing->to, firing->reason);
-        if (firing->cost_before > 0)
-            text_printf(text, "    estimated cost: %.3g before, %.3g after\n", firing->cost_before, firing->cost_after);
-    }
-}
-
 // Replaces the roots by their optimized equals, and describes the change where `text` is not NULL.
 static Rewriting optimize(Runtime *rt, NodeList roots, Text *text) {
     Engine *engine = rt->engine;
@@ -72,7 +64,7 @@ static Rewriting optimize(Runtime *rt, NodeList roots, Text *text) {
     }
     if (rt->options.no_optimize) return (Rewriting){0};
     if (!engine->rules) engine->rules = rule_set_new(rt, RULES);
-    Rewriting rewriting = rewrite(&engine->graph, engine->rules, roots.items, roots.count);
+    Rewriting rewriting = rewrite(&engine->graph, engine->rules, roots.items, roots.count, text != NULL);
     if (text) describe_firings(text, &rewriting);
     if (text && rewriting.originals.count > 0) {
         text_add(text, "Optimized plan\n");
@@ -142,11 +134,32 @@ static void note_steps(Execution *execution, const Pass *pass) {
     }
 }
 
+// A block that a later pass writes over cannot be kept.
+static const bool *find_overwritten(Runtime *rt, const Plan *plan) {
+    bool *is_overwritten = scratch_zeros(rt, plan->slot_count, sizeof *is_overwritten);
+    for (const Output *output = plan_outputs(plan), *end = output + plan->output_count; output < end; output++)
+        if (output->reuses != NONE) is_overwritten[output->reuses] = true;
+    return is_overwritten;
+}
+
+// For a loop that builds the node again. A result that was asked for and is cheap to make is left to its owner.
+static void keep_if_costly(Graph *graph, Node *node, const Pass *pass, Reason reason) {
+    if (!pass->is_scan || buffer_is_away(node->block.buffer)) return;
+    bool is_product = node_op(node) >= NODE_INVERSE || reason == REASON_LARGE_PRODUCT;
+    if (reason == REASON_SUMMARY && node_bytes(node) <= REMEMBERED_BYTES)
+        memo_keep(graph, node, SHELF_SUMMARIES);
+    else if (is_product || reason == REASON_SUMMARY)
+        memo_keep(graph, node, SHELF_PRODUCTS);
+    else if (node->lives > 0 && reason != REASON_REQUESTED)
+        memo_keep(graph, node, SHELF_RECURRING);
+}
+
 // Each pass's outputs are stored at once, which frees whatever only they still needed.
 static bool run_passes(Execution *execution, Status *status) {
     Graph *graph = &execution->engine->graph;
     const Plan *plan = execution->plan;
     const Output *outputs = plan_outputs(plan);
+    const bool *is_overwritten = find_overwritten(graph->rt, plan);
     for (int i = 0; i < plan->output_count; i++) node_retain(slot_node(execution, outputs[i].slot));
     bool going = true;
     for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
@@ -158,8 +171,7 @@ static bool run_passes(Execution *execution, Status *status) {
         for (int i = pass->first_output; i < pass->first_output + pass->output_count; i++) {
             Node *node = slot_node(execution, outputs[i].slot);
             if (going) node_store(graph, node, execution->slots[outputs[i].slot]);
-            if (going && pass->is_scan && outputs[i].reason == REASON_SUMMARY && node_bytes(node) <= REMEMBERED_BYTES)
-                node_remember(graph, node);
+            if (going && !is_overwritten[outputs[i].slot]) keep_if_costly(graph, node, pass, (Reason)outputs[i].reason);
             node_release(graph, node);
         }
     }
@@ -226,6 +238,7 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsi
     Engine *engine = rt->engine;
     Graph *graph = &engine->graph;
     if (are_stored(graph, nodes, count)) return;
+    memo_trim(graph);
     Scope scope = scope_open(rt);
     make_room_for(rt, nodes, count);
     Text text = rt->options.explain ? text_new(rt) : (Text){0};

@@ -3,6 +3,7 @@
 #include "frontend/engine.h"
 
 #include "frontend/vm.h"
+#include "optimizer/memo.h"
 #include "runtime/sparse_value.h"
 
 enum {
@@ -148,6 +149,7 @@ void release_readers(Runtime *rt, Vector *vector) {
     Graph *graph = &rt->engine->graph;
     node_let_go(graph, vector->node);
     vector->node = NULL;
+    memo_forget(graph, vector->buffer);
     if (vector->length < LARGE_CELLS || buffer_is_writable(vector->buffer)) return;
     Readers readers = {vector->buffer, graph_new_walk(graph)};
     for (Node *live = graph_next_live(graph, NULL); live; live = graph_next_live(graph, live))

@@ -4,5 +4,6 @@
 
 #include "optimizer/rewrite.h"
 
-// Replaces each root by an equal whose products are ordered, and adds what it did to the rewriting.
-void order_chains(Graph *graph, Node **roots, int root_count, Rewriting *rewriting);
+// Replaces each root by an equal whose products are ordered, and adds what it did to the rewriting. The nodes' `usage`
+// must be up to date.
+void order_chains(Graph *graph, const RuleSet *rules, Node **roots, int root_count, Rewriting *rewriting);

@@ -38,6 +38,7 @@ static const char *const OPERATOR_NAMES[NODE_OP_COUNT] = {
     [NODE_FACTORS] = "Factors",
     [NODE_INVERSE] = "OpInverse",
     [NODE_SOLVE] = "OpSolve",
+    [NODE_SPARSE_PRODUCT] = "OpSparseProduct",
 };
 
 void describe_operator(Text *text, const Node *node) {
@@ -47,6 +48,8 @@ void describe_operator(Text *text, const Node *node) {
     if (op == NODE_UNARY) text_printf(text, " %s", unary_name((UnaryOp)form->variant));
     if (op == NODE_BINARY) text_printf(text, " %s", binary_name((BinaryOp)form->variant));
     if (op >= NODE_REDUCE && op <= NODE_ROW_WHICH) text_printf(text, " %s", reduce_name((ReduceOp)form->variant));
+    if (op != NODE_LEAF && form->options & ONE_TRIANGLE) text_add(text, " symmetric");
+    if (op == NODE_SOLVE && form->options & BY_ROOT) text_add(text, " by one factor");
     if (op == NODE_CONSTANT) text_printf(text, " %g", form->value);
     if (op == NODE_SEQUENCE) text_printf(text, " from %g by %g", form->value, form->step);
     if (op == NODE_SLICE)
@@ -71,4 +74,14 @@ static void describe_node(Text *text, const Node *node) {
 void describe_dag(Text *text, Graph *graph, Node *const *roots, int root_count) {
     NodeList order = nodes_in_order(graph, roots, root_count);
     for (int i = 0; i < order.count; i++) describe_node(text, order.items[i]);
+}
+
+void describe_firings(Text *text, const Rewriting *rewriting) {
+    text_add(text, rewriting->firings.count ? "Rules fired\n" : "No rule fired\n");
+    for (int i = 0; i < rewriting->firings.count; i++) {
+        const Firing *firing = &rewriting->firings.items[i];
+        const Rule *rule = firing->rule;
+        text_printf(text, "  %s: %s  =>  %s  (%s)\n", rule->name, rule->from, rule->to, rule->reason);
+        text_printf(text, "    estimated cost: %.3g before, %.3g after\n", firing->cost_before, firing->cost_after);
+    }
 }

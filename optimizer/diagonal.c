@@ -63,24 +63,38 @@ static Node *diagonal_of(Graph *graph, Node *x, int *visits) {
     return node_rebuild(graph, x, inputs);
 }
 
-Node *diagonal_of_recipe(Graph *graph, Node *x) {
-    int visits = 0;
-    Node *diagonal = diagonal_of(graph, x, &visits);
-    return diagonal ? node_broadcast(graph, diagonal, node_rows(x), 1) : NULL;
+// Notes the small pending factors of chains in x that are not known to be finite, and so keep the written order.
+static void add_doubts(const Match *match, Node *x, int *visits) {
+    if (node_arity(x) == 0 || ++*visits > VISIT_LIMIT) return;
+    double whole = (double)node_rows(match->root) * (double)node_rows(match->root);
+    if (node_is_product(x) || node_is_free(x) || (double)node_cells(x) > whole / SMALL_SHARE)
+        for (int i = 0; i < node_arity(x); i++) add_doubts(match, node_input(x, i), visits);
+    else if (!node_is_finite(match->graph, x))
+        LIST_ADD(match->graph->rt, *match->doubts, x);
 }
 
-static void add_doubts(Graph *graph, Node *x, const Node *square, NodeList *doubts) {
-    if (x->walk == graph->last_walk || node_arity(x) == 0) return;
-    x->walk = graph->last_walk;
-    if (node_is_product(x) || node_is_free(x) || node_cells(x) > node_cells(square) / SMALL_SHARE)
-        for (int i = 0; i < node_arity(x); i++) add_doubts(graph, node_input(x, i), square, doubts);
-    else if (!node_is_finite(graph, x))
-        LIST_ADD(graph->rt, *doubts, x);
+Node *node_main_diagonal(Graph *graph, Node *x) {
+    Node *identity = node_diagonal(graph, node_constant(graph, T_LOGICAL, 1, node_rows(x), 1));
+    Node *kept = node_select(graph, identity, x, node_constant(graph, T_REAL, 0, 1, 1));
+    return node_cast(graph, node_type(x), node_reduce(graph, NODE_ROW_REDUCE, REDUCE_SUM, 0, kept));
 }
 
-NodeList diagonal_doubts(Graph *graph, Node *x) {
-    NodeList doubts = {0};
-    graph_new_walk(graph);
-    if (!node_is_product(x) || node_factors(x).inner >= node_rows(x)) add_doubts(graph, x, x, &doubts);
-    return doubts;
+static bool is_constant(const Node *node, double value) {
+    return node_is(node, NODE_CONSTANT) && node->form.value == value;
+}
+
+// The matrix that a node from node_main_diagonal() was given, or NULL.
+static Node *matrix_under(const Node *node) {
+    if (!node_applies(node, NODE_ROW_REDUCE, REDUCE_SUM) || node->form.options || node->reads) return NULL;
+    const Node *kept = node_input(node, 0);
+    if (!node_is(kept, NODE_SELECT) || !is_constant(node_input(kept, 2), 0)) return NULL;
+    const Node *identity = node_input(kept, 0);
+    return node_is(identity, NODE_DIAGONAL) && is_constant(node_input(identity, 0), 1) ? node_input(kept, 1) : NULL;
+}
+
+Node *push_diagonal_down(const Match *match) {
+    Node *x = matrix_under(match->root);
+    if (!x) return NULL;
+    if (!node_is_product(x) || node_factors(x).inner >= node_rows(x)) add_doubts(match, x, &(int){0});
+    return diagonal_of(match->graph, x, &(int){0});
 }

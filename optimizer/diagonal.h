@@ -1,9 +1,9 @@
-// Takes the diagonal of a pending matrix without computing its other cells.
+// The diagonal of a pending matrix, without its other cells.
 #pragma once
 
-#include "optimizer/list.h"
+#include "optimizer/rules.h"
 
-// The small pending factors of chains in x that are not known to be finite, and so would keep the written order.
-NodeList diagonal_doubts(Graph *graph, Node *x);
-// The diagonal of a square node, as a column; or NULL where its recipe does not give it.
-Node *diagonal_of_recipe(Graph *graph, Node *x);
+// diag(x) of a square node that has more than one row, as a column. It is rowSums(ifelse(diag(TRUE), x, 0)).
+Node *node_main_diagonal(Graph *graph, Node *x);
+// Where the root is such a node, an equal one that takes the diagonals of x's operands; else NULL.
+Node *push_diagonal_down(const Match *match);

@@ -58,7 +58,9 @@ static Node *masked_mean(Graph *graph, const Node *node, Node *mask, Node *x) {
     return node_binary(graph, BINARY_ADD, lost, mean);
 }
 
-Node *mask_instead_of_filter(Graph *graph, Node *node) {
+Node *mask_instead_of_filter(const Match *match) {
+    Graph *graph = match->graph;
+    Node *node = match->root;
     bool sums_rows = node_is(node, NODE_REDUCE) || node_is(node, NODE_COL_REDUCE) || node_is(node, NODE_ATA) ||
                      node_is(node, NODE_ATB);
     if (!sums_rows || node->reads > 0 || (node_is_product(node) && node_cells(node) > (int64_t)MOST_STEPS * MOST_STEPS))

@@ -7,12 +7,13 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "optimizer/memo.h"
 #include "optimizer/placement.h"
 #include "runtime/runtime.h"
 
 enum { FIRST_CAPACITY = 64 };
 
-static Identity hash_of(const void *bytes, size_t size) {
+Identity identity_of_bytes(const void *bytes, size_t size) {
     XXH128_hash_t hash = XXH3_128bits(bytes, size);
     return (Identity){hash.low64, hash.high64};
 }
@@ -21,7 +22,41 @@ static Node **bucket_of(const Graph *graph, Identity identity) {
     return &graph->buckets[identity.low & (graph->bucket_count - 1)];
 }
 
+static Node **name_bucket_of(const Graph *graph, Identity name) { return bucket_of(graph, name) + graph->bucket_count; }
+static bool is_named(const Node *node) { return node->name.low || node->name.high; }
+
+static void add_by_name(Graph *graph, Node *node) {
+    Node **bucket = name_bucket_of(graph, node->name);
+    node->next_by_name = *bucket;
+    *bucket = node;
+}
+
+static void drop_name(Graph *graph, Node *node) {
+    if (!is_named(node)) return;
+    Node **link = name_bucket_of(graph, node->name);
+    while (*link != node) link = &(*link)->next_by_name;
+    *link = node->next_by_name;
+    node->name = (Identity){0};
+}
+
+void node_name(Graph *graph, Node *node, Identity name) {
+    if (is_named(node)) return;
+    node->name = name;
+    add_by_name(graph, node);
+}
+
+// The oldest, since the order in a bucket depends on addresses.
+Node *node_named(const Graph *graph, Identity name) {
+    Node *found = NULL;
+    for (Node *node = *name_bucket_of(graph, name); node; node = node->next_by_name) {
+        if (node->name.low != name.low || node->name.high != name.high) continue;
+        if (!found || node->id < found->id) found = node;
+    }
+    return found;
+}
+
 static void add_to_table(Graph *graph, Node *node) {
+    if (is_named(node)) add_by_name(graph, node);
     Node **bucket = bucket_of(graph, node->identity);
     node->next_in_bucket = *bucket;
     *bucket = node;
@@ -30,7 +65,7 @@ static void add_to_table(Graph *graph, Node *node) {
 static void grow_table(Graph *graph) {
     Node **old = graph->buckets;
     size_t old_count = graph->bucket_count, count = old_count ? 2 * old_count : FIRST_CAPACITY;
-    Node **buckets = (Node **)calloc(count, sizeof(Node *));
+    Node **buckets = (Node **)calloc(2 * count, sizeof(Node *));
     if (!buckets) raise_out_of_memory(graph->rt);
     graph->buckets = buckets;
     graph->bucket_count = count;
@@ -43,6 +78,8 @@ static void grow_table(Graph *graph) {
 }
 
 static void make_room(Graph *graph) {
+    if (!graph->memo) graph->memo = memo_new();
+    if (!graph->memo) raise_out_of_memory(graph->rt);
     if (graph->node_count >= graph->bucket_count) grow_table(graph);
     if (graph->fresh_count < graph->fresh_capacity) return;
     size_t capacity = graph->fresh_capacity ? 2 * graph->fresh_capacity : FIRST_CAPACITY;
@@ -65,6 +102,7 @@ void graph_close(Graph *graph) {
         }
     free((void *)graph->buckets);
     free((void *)graph->fresh);
+    free(graph->memo);
 }
 
 // ---- The live pending nodes
@@ -124,6 +162,8 @@ void node_release(Graph *graph, Node *node) {
     while (*link != node) link = &(*link)->next_in_bucket;
     *link = node->next_in_bucket;
     graph->node_count--;
+    drop_name(graph, node);
+    memo_note_death(graph, node);
     drop_recipe(graph, node);
     if (node->forward) node_release(graph, node->forward);
     buffer_release(node->block.buffer);
@@ -132,21 +172,17 @@ void node_release(Graph *graph, Node *node) {
 
 void node_store(Graph *graph, Node *node, Block block) {
     node->block = block;
+    node->known_traits = node->traits; // what its recipe could not tell, a look may
+    graph->stores += node_arity(node) > 0;
     unlist(graph, node);
     drop_recipe(graph, node);
 }
 
 void node_forward(Graph *graph, Node *node, Node *equal) {
     node->forward = node_retain(equal);
+    if (is_named(node)) node_name(graph, node_resolve(equal), node->name);
+    drop_name(graph, node);
     drop_recipe(graph, node);
-}
-
-void node_remember(Graph *graph, Node *node) {
-    Node **place = &graph->remembered[graph->next_remembered];
-    graph->next_remembered = (graph->next_remembered + 1) % REMEMBERED_LIMIT;
-    node_retain(node);
-    if (*place) node_release(graph, *place);
-    *place = node;
 }
 
 // ---- Interning
@@ -220,6 +256,7 @@ static Node *create(Graph *graph, const NodeKey *key, Identity identity, Node *c
     for (int i = 0; i < key->form.input_count; i++) node->inputs[i] = node_retain(node_resolve(inputs[i]));
     node->placement = infer_placement(graph, node);
     summarize_recipe(node);
+    memo_note_birth(graph, node);
     add_to_table(graph, node);
     graph->node_count++;
     return node;
@@ -229,7 +266,7 @@ Node *node_intern(Graph *graph, NodeForm form, Node *const *inputs) {
     make_room(graph);
     NodeKey key = {.form = form};
     for (int i = 0; i < form.input_count; i++) key.inputs[i] = node_resolve(inputs[i])->identity;
-    Identity identity = hash_of(&key, sizeof key);
+    Identity identity = identity_of_bytes(&key, sizeof key);
     Node *node = find(graph, &key, identity);
     if (!node) node = create(graph, &key, identity, inputs);
     graph->fresh[graph->fresh_count++] = node_retain(node);
@@ -253,7 +290,7 @@ Node *node_leaf(Graph *graph, NodeOp op, Type type, Block block) {
 Node *node_small_leaf(Graph *graph, Type type, int64_t rows, int64_t cols, const void *cells) {
     CellType cell = type == T_REAL ? CELL_REAL : CELL_INT;
     size_t bytes = (size_t)(rows * cols) * cell_size(cell);
-    Identity hash = hash_of(cells, bytes);
+    Identity hash = identity_of_bytes(cells, bytes);
     NodeForm form = {.op = NODE_LEAF, .type = type, .rows = rows, .cols = cols, .digest = {hash.low, hash.high}};
     Node *node = node_intern(graph, form, NULL);
     if (node_is_stored(node)) return node;

@@ -2,7 +2,7 @@
 #include "optimizer/node.h"
 
 // A reshape is moved to the operands through this many element-wise steps at most.
-enum { RESHAPE_DEPTH = 6, FREE_DEPTH = 8 };
+enum { RESHAPE_DEPTH = 6, FREE_DEPTH = 8, WIDE_SIDE = 64 };
 
 static Type higher_type(Type a, Type b) { return a > b ? a : b; }
 
@@ -46,6 +46,11 @@ Factors node_factors(const Node *product) {
     Node *left = node_input(product, 0), *right = op == NODE_ATA ? left : node_input(product, 1);
     bool left_transposed = op == NODE_ATB || op == NODE_ATA;
     return (Factors){left, right, left_transposed, op == NODE_ABT, left_transposed ? node_rows(left) : node_cols(left)};
+}
+
+bool node_is_wide_product(const Node *node) {
+    return node_is_product(node) && node_factors(node).inner > WIDE_SIDE && node_rows(node) > WIDE_SIDE &&
+           node_cols(node) > WIDE_SIDE;
 }
 
 // ---- Symbolic values
@@ -189,17 +194,30 @@ Node *node_transpose(Graph *graph, Node *x) {
     return make(graph, (NodeForm){.op = NODE_AT, .type = node_type(x), .rows = rows, .cols = cols}, x, NULL);
 }
 
-Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y) {
-    if (op == NODE_ATA) y = x;
+static NodeForm product_form(NodeOp op, const Node *x, const Node *y) {
     int64_t rows = op == NODE_ATB || op == NODE_ATA ? node_cols(x) : node_rows(x);
-    int64_t cols = op == NODE_ABT ? node_rows(y) : node_cols(y);
-    return make(graph, (NodeForm){.op = op, .type = T_REAL, .rows = rows, .cols = cols}, x, op == NODE_ATA ? NULL : y);
+    return (NodeForm){.op = op, .type = T_REAL, .rows = rows, .cols = op == NODE_ABT ? node_rows(y) : node_cols(y)};
 }
 
-Node *node_solve(Graph *graph, Node *factors, bool transposed, Node *y) {
-    NodeForm form = {
-        .op = NODE_SOLVE, .variant = transposed, .type = T_REAL, .rows = node_rows(y), .cols = node_cols(y)};
+Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y) {
+    return op == NODE_ATA ? make(graph, product_form(op, x, x), x, NULL) : make(graph, product_form(op, x, y), x, y);
+}
+
+Node *node_symmetric_product(Graph *graph, NodeOp op, Node *x, Node *y) {
+    NodeForm form = product_form(op, x, y);
+    form.options = ONE_TRIANGLE;
+    return make(graph, form, x, y);
+}
+
+Node *node_solve(Graph *graph, Node *factors, bool transposed, unsigned options, Node *y) {
+    NodeForm form = {NODE_SOLVE, transposed, options, T_REAL, .rows = node_rows(y), .cols = node_cols(y)};
     return make(graph, form, factors, y);
+}
+
+Node *node_sparse_product(Graph *graph, Node *sparse, bool transposed, Node *y) {
+    NodeForm form = {NODE_SPARSE_PRODUCT, transposed, .type = T_REAL, .cols = node_cols(y)};
+    form.rows = transposed ? node_cols(sparse) : node_rows(sparse);
+    return make(graph, form, sparse, y);
 }
 
 // A sum of integers is exact, and that of a product may be had without the product.
@@ -294,6 +312,20 @@ Node *node_rebuild(Graph *graph, const Node *node, Node *const *inputs) {
     if (rebuilt->id > last_id) rebuilt->warned = node->warned;
     graph->line = line;
     return rebuilt;
+}
+
+Node *node_with_inputs(Graph *graph, Node *node, Node *const *inputs) {
+    bool changed = false;
+    for (int i = 0; i < node_arity(node); i++) changed |= inputs[i] != node->inputs[i];
+    if (!changed) return node;
+    Node *equal = node_rebuild(graph, node, inputs);
+    if (equal->reads < node->reads) equal->reads = node->reads;
+    if (equal->id > node->id) equal->usage = node->usage;
+    if (node->traits & ~equal->traits && !node_is_stored(equal)) {
+        equal->traits |= node->traits;
+        equal->known_traits |= node->traits;
+    }
+    return equal;
 }
 
 Node *node_place(Graph *graph, Node *x, int32_t partitions) {

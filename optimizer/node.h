@@ -45,9 +45,10 @@ typedef enum NodeOp {
     NODE_RESHAPE,
     NODE_PLACE, // the same cells, partitioned as `placement` says: drm(), repartition() and collect()
     // Linear systems
-    NODE_FACTORS, // stored as soon as it is built: see backends/linear/factored.h. Its `bound` is the inverse's.
-    NODE_INVERSE, // of the matrix whose factors are its input
-    NODE_SOLVE,   // that inverse, transposed where `variant` is set, times the second input
+    NODE_FACTORS,        // stored as soon as it is built: see backends/linear/factored.h. Its `bound` is the inverse's.
+    NODE_INVERSE,        // of the matrix whose factors are its input
+    NODE_SOLVE,          // that inverse, transposed where `variant` is set, times the second input
+    NODE_SPARSE_PRODUCT, // a NODE_SPARSE, likewise
     NODE_OP_COUNT,
 } NodeOp;
 
@@ -57,7 +58,9 @@ enum { NODE_INPUT_LIMIT = 3 };
 enum {
     SKIP_MISSING = 1,
     LAST_OF_TIES = 2,
-    IN_ORDER = 4, // a part of a product or a reduction: its terms are added from first to last, as the whole's are
+    IN_ORDER = 4,     // a part of a product or a reduction: its terms are added from first to last, as the whole's are
+    ONE_TRIANGLE = 8, // a product that is symmetric, so that the other triangle may be copied
+    BY_ROOT = 16,     // a solve with Cholesky's lower factor alone
 };
 
 // How a DRM is cut. Matrices with one tag have the same rows in the same partitions.
@@ -103,6 +106,14 @@ typedef struct NodeKey {
 
 typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_BY_RECIPE, FINITE_NOT_ALL } Finiteness;
 
+// What the DAG that is being rewritten wants of a node: see optimizer/usage.h.
+typedef struct Usage {
+    int32_t users;
+    bool is_whole;       // more than a small part of it is wanted
+    bool needs_cells;    // by a user that cannot apply it as a product can
+    bool has_wide_chain; // it comes from a chain in which a wide product or an inverse is a factor
+} Usage;
+
 typedef struct Node {
     union {
         NodeForm form;
@@ -119,15 +130,21 @@ typedef struct Node {
     int32_t handles; // those from vectors
     int32_t line;    // of the script, where it was first built
 
-    int32_t depth; // of the recipe when it was built
-    int32_t scans; // how many reductions of large data, one after another, the recipe then needed
-    bool may_warn; // computing the recipe could give a warning
-    uint8_t warned; // the KernelWarning bits that its own operator has given
+    int32_t depth;      // of the recipe when it was built
+    int32_t scans;      // how many reductions of large data, one after another, the recipe then needed
+    bool may_warn;      // computing the recipe could give a warning
+    uint8_t warned;     // the KernelWarning bits that its own operator has given
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
     int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone
     double bound;       // where it is finite, no cell is larger
     double detours;     // the multiplications that have been spent on applying it without making it
+    int32_t lives;      // how often it has been computed, died and been built again: see optimizer/memo.h
+    uint8_t traits, known_traits; // see optimizer/traits.h
+    uint64_t unbounded_at;        // the graph's `stores`, plus 1, when its recipe last gave no bound
+    Identity name;                // of a product: a hash of its chain's factors, or zeros
+    uint64_t named_in;            // the walk that gave it
+    Usage usage;
 
     // Scratch for whoever is walking the graph: see graph_new_walk().
     uint64_t walk;
@@ -136,28 +153,26 @@ typedef struct Node {
         int64_t index;
     };
 
-    struct Node *next_in_bucket;
+    struct Node *next_in_bucket, *next_by_name;
     struct Node *newer, *older; // among the live pending nodes
 } Node;
 
-enum { REMEMBERED_LIMIT = 32 };
+typedef struct Memo Memo;
 
 typedef struct Graph {
     Runtime *rt;
     double (*away_bound)(Runtime *rt, Block block); // scans cells that are spilled, or on other ranks
     int32_t line;                                   // given to new nodes
-    Node **buckets;
+    Node **buckets;                                 // by identity, and then as many by name
     size_t bucket_count, node_count;
     Node **fresh; // the graph's own references to what constructors have returned
     size_t fresh_count, fresh_capacity;
     Node *newest_live; // the pending nodes that vectors hold
     int64_t live_count;
     double bytes_left_behind; // stored bytes that vectors have left to recipes, since someone last cleared this
-    uint64_t last_id, last_walk;
+    uint64_t last_id, last_walk, stores;
     uint32_t last_tag;
-    Node *remembered[REMEMBERED_LIMIT]; // counted
-    int next_remembered;
-    Node *last_factors; // counted, or NULL
+    Memo *memo;
 } Graph;
 
 // Operations on this many cells are worth deferring.
@@ -188,8 +203,11 @@ Node *node_intern(Graph *graph, NodeForm form, Node *const *inputs);
 void node_store(Graph *graph, Node *node, Block block);
 void node_forward(Graph *graph, Node *node, Node *equal);
 
-// Keeps a small stored node for a while, so that a loop which builds it again finds it.
-void node_remember(Graph *graph, Node *node);
+Identity identity_of_bytes(const void *bytes, size_t size);
+// A node keeps its first name while it lives, and leaves it to the node that it is forwarded to.
+void node_name(Graph *graph, Node *node, Identity name);
+// NULL where there is none.
+Node *node_named(const Graph *graph, Identity name);
 // Brings `depth`, `scans` and `may_warn` up to date, which fall as inputs are stored.
 void node_refresh(Graph *graph, Node *node);
 
@@ -224,6 +242,9 @@ static inline bool node_is_small_beside(const Node *node, const Node *data) {
 // Whether it still has a recipe with this operator.
 static inline bool node_is(const Node *node, NodeOp op) {
     return node->form.op == op && !node_is_stored(node) && !node->forward;
+}
+static inline bool node_applies(const Node *node, NodeOp op, int variant) {
+    return node_is(node, op) && node->form.variant == variant;
 }
 // How many inputs it still has.
 static inline int node_arity(const Node *node) { return node->inputs[0] ? node->form.input_count : 0; }
@@ -260,6 +281,8 @@ typedef struct Factors {
     int64_t inner;
 } Factors;
 Factors node_factors(const Node *product);
+// Whether it is a product whose sides are all long enough for BLAS.
+bool node_is_wide_product(const Node *node);
 
 // ---- Constructors: node.c
 
@@ -282,7 +305,10 @@ Node *node_select(Graph *graph, Node *test, Node *yes, Node *no);
 Node *node_transpose(Graph *graph, Node *x);
 // `op` is one of NODE_AB, NODE_ATB, NODE_ABT and NODE_ATA, which ignores y.
 Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y);
-Node *node_solve(Graph *graph, Node *factors, bool transposed, Node *y);
+// One that is known to be symmetric.
+Node *node_symmetric_product(Graph *graph, NodeOp op, Node *x, Node *y);
+Node *node_solve(Graph *graph, Node *factors, bool transposed, unsigned options, Node *y);
+Node *node_sparse_product(Graph *graph, Node *sparse, bool transposed, Node *y);
 
 // `op` is one of NODE_REDUCE, NODE_ROW_REDUCE, NODE_COL_REDUCE and NODE_ROW_WHICH.
 Node *node_reduce(Graph *graph, NodeOp op, ReduceOp reduction, unsigned options, Node *x);
@@ -296,5 +322,7 @@ Node *node_bind(Graph *graph, NodeOp op, Node *x, Node *y);
 Node *node_reshape(Graph *graph, Node *x, int64_t rows, int64_t cols);
 // The same operator on other inputs, which may have other shapes where it is element-wise.
 Node *node_rebuild(Graph *graph, const Node *node, Node *const *inputs);
+// The node itself where the inputs are its own, and else the same operator on those equals of them.
+Node *node_with_inputs(Graph *graph, Node *node, Node *const *inputs);
 // A new DRM, or with 0 partitions an in-core matrix.
 Node *node_place(Graph *graph, Node *x, int32_t partitions);

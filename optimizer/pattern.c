@@ -4,14 +4,18 @@
 #include <string.h>
 
 #include "grammar/parse.h"
+#include "optimizer/diagonal.h"
 #include "runtime/scope.h"
 
 typedef struct Spelling {
     const char *name;
     int input_count;
-    NodeOp op;
+    int op;
     int variant;
 } Spelling;
+
+// For right sides only: diag() of a matrix, and its first cell.
+enum { MAIN_DIAGONAL = NODE_OP_COUNT, FIRST_CELL };
 
 #define UNARY_SPELLING(constant, name, result) {name, 1, NODE_UNARY, UNARY_##constant},
 #define BINARY_SPELLING(constant, name, result) {name, 2, NODE_BINARY, BINARY_##constant},
@@ -25,6 +29,8 @@ static const Spelling SPELLINGS[] = {{"t", 1, NODE_AT},
                                      {"OpAtA", 1, NODE_ATA},
                                      {"OpABt", 2, NODE_ABT},
                                      {"diag", 1, NODE_DIAGONAL},
+                                     {"diagonalOf", 1, MAIN_DIAGONAL},
+                                     {"first", 1, FIRST_CELL},
                                      {"ifelse", 3, NODE_SELECT},
                                      {"rowSums", 1, NODE_ROW_REDUCE, REDUCE_SUM},
                                      {"colSums", 1, NODE_COL_REDUCE, REDUCE_SUM},
@@ -73,7 +79,7 @@ static bool match_terms(const Term **next, Node *node, bool spare_read, Match *m
         if (!*bound) *bound = node;
         return *bound == node;
     }
-    if (!node_is(node, term->op) || node->form.variant != term->variant || node->form.options) return false;
+    if (!node_applies(node, (NodeOp)term->op, term->variant) || node->form.options) return false;
     if (spare_read && node->reads > 0 && !node_is_window(node)) return false;
     for (int i = 0; i < term->input_count; i++)
         if (!match_terms(next, node_input(node, i), spare_read, match)) return false;
@@ -82,7 +88,7 @@ static bool match_terms(const Term **next, Node *node, bool spare_read, Match *m
 
 bool pattern_match(const Pattern *pattern, bool spare_read, Match *match) {
     const Term *next = pattern->terms;
-    if (next->op != node_op(match->root)) return false;
+    if (next->op != (int)node_op(match->root)) return false;
     memset((void *)match->variables, 0, sizeof match->variables);
     return match_terms(&next, match->root, spare_read, match);
 }
@@ -90,16 +96,18 @@ bool pattern_match(const Pattern *pattern, bool spare_read, Match *match) {
 static Node *build_operator(Graph *graph, const Term *term, Node *const *inputs) {
     switch (term->op) {
     case NODE_DIAGONAL: return node_diagonal(graph, inputs[0]);
+    case MAIN_DIAGONAL: return node_main_diagonal(graph, inputs[0]);
+    case FIRST_CELL: return node_slice(graph, inputs[0], 0, 1, 0, 1);
     case NODE_UNARY: return node_unary(graph, (UnaryOp)term->variant, inputs[0]);
     case NODE_BINARY: return node_binary(graph, (BinaryOp)term->variant, inputs[0], inputs[1]);
     case NODE_SELECT: return node_select(graph, inputs[0], inputs[1], inputs[2]);
     case NODE_AT: return node_transpose(graph, inputs[0]);
     case NODE_REDUCE:
     case NODE_ROW_REDUCE:
-    case NODE_COL_REDUCE: return node_reduce(graph, term->op, (ReduceOp)term->variant, 0, inputs[0]);
+    case NODE_COL_REDUCE: return node_reduce(graph, (NodeOp)term->op, (ReduceOp)term->variant, 0, inputs[0]);
     case NODE_CBIND:
-    case NODE_RBIND: return node_bind(graph, term->op, inputs[0], inputs[1]);
-    default: return node_product(graph, term->op, inputs[0], inputs[1]);
+    case NODE_RBIND: return node_bind(graph, (NodeOp)term->op, inputs[0], inputs[1]);
+    default: return node_product(graph, (NodeOp)term->op, inputs[0], inputs[1]);
     }
 }
 

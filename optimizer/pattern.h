@@ -7,7 +7,7 @@ typedef enum TermKind { TERM_VARIABLE, TERM_NUMBER, TERM_OPERATOR } TermKind;
 
 typedef struct Term {
     TermKind kind;
-    NodeOp op;
+    int op;      // a NodeOp, or one of a few that only build
     int variant; // the operator's, or the variable's letter
     int input_count;
     double number;

@@ -2,10 +2,11 @@
 #include "optimizer/pushdown.h"
 
 #include "optimizer/sparse_node.h"
+#include "optimizer/usage.h"
 
-// A part that is more than 1 / SMALL_SHARE of the whole moves only through a shallow recipe. Otherwise each step of a
-// loop over shifted slices would repeat the steps before it.
-enum { SMALL_SHARE = 8, SHALLOW = 5 };
+// A part that is large, or whose whole is computed anyway, moves only through a shallow recipe. Otherwise each step of
+// a loop over shifted slices would repeat the steps before it.
+enum { SHALLOW = 5 };
 
 // Rows and columns of a matrix. The rows are those that `row_numbers` lists, where it is not NULL.
 typedef struct Part {
@@ -61,7 +62,7 @@ static Node *of_product(Graph *graph, Node *x, Part part) {
     NodeForm form = {.op = node_is(x, NODE_ATA) ? NODE_ATB : node_op(x), .type = T_REAL, .input_count = 2};
     form.rows = part.rows;
     form.cols = part.cols;
-    form.options = x->reads > 0 ? IN_ORDER : x->form.options;
+    form.options = x->reads > 0 ? IN_ORDER : x->form.options & IN_ORDER;
     return node_intern(graph, form, inputs);
 }
 
@@ -121,15 +122,18 @@ static Node *part_of(Graph *graph, Node *x, Part part, bool is_small_share) {
     }
 }
 
-Node *push_down(Graph *graph, Node *node) {
+// Before chains are ordered, a part moves only where that spares a wide product, which could not keep its bits anyway.
+Node *push_down(const Match *match) {
+    Node *node = match->root;
     bool gathers = node_is(node, NODE_GATHER);
     if (!gathers && !node_is(node, NODE_SLICE)) return NULL;
     Node *x = node_input(node, 0);
     Block view;
-    if (node_view(x, &view)) return NULL;
-    bool is_small_share = node_cells(node) * SMALL_SHARE <= node_cells(x);
-    if (!is_small_share && (x->depth > SHALLOW || node_cells(node) > node_cells(x))) return NULL;
+    if (node_view(x, &view) || node_cells(node) > node_cells(x)) return NULL;
+    bool is_small_share = takes_small_part(node);
+    if (x->depth > SHALLOW && (!is_small_share || x->usage.is_whole)) return NULL;
+    if (match->stage == STAGE_EARLY && !(x->usage.has_wide_chain && is_small_share && !x->usage.is_whole)) return NULL;
     Part part = {node->form.row, node_rows(node), node->form.col, node_cols(node),
                  gathers ? node_input(node, 1) : NULL};
-    return part_of(graph, x, part, is_small_share);
+    return part_of(match->graph, x, part, is_small_share);
 }

@@ -1,7 +1,7 @@
 // Moves slices and gathers toward the stored data, so that only the cells that are asked for are computed.
 #pragma once
 
-#include "optimizer/node.h"
+#include "optimizer/rules.h"
 
 // An equal node in which the slice or gather stands one operator lower, or NULL. Each cell keeps its bits.
-Node *push_down(Graph *graph, Node *node);
+Node *push_down(const Match *match);

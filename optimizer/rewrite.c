@@ -4,16 +4,17 @@
 #include <stdlib.h>
 
 #include "optimizer/chain.h"
-#include "optimizer/filter.h"
+#include "optimizer/costs.h"
 #include "optimizer/pattern.h"
-#include "optimizer/pushdown.h"
+#include "optimizer/usage.h"
+#include "runtime/text.h"
 
-// More rewrites than this, each of the result of the one before, can only be a cycle.
-enum { NESTING_LIMIT = 1000 };
+// More rewrites than this, each of the result of the one before, can only be a cycle, whose rules are among the last.
+enum { NESTING_LIMIT = 2500, CYCLE_LIMIT = 64 };
 
 typedef struct ParsedRule {
     const Rule *row;
-    Pattern from, to;
+    Pattern from, to; // empty where the rule is code
 } ParsedRule;
 
 struct RuleSet {
@@ -21,52 +22,54 @@ struct RuleSet {
     ParsedRule rules[];
 };
 
+// A rewrite whose result is being rewritten.
+typedef struct Nesting {
+    const Rule *rule;
+    const struct Nesting *outer;
+    int depth;
+} Nesting;
+
 typedef struct Rewriter {
     Graph *graph;
     const RuleSet *rules;
+    bool with_costs;
+    Stage stage;
     uint64_t walk;
-    int nesting;
+    const Nesting *nesting;
     Rewriting result;
 } Rewriter;
 
-// A rewrite that holds for every operator of a kind, and so is code and not a row.
-typedef struct Routine {
-    Firing firing;
-    Node *(*apply)(Graph *graph, Node *node);
-} Routine;
+// ---- The set
 
-const Firing CHAIN_ORDER = {"chain-order", "X %*% Y %*% Z", "X %*% (Y %*% Z)",
-                            "the cheapest order, with inverses applied by solving"};
-
-static const Routine ROUTINES[] = {
-    {{"push-down", "f(X)[i, j]", "f(X[i, j])", "only the cells asked for are computed"}, push_down},
-    {{"filter-as-mask", "sum(f(X[M, ]))", "sum(ifelse(M, f(X), 0))", "the rows need not be gathered"},
-     mask_instead_of_filter},
-};
-
-const Firing *routine_at(size_t index) {
-    return index < sizeof ROUTINES / sizeof *ROUTINES ? &ROUTINES[index].firing : NULL;
+static const Rule *row_named(const Rule *table, const char *name, size_t length) {
+    for (const Rule *row = table; row->name; row++)
+        if (strlen(row->name) == length && strncmp(row->name, name, length) == 0) return row;
+    return NULL;
 }
 
-static bool is_switched_off(const Runtime *rt, const char *name) {
-    size_t length = strlen(name);
-    for (const char *item = rt->options.rules_off; item && *item; item += *item == ',') {
-        size_t item_length = strcspn(item, ",");
-        if (item_length == length && strncmp(item, name, length) == 0) return true;
-        item += item_length;
+static const bool *find_switched_off(Runtime *rt, const Rule *table, size_t rows) {
+    bool *is_off = scratch_zeros(rt, (int64_t)rows, sizeof *is_off);
+    for (const char *name = rt->options.rules_off; name && *name; name += *name == ',') {
+        size_t length = strcspn(name, ",");
+        const Rule *row = row_named(table, name, length);
+        if (!row) raise_error(rt, "cannot switch off '%.*s': there is no such rule", (int)length, name);
+        is_off[row - table] = true;
+        name += length;
     }
-    return false;
+    return is_off;
 }
 
 RuleSet *rule_set_new(Runtime *rt, const Rule *table) {
     size_t rows = 0;
     while (table[rows].name) rows++;
+    const bool *is_off = find_switched_off(rt, table, rows);
     size_t size = sizeof(RuleSet) + rows * sizeof(ParsedRule);
     RuleSet *parsed = scratch_zeros(rt, 1, size);
     for (const Rule *row = table; row->name; row++) {
-        if (is_switched_off(rt, row->name)) continue;
+        if (is_off[row - table]) continue;
         ParsedRule *rule = &parsed->rules[parsed->count++];
         rule->row = row;
+        if (row->apply || row->stage == STAGE_CHAINS) continue;
         pattern_parse(rt, row->from, &rule->from);
         pattern_parse(rt, row->to, &rule->to);
     }
@@ -75,53 +78,73 @@ RuleSet *rule_set_new(Runtime *rt, const Rule *table) {
     return memcpy(rules, parsed, size);
 }
 
-static Node *apply_first_rule(Rewriter *rewriter, Node *node, Firing *firing) {
-    Match match = {rewriter->graph, node};
-    for (int i = 0; i < rewriter->rules->count; i++) {
-        const ParsedRule *rule = &rewriter->rules->rules[i];
-        const Rule *row = rule->row;
-        if (!pattern_match(&rule->from, row->exactness == ROUNDING, &match)) continue;
-        if (row->guard && !row->guard(&match)) continue;
-        *firing = (Firing){row->name, row->from, row->to, row->reason};
-        return pattern_build(&rule->to, &match);
-    }
-    for (const Routine *routine = ROUTINES; routine < ROUTINES + sizeof ROUTINES / sizeof *ROUTINES; routine++) {
-        *firing = routine->firing;
-        Node *equal = routine->apply(rewriter->graph, node);
-        if (equal && !is_switched_off(rewriter->graph->rt, firing->name)) return equal;
-    }
+const Rule *rule_named(const RuleSet *rules, const char *name) {
+    for (int i = 0; i < rules->count; i++)
+        if (strcmp(rules->rules[i].row->name, name) == 0) return rules->rules[i].row;
     return NULL;
+}
+
+// ---- One rewrite
+
+static Node *apply_rule(const ParsedRule *rule, Match *match) {
+    const Rule *row = rule->row;
+    if (!row->apply && !pattern_match(&rule->from, row->exactness != EXACT, match)) return NULL;
+    if (row->guard && !row->guard(match)) return NULL;
+    Node *equal = row->apply ? row->apply(match) : pattern_build(&rule->to, match);
+    if (!equal) return NULL;
+    const Node *root = match->root;
+    return node_broadcast(match->graph, node_cast(match->graph, node_type(root), equal), node_rows(root),
+                          node_cols(root));
+}
+
+static _Noreturn void raise_cycle(Runtime *rt, const Nesting *last) {
+    Text names = text_new(rt);
+    const Nesting *step = last;
+    for (int i = 0; i < CYCLE_LIMIT; i++, step = step->outer) {
+        const Nesting *same = last;
+        while (same->rule != step->rule) same = same->outer;
+        if (same == step) text_printf(&names, "%s'%s'", i ? ", " : "", step->rule->name);
+    }
+    raise_error(rt, "these rules make a cycle: %s", names.chars);
 }
 
 static Node *image_of(Rewriter *rewriter, Node *node);
 
-// Its inputs are optimized already.
-static Node *rewrite_top(Rewriter *rewriter, Node *node) {
-    Graph *graph = rewriter->graph;
-    graph->line = node->line;
-    Firing firing;
-    Node *equal = apply_first_rule(rewriter, node, &firing);
-    if (!equal) return node;
-    equal = node_broadcast(graph, node_cast(graph, node_type(node), equal), node_rows(node), node_cols(node));
-    if (equal == node) return node;
-    LIST_ADD(graph->rt, rewriter->result.firings, firing);
-    if (++rewriter->nesting > NESTING_LIMIT) raise_error(graph->rt, "the rule '%s' is part of a cycle", firing.name);
+static Node *fire(Rewriter *rewriter, const Rule *rule, const Node *node, Node *equal) {
+    Firing firing = {rule};
+    if (rewriter->with_costs) firing = (Firing){rule, cost_beside(node, equal), cost_beside(equal, node)};
+    LIST_ADD(rewriter->graph->rt, rewriter->result.firings, firing);
+    Nesting nesting = {rule, rewriter->nesting, rewriter->nesting ? rewriter->nesting->depth + 1 : 0};
+    if (nesting.depth > NESTING_LIMIT) raise_cycle(rewriter->graph->rt, &nesting);
+    rewriter->nesting = &nesting;
     Node *image = image_of(rewriter, equal);
-    rewriter->nesting--;
+    rewriter->nesting = nesting.outer;
     return image;
 }
 
+// Its match stays out of the frames of the recursion through the DAG.
+__attribute__((noinline)) static const Rule *first_rule(Rewriter *rewriter, Node *node, Node **equal) {
+    Match match = {rewriter->graph, node, rewriter->stage, &rewriter->result.doubts};
+    rewriter->graph->line = node->line;
+    for (const ParsedRule *rule = rewriter->rules->rules; rule < rewriter->rules->rules + rewriter->rules->count;
+         rule++) {
+        Stage stage = rule->row->stage;
+        if (stage != rewriter->stage && stage != STAGE_EITHER) continue;
+        *equal = apply_rule(rule, &match);
+        if (*equal && *equal != node) return rule->row;
+    }
+    return NULL;
+}
+
+// ---- The DAG
+
 static Node *rewrite_node(Rewriter *rewriter, Node *node) {
     Node *inputs[NODE_INPUT_LIMIT] = {0};
-    bool changed = false;
-    for (int i = 0; i < node_arity(node); i++) {
-        inputs[i] = image_of(rewriter, node_input(node, i));
-        changed |= inputs[i] != node->inputs[i];
-    }
-    if (!changed) return rewrite_top(rewriter, node);
-    Node *rebuilt = node_rebuild(rewriter->graph, node, inputs);
-    if (rebuilt->reads < node->reads) rebuilt->reads = node->reads;
-    return image_of(rewriter, rebuilt);
+    for (int i = 0; i < node_arity(node); i++) inputs[i] = image_of(rewriter, node_input(node, i));
+    Node *equal = node_with_inputs(rewriter->graph, node, inputs);
+    if (equal != node) return image_of(rewriter, equal);
+    const Rule *rule = first_rule(rewriter, node, &equal);
+    return rule ? fire(rewriter, rule, node, equal) : node;
 }
 
 static Node *image_of(Rewriter *rewriter, Node *node) {
@@ -130,19 +153,33 @@ static Node *image_of(Rewriter *rewriter, Node *node) {
     Node *image = rewrite_node(rewriter, node);
     node->walk = rewriter->walk;
     node->image = image;
-    if (image != node) {
-        LIST_ADD(rewriter->graph->rt, rewriter->result.originals, node);
-        LIST_ADD(rewriter->graph->rt, rewriter->result.images, image);
-    }
+    rewriting_add(rewriter->graph, &rewriter->result, node, image);
     return image;
 }
 
-Rewriting rewrite(Graph *graph, const RuleSet *rules, Node **roots, int root_count) {
-    Rewriter rewriter = {graph, rules};
-    if (!is_switched_off(graph->rt, CHAIN_ORDER.name)) order_chains(graph, roots, root_count, &rewriter.result);
-    rewriter.walk = graph_new_walk(graph);
-    for (int i = 0; i < root_count; i++) roots[i] = image_of(&rewriter, node_resolve(roots[i]));
+static void run_stage(Rewriter *rewriter, Stage stage, Node **roots, int root_count) {
+    rewriter->stage = stage;
+    rewriter->walk = graph_new_walk(rewriter->graph);
+    for (int i = 0; i < root_count; i++) roots[i] = image_of(rewriter, node_resolve(roots[i]));
+}
+
+Rewriting rewrite(Graph *graph, const RuleSet *rules, Node **roots, int root_count, bool with_costs) {
+    Rewriter rewriter = {graph, rules, with_costs};
+    if (mark_usage(graph, roots, root_count)) {
+        run_stage(&rewriter, STAGE_EARLY, roots, root_count);
+        int changes = rewriter.result.originals.count;
+        if (changes > 0) mark_usage(graph, roots, root_count);
+        order_chains(graph, rules, roots, root_count, &rewriter.result);
+        if (rewriter.result.originals.count > changes) mark_usage(graph, roots, root_count);
+    }
+    run_stage(&rewriter, STAGE_LATE, roots, root_count);
     return rewriter.result;
+}
+
+void rewriting_add(Graph *graph, Rewriting *rewriting, Node *original, Node *image) {
+    if (image == original) return;
+    LIST_ADD(graph->rt, rewriting->originals, original);
+    LIST_ADD(graph->rt, rewriting->images, image);
 }
 
 void rewriting_adopt(Graph *graph, const Rewriting *rewriting) {

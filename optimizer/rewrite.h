@@ -1,5 +1,5 @@
 // The rule engine: rewrites a DAG from its leaves up, until no rule applies. Stored nodes, and so checkpoints, are
-// where it stops.
+// where it stops. The early rules go first, then chains are ordered, and then the late rules go.
 #pragma once
 
 #include "optimizer/list.h"
@@ -10,16 +10,13 @@ typedef struct RuleSet RuleSet;
 
 // Leaves out the rules that the options switch off. Release the result with free().
 RuleSet *rule_set_new(Runtime *rt, const Rule *table);
+// NULL where it is switched off.
+const Rule *rule_named(const RuleSet *rules, const char *name);
 
 typedef struct Firing {
-    const char *name, *from, *to, *reason;
-    double cost_before, cost_after; // estimates, in multiplications
+    const Rule *rule;
+    double cost_before, cost_after; // of the steps that changed: see optimizer/costs.h
 } Firing;
-
-// The rewrites that are code and not rows of the table.
-extern const Firing CHAIN_ORDER;
-// The others, from 0, and then NULL.
-const Firing *routine_at(size_t index);
 
 // Lives in the current scope, and its nodes until graph_settle().
 typedef struct Rewriting {
@@ -28,7 +25,9 @@ typedef struct Rewriting {
     NodeList doubts; // pending nodes that are worth computing first, since much is saved if they prove finite
 } Rewriting;
 
-// Replaces each root by its optimized equal.
-Rewriting rewrite(Graph *graph, const RuleSet *rules, Node **roots, int root_count);
+// Replaces each root by its optimized equal. Only chains get their costs unless `with_costs` is set.
+Rewriting rewrite(Graph *graph, const RuleSet *rules, Node **roots, int root_count, bool with_costs);
+// Notes what a node became, if that is another.
+void rewriting_add(Graph *graph, Rewriting *rewriting, Node *original, Node *image);
 // Forwards the originals to their images, so that a value that is computed again gets the same bits.
 void rewriting_adopt(Graph *graph, const Rewriting *rewriting);

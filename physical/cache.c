@@ -8,6 +8,8 @@
 
 #include "optimizer/placement.h"
 
+#include "optimizer/memo.h"
+
 enum { MOST_READS = 8 };
 
 // It has no padding.
@@ -20,8 +22,9 @@ typedef struct Signature {
 
 static Signature signature_of(const Request *request, int index) {
     const Node *node = request->nodes.items[index];
+    int64_t reads = (int64_t)node->reads + node_repeats(node);
     Signature signature = {.form = node->form,
-                           .reads = node->reads < MOST_READS ? node->reads : MOST_READS + (node->reads >= NEVER_KEPT),
+                           .reads = reads < MOST_READS ? (int32_t)reads : MOST_READS + (node->reads >= NEVER_KEPT),
                            .is_root = request->is_root[index],
                            .is_live = request->is_live[index],
                            .is_distributed = node_is_distributed(node),

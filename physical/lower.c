@@ -236,6 +236,8 @@ static int lower(Draft *draft, Item *item, bool flipped) {
 
 // ---- Sinks
 
+static bool is_symmetric_output(Item *item) { return item->method >= METHOD_SINK && is_gram(item); }
+
 static int add_output(Draft *draft, Item *item, OutputKind kind) {
     const Node *node = item->node;
     Output output = {slot_of(item),
@@ -244,7 +246,7 @@ static int add_output(Draft *draft, Item *item, OutputKind kind) {
                      item->reason,
                      kind == OUTPUT_REDUCED ? node->form.variant : REDUCE_SUM,
                      node_cell_type(node),
-                     is_gram(item) && item->method >= METHOD_SINK,
+                     is_symmetric_output(item),
                      node_rows(node),
                      node_cols(node)};
     LIST_ADD(draft->request->graph->rt, draft->outputs, output);
@@ -319,6 +321,7 @@ static void lower_linear_system(Draft *draft, Item *item) {
     bool solves = node_is(item->node, NODE_SOLVE);
     draft->pass.kind = solves ? PASS_SOLVE : PASS_INVERT;
     draft->pass.operands[0] = view_along(item_input(item, 0), item->node->form.variant);
+    if (item->node->form.options & BY_ROOT) draft->pass.operands[0].cols = node_rows(item->node);
     if (solves) draft->pass.operands[1] = view_along(item_input(item, 1), false);
     add_output(draft, item, OUTPUT_CELLS);
 }

@@ -2,6 +2,8 @@
 // storing and recomputing what is shared.
 #include "physical/draft.h"
 
+#include "optimizer/memo.h"
+
 #include "optimizer/placement.h"
 
 // In cycles for each cell. A little arithmetic is hidden by the wait for memory.
@@ -231,7 +233,7 @@ static bool is_worth_storing(const Planner *planner, const Item *item) {
     double cells = (double)node_cells(node), own_reading = READ_CYCLES * node_bytes(node) / sizeof(double);
     double saving = cost.arithmetic + fmax(cost.reading - own_reading, 0) - HIDDEN_CYCLES * cells;
     bool is_expected = need == NEED_CERTAIN || own_reading <= SMALL_SHARE * cost.reading;
-    return saving * (item->reads + is_expected) >= STORE_CYCLES * cells;
+    return saving * (item->reads + node_repeats(node) + is_expected) >= STORE_CYCLES * cells;
 }
 
 // Goes from users to inputs, so that nothing is kept for the sake of a node that is kept itself.
@@ -359,7 +361,8 @@ Request request_new(Graph *graph, Node *const *roots, int root_count) {
     int32_t *uses = scratch_zeros(rt, nodes.count, sizeof *uses);
     for (int i = nodes.count - 1; i >= 0; i--) {
         const Node *node = nodes.items[i];
-        request.is_live[i] = node->refs > uses[i];
+        request.is_live[i] =
+            node->refs > uses[i] || (node->lives > 0 && node_arity(node) > 0 && memo_has_room(graph, node));
         for (int k = 0; k < node_arity(node); k++)
             if (!node->inputs[k]->forward) uses[node->inputs[k]->index]++;
     }

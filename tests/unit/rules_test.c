@@ -1,4 +1,5 @@
-// Every row of the rule table fires, and its two sides agree on operands of many shapes and kinds.
+// Every rule fires, is stopped by its guard and by its name, and keeps value, shape, type and dimnames on operands of
+// many kinds.
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
@@ -14,29 +15,7 @@
 #include "optimizer/rewrite.h"
 #include "runtime/scope.h"
 
-// The operators' own names, in the language, and the operands to try.
-static const char PRELUDE[] =
-    "OpAt <- t; OpAB <- `%*%`; OpAtB <- crossprod; OpAtA <- crossprod; OpABt <- tcrossprod\n"
-    "shapes <- list(c(4, 3), c(3, 4), c(3, 3), c(4, 1), c(1, 4), c(3, 1), c(1, 1))\n"
-    "operand <- function(name, kind) {\n"
-    "  if (name == 'C') return(sample(c(2, 0.25, 3, 0), 1))\n"
-    "  if (name == 'R') return(runif(3))\n"
-    "  shape <- shapes[[sample(length(shapes), 1)]]\n"
-    "  if (name %in% c('V', 'W')) shape <- c(sample(3:4, 1), 1)\n"
-    "  cells <- if (kind == 1) sample(9, prod(shape), TRUE) else runif(prod(shape), -2, 2)\n"
-    "  if (kind == 2) cells[sample(length(cells), 1)] <- sample(c(NaN, NA, Inf, -Inf), 1)\n"
-    "  if (name %in% c('V', 'W')) cells else matrix(cells, shape[1])\n"
-    "}\n"
-    "draw <- function(kind) for (name in all.vars(from)) assign(name, operand(name, kind), globalenv())\n"
-    "options(warn = -1)\n"
-    "`/` <- function(x, y) if (NCOL(x) == 3 && identical(y, get0('R'))) sweep(x, 2, y, base::`/`) else base::`/`(x, "
-    "y)\n"
-    "left_side <- function() tryCatch(eval(from, globalenv()), error = function(e) NULL)\n"
-    "agree <- function(a, b) identical(dim(a), dim(b)) && typeof(a) == typeof(b) && all(is.na(a) == is.na(b)) &&\n"
-    "  all(a == b | abs(a - b) <= 1e-12 * (1 + abs(a)), na.rm = TRUE)\n"
-    "set.seed(1)\n";
-
-enum { TRIALS = 150 };
+enum { SMALL_TRIALS = 72, LARGE_TRIALS = 24, MOST_TRIALS = 600, MOST_RULES = 128 };
 
 static Value run(Runtime *rt, const char *code) {
     return vm_run_source(rt, source_new(rt, "test", code, strlen(code)), false);
@@ -44,36 +23,93 @@ static Value run(Runtime *rt, const char *code) {
 
 static bool holds(Runtime *rt, const char *code) { return *logicals(rt, run(rt, code)) == 1; }
 
-// Small operands are computed at once, which gives the reference. Returns whether the rule fired.
-static bool try_rule(Runtime *rt, const Rule *rule, int trial) {
-    run(rt, scratch_printf(rt, "draw(%d); expected <- left_side()", trial % 3));
-    if (holds(rt, "is.null(expected)")) return false;
+// The rule under test, with a guard that counts.
+typedef struct Trial {
+    Rule table[MOST_RULES];
+    const Rule *rule;
+    int firings, misses, refusals;
+} Trial;
+
+static Trial *current; // guards have no context
+
+static bool counting_guard(const Match *match) {
+    bool passes = current->rule->guard(match);
+    current->refusals += !passes;
+    return passes;
+}
+
+static void use_rules(Runtime *rt, const Rule *table, const char *off) {
+    rt->options.rules_off = off;
+    free(rt->engine->rules);
+    rt->engine->rules = rule_set_new(rt, table);
+}
+
+static bool shows_with_costs(Runtime *rt, const char *plan, const Rule *rule) {
+    const char *line = strstr(plan, scratch_printf(rt, "  %s: ", rule->name));
+    if (line) assert_memory_equal(strchr(line, '\n'), "\n    estimated cost: ", strlen("\n    estimated cost: "));
+    return line != NULL;
+}
+
+// Returns whether the rule fired.
+static bool compare_with_expected(Runtime *rt, const Rule *rule) {
     Text plan = text_new(rt);
     rt->options.defer_all = true;
     rt->capture = &plan;
-    run(rt, "actual <- eval(from); explain(actual); invisible(collect(actual))");
+    run(rt, "actual <- recipe(); explain(actual); actual <- collect(actual)");
     rt->capture = NULL;
     rt->options.defer_all = false;
     if (!holds(rt, "agree(expected, actual)")) fail_msg("the rule %s changes a value:\n%s", rule->name, plan.chars);
-    run(rt, "rm(actual)");
-    return strstr(plan.chars, scratch_printf(rt, "  %s: ", rule->name)) != NULL;
+    run(rt, "rm(actual, shared)");
+    return shows_with_costs(rt, plan.chars, rule);
+}
+
+// Each operation alone, with no rules, gives the reference.
+static void try_once(Runtime *rt, Trial *trial, int number) {
+    Scope scope = scope_open(rt);
+    rt->options.no_optimize = true;
+    run(rt, scratch_printf(rt, "draw(%d, %d); expected <- left_side()", number, number >= SMALL_TRIALS));
+    run(rt, "if (length(expected) > 0) expected[1] <- expected[1]");
+    rt->options.no_optimize = false;
+    if (holds(rt, "!is.null(expected)")) {
+        bool fired = compare_with_expected(rt, trial->rule);
+        *(fired ? &trial->firings : &trial->misses) += 1;
+        if (fired && trial->firings == 1) {
+            use_rules(rt, RULES, trial->rule->name);
+            assert_false(compare_with_expected(rt, trial->rule));
+            use_rules(rt, trial->table, NULL);
+        }
+    }
+    scope_close(rt, scope);
+}
+
+// A rule that is code has its guard within it.
+static bool has_been_stopped(const Trial *trial) {
+    const Rule *rule = trial->rule;
+    if (rule->guard) return trial->refusals > 0;
+    return trial->misses > 0 || !(rule->apply || rule->stage == STAGE_CHAINS);
+}
+
+static void try_rule(Runtime *rt, const Rule *rule) {
+    Trial trial = {.rule = rule};
+    for (int i = 0; RULES[i].name; i++) trial.table[i] = RULES[i];
+    if (rule->guard) trial.table[rule - RULES].guard = counting_guard;
+    current = &trial;
+    use_rules(rt, trial.table, NULL);
+    run(rt, scratch_printf(rt, "from <- quote(%s)", rule->from));
+    for (int number = 0; number < SMALL_TRIALS + LARGE_TRIALS || !trial.firings || !has_been_stopped(&trial);
+         number++) {
+        if (number == MOST_TRIALS)
+            fail_msg("the rule %s %s", rule->name, trial.firings ? "always fires" : "never fires");
+        try_once(rt, &trial, number);
+    }
+    use_rules(rt, RULES, NULL);
+    current = NULL;
 }
 
 static void try_rules(Runtime *rt, void *context) {
     (void)context;
-    run(rt, PRELUDE);
-    for (const Rule *rule = RULES; rule->name; rule++) {
-        Scope scope = scope_open(rt);
-        run(rt, scratch_printf(rt, "from <- quote(%s)", rule->from));
-        int firings = 0;
-        for (int trial = 0; trial < TRIALS; trial++) firings += try_rule(rt, rule, trial);
-        if (firings == 0) fail_msg("the rule %s never fires", rule->name);
-        scope_close(rt, scope);
-    }
-}
-
-static void add_row(Text *text, Firing row, const char *class) {
-    text_printf(text, "| `%s` | `%s` | `%s` | %s | %s |\n", row.name, row.from, row.to, class, row.reason);
+    run(rt, "source('tests/unit/rules_operands.sam')");
+    for (const Rule *rule = RULES; rule->name; rule++) try_rule(rt, rule);
 }
 
 // The page ends with the table. Where it does not, the right one is printed, to be pasted in.
@@ -82,10 +118,9 @@ static void compare_page(Runtime *rt, void *context) {
     static const char *const classes[] = {"exact", "rounding", "finite-only"};
     Text table = text_new(rt);
     text_add(&table, "| name | from | to | class | why |\n|---|---|---|---|---|\n");
-    add_row(&table, CHAIN_ORDER, classes[FINITE_ONLY]);
     for (const Rule *rule = RULES; rule->name; rule++)
-        add_row(&table, (Firing){rule->name, rule->from, rule->to, rule->reason}, classes[rule->exactness]);
-    for (size_t i = 0; routine_at(i); i++) add_row(&table, *routine_at(i), "any operator");
+        text_printf(&table, "| `%s` | `%s` | `%s` | %s | %s |\n", rule->name, rule->from, rule->to,
+                    classes[rule->exactness], rule->reason);
     enum { PAGE_BYTES = 1 << 16 };
     char *page = scratch_zeros(rt, PAGE_BYTES, 1);
     FILE *file = fopen("docs/rules.md", "r");
@@ -99,11 +134,13 @@ static void compare_page(Runtime *rt, void *context) {
 
 static void run_cycle(Runtime *rt, void *context) {
     (void)context;
-    static const Rule endless[] = {{"commute", "X + Y", "Y + X", EXACT, NULL, ""}, {0}};
-    free(rt->engine->rules);
-    rt->engine->rules = rule_set_new(rt, endless);
-    run(rt, "message <- tryCatch(print(sum(runif(2e4) + runif(2e4))), error = conditionMessage)");
-    assert_true(holds(rt, "message == \"the rule 'commute' is part of a cycle\""));
+    static const Rule endless[] = {{"square", "X^2", "X * X", EXACT},
+                                   {"there", "X + Y", "X - -Y", EXACT},
+                                   {"back", "X - -Y", "X + Y", EXACT},
+                                   {0}};
+    use_rules(rt, endless, NULL);
+    run(rt, "message <- tryCatch(print(sum(runif(2e4)^2 + runif(2e4))), error = conditionMessage)");
+    assert_true(holds(rt, "message == \"these rules make a cycle: 'back', 'there'\""));
 }
 
 static void in_new_interpreter(void (*body)(Runtime *rt, void *context)) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "frontend/vm.h"
+#include "optimizer/structure.h"
 
 Matrix matrix_argument(const Call *call, int index, const char *name) {
     Runtime *rt = call->rt;
@@ -28,13 +29,7 @@ Matrix matrix_copy(Runtime *rt, Matrix from, int32_t rows, int32_t cols) {
     return to;
 }
 
-bool matrix_is_finite(Matrix matrix) {
-    int64_t count = (int64_t)matrix.rows * matrix.cols;
-    double zero_or_nan = 0;
-#pragma omp simd reduction(+ : zero_or_nan)
-    for (int64_t i = 0; i < count; i++) zero_or_nan += matrix.cells[i] * 0;
-    return zero_or_nan == 0;
-}
+bool matrix_is_finite(Runtime *rt, Matrix matrix) { return block_is_finite(matrix_block(matrix), rt->options.threads); }
 
 void matrix_clear_below_diagonal(Matrix matrix) {
     for (int32_t j = 0; j < matrix.cols; j++)

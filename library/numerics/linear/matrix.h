@@ -3,6 +3,7 @@
 
 #include "backends/linear/lu.h"
 #include "frontend/builtin.h"
+#include "runtime/block.h"
 
 typedef struct Matrix {
     Value value;   // with its dimnames
@@ -16,13 +17,16 @@ Matrix matrix_argument(const Call *call, int index, const char *name);
 Matrix matrix_result(Runtime *rt, int64_t rows, int64_t cols);
 // The leading rows and columns, without dimnames.
 Matrix matrix_copy(Runtime *rt, Matrix from, int32_t rows, int32_t cols);
-bool matrix_is_finite(Matrix matrix);
+bool matrix_is_finite(Runtime *rt, Matrix matrix);
 void matrix_clear_below_diagonal(Matrix matrix);
 // Until the current scope closes, LAPACK gets the script's threads where factoring `matrix` is worth them, else one.
 void choose_lapack_threads(Runtime *rt, Matrix matrix);
 // Room for an LU factorization, in the current scope.
 Lu lu_in_scope(Runtime *rt, int32_t order);
 
+static inline Block matrix_block(Matrix matrix) {
+    return (Block){NULL, matrix.cells, matrix.rows, matrix.cols, matrix.rows, CELL_REAL};
+}
 static inline double *matrix_column(Matrix matrix, int64_t col) { return matrix.cells + col * matrix.rows; }
 // LAPACK refuses a leading dimension of 0.
 static inline int32_t matrix_stride(Matrix matrix) { return matrix.rows > 0 ? matrix.rows : 1; }

@@ -6,7 +6,7 @@
 
 static Matrix finite_matrix(const Call *call) {
     Matrix a = matrix_argument(call, 0, "x");
-    if (!matrix_is_finite(a)) raise_error(call->rt, "NA/NaN/Inf in foreign function call (arg 1)");
+    if (!matrix_is_finite(call->rt, a)) raise_error(call->rt, "NA/NaN/Inf in foreign function call (arg 1)");
     return a;
 }
 
@@ -54,7 +54,7 @@ static Value apply(Call *call) {
     if (qr.rank < 0 || qr.rank > qr.rows || qr.rank > qr.cols || qr.rank > length_of(call->args[1]))
         raise_error(rt, "argument is not a QR decomposition");
     if (y.rows != qr.rows) raise_error(rt, "'qr' and 'y' must have the same number of rows");
-    if (!matrix_is_finite(y)) raise_error(rt, "NA/NaN/Inf in 'y'");
+    if (!matrix_is_finite(rt, y)) raise_error(rt, "NA/NaN/Inf in 'y'");
     bool transposed = flag_argument(call, 4);
     Matrix result = matrix_copy(rt, y, y.rows, y.cols);
     choose_lapack_threads(rt, y);
@@ -80,7 +80,7 @@ static Value triangle(Call *call) {
     int threads = rt->options.threads;
     tall_triangle(root.cells, a.cells, a.rows, a.cols, threads,
                   SCRATCH(rt, double, tall_triangle_work(a.rows, a.cols, threads)));
-    if (!matrix_is_finite(root)) raise_error(rt, "NA/NaN/Inf in 'x'");
+    if (!matrix_is_finite(rt, root)) raise_error(rt, "NA/NaN/Inf in 'x'");
     return root.value;
 }
 

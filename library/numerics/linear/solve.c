@@ -1,7 +1,6 @@
 // solve(): linear systems and inverses.
 #include <float.h>
 
-#include "backends/linear/factored.h"
 #include "frontend/deferred_algebra.h"
 #include "library/numerics/linear/matrix.h"
 
@@ -25,14 +24,35 @@ static Lu factor(const Call *call, Matrix a, TinyLu *tiny) {
     return lu;
 }
 
-static Node *large_factors(const Call *call, Matrix a) {
-    if (a.rows < FACTORED_LEAST_ORDER) return NULL;
-    return deferred_factors(call->rt, a.value, a.cells, tolerance_of(call));
+static Node *large_factors(Runtime *rt, Matrix a, double tolerance) {
+    Node *factors = deferred_factors(rt, a.value, false);
+    return factors && factors_can_solve(rt, factors, tolerance) ? factors : NULL;
+}
+
+static Matrix square_argument(const Call *call) {
+    Matrix a = matrix_argument(call, 0, "a");
+    if (a.rows == 0) raise_error(call->rt, "'a' is 0-diml");
+    if (a.rows != a.cols) raise_error(call->rt, "'a' (%d x %d) must be square", a.rows, a.cols);
+    if (a.rows > LU_TINY_ORDER) choose_lapack_threads(call->rt, a);
+    return a;
+}
+
+// ---- Inverses
+
+// The factors of a matrix serve its transpose, whose condition number is at most the order's square times its own.
+static Value inverse_of_transpose(const Call *call) {
+    Runtime *rt = call->rt;
+    Value x = deferred_untransposed(rt, call->args[0]);
+    if (is_null(x)) return NIL;
+    Matrix a = {x, (double *)reals(rt, x), (int32_t)rows_of(x), (int32_t)cols_of(x)};
+    choose_lapack_threads(rt, a);
+    Node *factors = large_factors(rt, a, fmax(tolerance_of(call), DBL_EPSILON) * a.rows * a.rows);
+    return factors ? deferred_transpose(rt, deferred_inverse(rt, factors)) : NIL;
 }
 
 static Value inverse_of(const Call *call, Matrix a) {
     Runtime *rt = call->rt;
-    Node *factors = large_factors(call, a);
+    Node *factors = large_factors(rt, a, tolerance_of(call));
     if (factors) return deferred_inverse(rt, factors);
     TinyLu tiny;
     Lu lu = factor(call, a, &tiny);
@@ -41,52 +61,91 @@ static Value inverse_of(const Call *call, Matrix a) {
     return inverse.value;
 }
 
-static Value named_as_inverse(Runtime *rt, Value inverse, Value a) {
-    if (!is_bare(a)) set_dimnames(rt, inverse, axis_names(rt, a, 1), axis_names(rt, a, 0));
+static Value invert(const Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0], inverse = NIL;
+    if (should_defer(rt, x) && is_matrix(x)) {
+        inverse = deferred_diagonal_inverse(rt, x, tolerance_of(call));
+        if (is_null(inverse)) inverse = inverse_of_transpose(call);
+    }
+    if (is_null(inverse)) {
+        Matrix a = square_argument(call);
+        inverse = inverse_of(call, a);
+        x = a.value;
+    }
+    if (!is_bare(x)) set_dimnames(rt, inverse, axis_names(rt, x, 1), axis_names(rt, x, 0));
     return inverse;
 }
 
-// Skipping the zeros of a structure would not spread what is not finite as R does.
-static void solve_in_place(const Call *call, Matrix a, Matrix x) {
-    Node *factors = a.rows >= FACTORED_LEAST_ORDER && matrix_is_finite(x) ? large_factors(call, a) : NULL;
-    if (factors) {
-        factored_solve(factors->block.data, a.rows, false, x.cells, x.cols);
-        return;
-    }
-    TinyLu tiny;
-    Lu lu = factor(call, a, &tiny);
-    lu_solve(&lu, x.cells, x.cols);
-}
+// ---- Systems
 
-static Value solve_system(const Call *call, Matrix a) {
-    Runtime *rt = call->rt;
-    Matrix b = matrix_argument(call, 1, "b");
-    if (b.cols == 0) raise_error(rt, "no right-hand side in 'b'");
-    if (b.rows != a.rows)
-        raise_error(rt, "'b' (%d x %d) must be compatible with 'a' (%d x %d)", b.rows, b.cols, a.rows, a.cols);
-    Matrix x = matrix_copy(rt, b, b.rows, b.cols);
-    solve_in_place(call, a, x);
-    if (is_number(call->args[1]) && !is_matrix(call->args[1])) {
-        attr_set(rt, x.value, SYM(rt, dim), NIL);
-        attr_set(rt, x.value, SYM(rt, names), axis_names(rt, a.value, 1));
-    } else if (!is_bare(a.value) || !is_bare(b.value)) {
-        set_dimnames(rt, x.value, axis_names(rt, a.value, 1), axis_names(rt, b.value, 1));
-    }
+// These two give NIL where LU must decide.
+static Value solve_by_substitution(const Call *call, Matrix a, unsigned triangles, Matrix b) {
+    double *work = SCRATCH(call->rt, double, FACTORED_WORK_PER_ROW *(int64_t)a.rows);
+    if (!is_well_conditioned(triangle_norms(matrix_block(a), triangles, work), tolerance_of(call))) return NIL;
+    Matrix x = matrix_copy(call->rt, b, b.rows, b.cols);
+    triangle_solve(matrix_block(a), triangles, x.cells, x.cols, work);
     return x.value;
 }
 
-static Value solve(Call *call) {
-    Value x = call->args[0];
-    if (is_missing(call->args[1]) && should_defer(call->rt, x) && is_matrix(x)) {
-        Value inverse = deferred_diagonal_inverse(call->rt, x, tolerance_of(call));
-        if (!is_null(inverse)) return named_as_inverse(call->rt, inverse, x);
-    }
-    Matrix a = matrix_argument(call, 0, "a");
-    if (a.rows == 0) raise_error(call->rt, "'a' is 0-diml");
-    if (a.rows != a.cols) raise_error(call->rt, "'a' (%d x %d) must be square", a.rows, a.cols);
-    if (a.rows > LU_TINY_ORDER) choose_lapack_threads(call->rt, a);
-    return is_missing(call->args[1]) ? named_as_inverse(call->rt, inverse_of(call, a), a.value) : solve_system(call, a);
+static Value solve_by_factors(const Call *call, Matrix a, Matrix b) {
+    Runtime *rt = call->rt;
+    Node *factors = large_factors(rt, a, tolerance_of(call));
+    if (!factors) return NIL;
+    Value pending = b.cols > 1 && should_defer(rt, b.value) ? deferred_solution(rt, factors, b.value) : NIL;
+    if (!is_null(pending)) return pending;
+    Matrix x = matrix_copy(rt, b, b.rows, b.cols);
+    factored_solve(factors->block.data, a.rows, SOLVE_PLAIN, x.cells, x.cols);
+    return x.value;
 }
+
+// Skipping the zeros of a structure would not spread what is not finite as R does.
+static Value solution(const Call *call, Matrix a, Matrix b) {
+    Runtime *rt = call->rt;
+    if (a.rows >= FACTORED_LEAST_ORDER && !rt->options.no_optimize && matrix_is_finite(rt, b)) {
+        unsigned triangles = block_triangles(matrix_block(a), rt->options.threads);
+        Value x = triangles ? solve_by_substitution(call, a, triangles, b) : solve_by_factors(call, a, b);
+        if (!is_null(x)) return x;
+    }
+    TinyLu tiny;
+    Lu lu = factor(call, a, &tiny);
+    Matrix x = matrix_copy(rt, b, b.rows, b.cols);
+    lu_solve(&lu, x.cells, x.cols);
+    return x.value;
+}
+
+// A symbolic diagonal matrix may be far too large to store.
+static Value solve_symbolic(const Call *call) {
+    Runtime *rt = call->rt;
+    Value a = call->args[0], b = call->args[1];
+    if (!should_defer(rt, a) || !is_matrix(a) || !is_number(b) || rows_of(b) != rows_of(a) || length_of(b) == 0)
+        return NIL;
+    Value inverse = deferred_diagonal_inverse(rt, a, tolerance_of(call));
+    return is_null(inverse) ? NIL : deferred_product(rt, inverse, b, rows_of(b), rows_of(b), cols_of(b));
+}
+
+static Value solve_system(const Call *call) {
+    Runtime *rt = call->rt;
+    Value left = call->args[0], right = call->args[1], x = solve_symbolic(call);
+    if (is_null(x)) {
+        Matrix a = square_argument(call), b = matrix_argument(call, 1, "b");
+        if (b.cols == 0) raise_error(rt, "no right-hand side in 'b'");
+        if (b.rows != a.rows)
+            raise_error(rt, "'b' (%d x %d) must be compatible with 'a' (%d x %d)", b.rows, b.cols, a.rows, a.cols);
+        x = solution(call, a, b);
+        left = a.value;
+        right = b.value;
+    }
+    if (is_number(call->args[1]) && !is_matrix(call->args[1])) {
+        attr_set(rt, x, SYM(rt, dim), NIL);
+        attr_set(rt, x, SYM(rt, names), axis_names(rt, left, 1));
+    } else if (!is_bare(left) || !is_bare(right)) {
+        set_dimnames(rt, x, axis_names(rt, left, 1), axis_names(rt, right, 1));
+    }
+    return x;
+}
+
+static Value solve(Call *call) { return is_missing(call->args[1]) ? invert(call) : solve_system(call); }
 
 static Value tiny_solve(const TinyCall *call, Room *room) {
     Value a = call->args[0], b = call->args[1];

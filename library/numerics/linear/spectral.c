@@ -26,7 +26,7 @@ static void check_converged(Runtime *rt, int32_t info, const char *routine) {
 
 // Readies LAPACK, and makes a copy for it to destroy.
 static Matrix finite_copy(const Call *call, Matrix a) {
-    if (!matrix_is_finite(a)) raise_error(call->rt, "infinite or missing values in 'x'");
+    if (!matrix_is_finite(call->rt, a)) raise_error(call->rt, "infinite or missing values in 'x'");
     choose_lapack_threads(call->rt, a);
     return matrix_copy(call->rt, a, a.rows, a.cols);
 }

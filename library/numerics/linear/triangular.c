@@ -3,6 +3,7 @@
 #include <lapacke.h>
 
 #include "backends/kernels/kernels.h"
+#include "frontend/deferred_algebra.h"
 #include "library/numerics/linear/matrix.h"
 
 static Value pivoted_cholesky(const Call *call, Matrix a, Matrix root) {
@@ -25,19 +26,33 @@ static Value pivoted_cholesky(const Call *call, Matrix a, Matrix root) {
     return root.value;
 }
 
+// The factor that solve() and determinant() use too, or NIL.
+static Value shared_cholesky(Runtime *rt, Matrix a) {
+    Node *factors = deferred_factors(rt, a.value, true);
+    return factors ? deferred_root(rt, factors) : NIL;
+}
+
+static Value own_cholesky(const Call *call, Matrix a) {
+    Runtime *rt = call->rt;
+    Matrix root = matrix_copy(rt, a, a.rows, a.cols);
+    copy_attributes(rt, root.value, a.value);
+    matrix_clear_below_diagonal(root);
+    if (flag_argument(call, 1)) return pivoted_cholesky(call, a, root);
+    int32_t minor = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', root.rows, root.cells, root.rows);
+    if (minor > 0) raise_error(rt, "the leading minor of order %d is not positive definite", minor);
+    return root.value;
+}
+
 static Value chol(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = matrix_argument(call, 0, "a");
     if (a.rows != a.cols) raise_error(rt, "'a' must be a square matrix");
     if (a.rows == 0) raise_error(rt, "'a' must have dims > 0");
-    Matrix root = matrix_copy(rt, a, a.rows, a.cols);
-    copy_attributes(rt, root.value, a.value);
-    matrix_clear_below_diagonal(root);
-    choose_lapack_threads(rt, root);
-    if (flag_argument(call, 1)) return pivoted_cholesky(call, a, root);
-    int32_t minor = LAPACKE_dpotrf_work(LAPACK_COL_MAJOR, 'U', root.rows, root.cells, root.rows);
-    if (minor > 0) raise_error(rt, "the leading minor of order %d is not positive definite", minor);
-    return root.value;
+    choose_lapack_threads(rt, a);
+    Value root = flag_argument(call, 1) ? NIL : shared_cholesky(rt, a);
+    if (is_null(root)) return own_cholesky(call, a);
+    copy_attributes(rt, root, a.value);
+    return root;
 }
 
 // The place from 1 of the first zero on the diagonal, or 0.
@@ -49,6 +64,8 @@ static int32_t first_zero_on_diagonal(Matrix triangle, int32_t order) {
 
 static Value chol2inv(Call *call) {
     Runtime *rt = call->rt;
+    Node *factors = is_missing(call->args[1]) ? factors_of_root(call->args[0]) : NULL;
+    if (factors && factors_can_solve(rt, factors, 0)) return deferred_inverse(rt, factors);
     Matrix root = matrix_argument(call, 0, "a");
     int32_t size = is_missing(call->args[1]) ? root.cols : integer_argument(call, 1);
     if (size < 1) raise_error(rt, "'size' argument must be a positive integer");
@@ -80,22 +97,28 @@ static Value solve_triangular(Call *call) {
     return x.value;
 }
 
+static double determinant_by_lu(Runtime *rt, Matrix a, bool logarithm, int32_t *sign) {
+    Lu lu = lu_in_scope(rt, a.rows);
+    if (a.rows > 0 && lu_factor(&lu, a.cells) > 0) return logarithm ? -INFINITY : 0;
+    double size = logarithm ? 0 : 1;
+    for (int64_t j = 0; j < a.rows; j++) {
+        double pivot = lu.factors[j * (a.rows + 1)];
+        size = logarithm ? size + log(fabs(pivot)) : size * fabs(pivot);
+        if ((pivot < 0) != (lu.pivots[j] != j + 1)) *sign = -*sign;
+    }
+    return size;
+}
+
 static Value determinant(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = matrix_argument(call, 0, "x");
     if (!is_matrix(call->args[0]) || a.rows != a.cols) raise_error(rt, "'x' must be a square matrix");
     bool logarithm = flag_argument(call, 1);
-    Lu lu = lu_in_scope(rt, a.rows);
     choose_lapack_threads(rt, a);
-    bool singular = a.rows > 0 && lu_factor(&lu, a.cells) > 0;
-    double size = logarithm ? 0 : 1;
     int32_t sign = 1;
-    for (int64_t j = 0; j < a.rows && !singular; j++) {
-        double pivot = lu.factors[j * (a.rows + 1)];
-        size = logarithm ? size + log(fabs(pivot)) : size * fabs(pivot);
-        if ((pivot < 0) != (lu.pivots[j] != j + 1)) sign = -sign;
-    }
-    if (singular) size = logarithm ? -INFINITY : 0;
+    const Node *factors = logarithm ? deferred_factors(rt, a.value, false) : NULL;
+    double size = factors ? factored_log_determinant(factors->block.data, a.rows, &sign)
+                          : determinant_by_lu(rt, a, logarithm, &sign);
     Value modulus = reals_value(rt, &size, 1);
     attr_set(rt, modulus, intern(rt, "logarithm"), logical_value(logarithm));
     Value result = LIST_OF(rt, {"modulus", modulus}, {"sign", integer_value(sign)});
