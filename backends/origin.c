@@ -1,6 +1,8 @@
 // Making rows in place.
 #include "backends/origin.h"
 
+#include <math.h>
+
 // The output function of SplitMix64 (Steele, Lea and Flood), here applied to a counter.
 static inline uint64_t mix(uint64_t x) {
     x = (x ^ x >> 30) * 0xBF58476D1CE4E5B9;
@@ -44,34 +46,8 @@ static bool draw_cells(void *context, const JobTask *task) {
     return true;
 }
 
-static bool is_same_file(const Origin *origin, const Input *input, const MatrixInfo *info) {
-    return input->size == origin->size && input->seen.st_mtime == origin->changed && info->rows == origin->rows &&
-           info->cols == origin->cols && !info->sparse &&
-           (info->content == CONTENT_REAL) == (origin->cell == CELL_REAL);
-}
-
-static bool read_rows(const Origin *origin, const Job *job, Block to, int64_t first, Status *status) {
-    Source source;
-    if (!source_open(job, origin->path, NULL, &source, status)) {
-        source_close(&source);
-        return false;
-    }
-    Input seen = *source.parts;
-    MatrixReader *reader = matrix_reader_open(job, source, &(ReadOptions){0}, status);
-    Strings keys = {0};
-    bool ok = reader &&
-              (is_same_file(origin, &seen, matrix_reader_info(reader)) ||
-               status_fail(status, "'%s' is not the same file on every rank, or was changed", origin->path)) &&
-              matrix_reader_read_into(reader, first, to, &keys, status);
-    strings_release(&keys);
-    matrix_reader_close(reader);
-    return ok;
-}
-
 bool origin_fill(const Origin *origin, const Job *job, Block whole, int64_t first, int64_t count, Status *status) {
     if (count == 0) return true;
-    if (origin->kind == ORIGIN_FILE)
-        return read_rows(origin, job, block_slice(whole, first, count, 0, whole.cols), first, status);
     Drawing drawing = {origin, whole, first, count};
     return job_run(job, (Loop){"drawing", run_count(count * whole.cols, CELLS_PER_TASK), &drawing, draw_cells}, status);
 }

@@ -1,11 +1,11 @@
-// Matrices whose rows any rank can make for itself: random ones, and those in a file that all ranks see.
+// Random matrices, whose rows any rank can make for itself.
 #pragma once
 
-#include <limits.h>
+#include "formats/job.h"
+#include "runtime/block.h"
+#include "runtime/sparse.h"
 
-#include "formats/matrix_file.h"
-
-typedef enum OriginKind { ORIGIN_UNIFORM, ORIGIN_NORMAL, ORIGIN_FILE } OriginKind;
+typedef enum OriginKind { ORIGIN_UNIFORM, ORIGIN_NORMAL } OriginKind;
 
 // Flat, so that it can be sent.
 typedef struct Origin {
@@ -13,8 +13,6 @@ typedef struct Origin {
     CellType cell;
     int64_t rows, cols;
     uint64_t seed;
-    char path[PATH_MAX];
-    int64_t size, changed; // of the file or its first part, as rank 0 saw it
 } Origin;
 
 // Fills the rows first .. first + count of a block that has the whole shape.

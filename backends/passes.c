@@ -7,10 +7,11 @@
 
 #include "backends/large_product.h"
 #include "backends/linear/factored.h"
-#include "backends/paging.h"
 #include "backends/positions.h"
 #include "backends/sum_tree.h"
+#include "backends/windows.h"
 #include "runtime/away.h"
+#include "runtime/progress.h"
 
 enum {
     LINE_CELLS = BUFFER_ALIGNMENT / sizeof(double),
@@ -32,8 +33,16 @@ typedef struct Run {
     double **partials; // for each output, its sums in each of the tree's places
     SumTree tree;
     int threads;
-    int64_t paging_rows;
+    bool reads_disk, has_windows;
+    atomic_bool failed; // in a window
+    Progress progress;
 } Run;
+
+// One thread's part in a run.
+typedef struct Hand {
+    Worker worker;
+    Windows *windows;
+} Hand;
 
 static int64_t whole_lines(int64_t cells) { return (cells + LINE_CELLS - 1) / LINE_CELLS * LINE_CELLS; }
 static int64_t cells_of(const Output *output) { return output->rows * output->cols; }
@@ -60,6 +69,18 @@ static bool make_real(Run *run, Block *block) {
     return block->cell == CELL_REAL || repack(run, block, block->row_major);
 }
 
+static bool bring(Run *run, const Step *step, Block *block) {
+    Buffer *copy = NULL;
+    bool brought = bring_source(&run->sweep, step, block, &copy, run->status);
+    if (copy) run->owned[run->owned_count++] = copy;
+    return brought;
+}
+
+static bool find_operand(Run *run, const Block *slots, int index, Block *operand) {
+    *operand = view_block(slots, run->sweep.pass->operands[index]);
+    return bring(run, NULL, operand);
+}
+
 // ---- Before the tiles
 
 static bool make_result(Run *run, const Output *output, const Block *slots, Block *result) {
@@ -68,7 +89,8 @@ static bool make_result(Run *run, const Output *output, const Block *slots, Bloc
         return buffer_retain(result->buffer) != NULL;
     }
     const Block *dead = output->reuses == NONE ? NULL : &slots[output->reuses];
-    if (!dead || !buffer_is_writable(dead->buffer) || dead->row_major || !block_is_packed(dead))
+    // A read that failed halfway would leave the input spoilt.
+    if (!dead || run->reads_disk || !buffer_is_writable(dead->buffer) || dead->row_major || !block_is_packed(dead))
         return block_new(run->sweep.machine->pool, output->rows, output->cols, (CellType)output->cell, result,
                          run->status);
     *result = block_packed_as(*dead, output->rows, output->cols);
@@ -86,6 +108,7 @@ static bool find_source(Run *run, const Step *step, const Block *slots, Block *s
         view.slot = 0;
     }
     *source = view_block(slots, view);
+    if (!bring(run, step, source)) return false;
     if (step->kind == STEP_WHOLE || step->kind == STEP_REPEAT) return make_real(run, source);
     if (pass->is_flat) *source = block_packed_as(*source, pass->length, 1);
     // A row that lies together costs one miss of the cache, and not one for each column.
@@ -129,7 +152,7 @@ static bool prepare(Run *run, const Block *slots) {
         if (!find_source(run, &sweep->steps[i], slots, &sweep->sources[i])) return false;
         if (sweep->steps[i].kind == STEP_VIEW || sweep->steps[i].kind == STEP_LOAD) columns += sweep->steps[i].width;
     }
-    run->paging_rows = paging_rows(sweep);
+    run->has_windows = needs_windows(sweep);
     int64_t tile_rows = sweep->pass->tile_rows;
     sweep->scratch_stride = whole_lines(tile_rows) + (whole_lines(tile_rows) % CONFLICT_CELLS ? 0 : LINE_CELLS);
     sweep->looks_ahead = columns > FEW_STREAMS && columns * tile_rows <= LOOKAHEAD_CELLS &&
@@ -182,9 +205,30 @@ static void start_sums(const Output *output, double *sums) {
     for (int64_t i = 0; i < cells && identity != 0; i++) sums[i] = identity;
 }
 
-static void run_chunk(void *context, void *own_worker, int64_t chunk, int place) {
-    const Run *run = context;
-    Worker *worker = own_worker;
+static void note_failure(Run *run, const Status *status) {
+    if (!atomic_exchange(&run->failed, true)) *run->status = *status;
+}
+
+static bool move_windows(Run *run, Hand *hand) {
+    const Share *share = &run->tree.share;
+    Status status;
+    status.failed = false;
+    if (!hand->windows)
+        hand->windows =
+            windows_open(&hand->worker, chunk_rows(run->sweep.pass, share->first_chunk, share->end_chunk), &status);
+    if (!hand->windows || !windows_move(hand->windows, &status)) note_failure(run, &status);
+    return !run->failed;
+}
+
+static void finish_hand(Run *run, Hand *hand) {
+    Status status;
+    status.failed = false;
+    if (!windows_close(hand->windows, &status)) note_failure(run, &status);
+}
+
+static void run_chunk(void *context, void *hand, int64_t chunk, int place) {
+    Run *run = context;
+    Worker *worker = &((Hand *)hand)->worker;
     const Pass *pass = run->sweep.pass;
     for (int i = 0; i < pass->output_count; i++) {
         if (run->sweep.outputs[i].kind == OUTPUT_CELLS) continue;
@@ -195,12 +239,10 @@ static void run_chunk(void *context, void *own_worker, int64_t chunk, int place)
     for (int64_t row = rows.first; row < rows.end && !must_stop(&run->sweep); row += pass->tile_rows) {
         worker->row = row;
         worker->rows = rows.end - row < pass->tile_rows ? rows.end - row : pass->tile_rows;
+        if (run->has_windows && (run->failed || !move_windows(run, hand))) return;
         run_tile(worker);
-        int64_t reached = row + worker->rows;
-        if (run->paging_rows == 0 || (reached - rows.first < run->paging_rows && reached < rows.end)) continue;
-        drop_rows(&run->sweep, rows.first, reached);
-        rows.first = reached;
     }
+    progress_add(&run->progress, 1);
 }
 
 static int threads_for(const Sweep *sweep) {
@@ -217,17 +259,18 @@ static void note_delay(Machine *machine, double start, double worked) {
     machine->crowded_until = end + CALM_DELAYS * delay;
 }
 
-static void share_chunks(const Run *run, double *memory, int threads) {
+static void share_chunks(Run *run, double *memory, int threads) {
     const Sweep *sweep = &run->sweep;
     double start = omp_get_wtime(), worked = 0;
 #pragma omp parallel num_threads(threads)
     {
         omp_set_num_threads(1); // for OpenBLAS, until the region ends
         double own_start = omp_get_wtime();
-        Worker worker = worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep));
+        Hand hand = {worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep))};
 #pragma omp for schedule(dynamic) nowait
         for (int branch = 0; branch < run->tree.branches; branch++)
-            tree_sum_branch(&run->tree, branch, omp_get_thread_num(), &worker);
+            tree_sum_branch(&run->tree, branch, omp_get_thread_num(), &hand);
+        finish_hand(run, &hand);
         if (omp_get_thread_num() == 0) worked = omp_get_wtime() - own_start;
     }
     note_delay(sweep->machine, start, worked);
@@ -238,13 +281,18 @@ static bool run_chunks(Run *run) {
     int threads = run->threads;
     double *memory = take_memory(run, threads * worker_cells(sweep), sizeof(double));
     if (!memory) return false;
+    const Share *share = &run->tree.share;
+    run->progress = progress_begin(sweep->machine->shows_progress && sweep->pass->is_scan && share->first_chunk == 0,
+                                   "computing", share->end_chunk - share->first_chunk);
     if (threads > 1 || (sweep->pass->calls_blas && !sweep->pass->wide_product)) {
         share_chunks(run, memory, threads);
     } else {
-        Worker worker = worker_in(sweep, memory);
-        for (int branch = 0; branch < run->tree.branches; branch++) tree_sum_branch(&run->tree, branch, 0, &worker);
+        Hand hand = {worker_in(sweep, memory)};
+        for (int branch = 0; branch < run->tree.branches; branch++) tree_sum_branch(&run->tree, branch, 0, &hand);
+        finish_hand(run, &hand);
     }
-    return !must_stop(&run->sweep);
+    progress_end(&run->progress);
+    return !run->failed && !must_stop(&run->sweep);
 }
 
 // ---- After the tiles
@@ -319,17 +367,20 @@ static bool run_tiles(Run *run, const Block *slots, bool has_results) {
 
 static bool run_product(Run *run, const Block *slots) {
     const Sweep *sweep = &run->sweep;
-    LargeProduct product = {sweep->results[0], view_block(slots, sweep->pass->operands[0]),
-                            view_block(slots, sweep->pass->operands[1]), .upper_only = sweep->outputs[0].symmetric};
-    if (!make_real(run, &product.left)) return false;
-    if (product.upper_only) product.right = block_transposed(product.left);
+    LargeProduct product = {sweep->results[0], .upper_only = sweep->outputs[0].symmetric};
+    if (!find_operand(run, slots, 0, &product.left) || !make_real(run, &product.left)) return false;
+    product.right = block_transposed(product.left);
+    if (!product.upper_only && !find_operand(run, slots, 1, &product.right)) return false;
     if (!make_real(run, &product.right)) return false;
     double start = omp_get_wtime();
     note_delay(sweep->machine, start, multiply_large(&product, threads_for(sweep)));
     return true;
 }
 
-static bool run_linear_system(const Sweep *sweep, const Block *slots) {
+static bool run_linear_system(Run *run, const Block *slots) {
+    const Sweep *sweep = &run->sweep;
+    Block right = {0};
+    if (sweep->pass->kind == PASS_SOLVE && !find_operand(run, slots, 1, &right)) return false;
     View factors = sweep->pass->operands[0];
     Block result = sweep->results[0];
     int threads_before = omp_get_max_threads();
@@ -337,7 +388,6 @@ static bool run_linear_system(const Sweep *sweep, const Block *slots) {
     if (sweep->pass->kind == PASS_INVERT) {
         factored_invert(slots[factors.slot].data, (int32_t)result.rows, result.data);
     } else {
-        Block right = view_block(slots, sweep->pass->operands[1]);
         load_block(sweep->machine->kernels, tile_of_block(&result), &right);
         factored_solve(slots[factors.slot].data, (int32_t)result.rows, factors.transposed, result.data,
                        (int32_t)result.cols);
@@ -347,7 +397,8 @@ static bool run_linear_system(const Sweep *sweep, const Block *slots) {
 }
 
 static bool run_which(Run *run, const Block *slots) {
-    Block mask = view_block(slots, run->sweep.pass->operands[0]);
+    Block mask;
+    if (!find_operand(run, slots, 0, &mask)) return false;
     find_true_positions(mask.data, operand_of_block(&mask).row_step, mask.rows, run->sweep.results[0].data,
                         threads_for(&run->sweep));
     return true;
@@ -363,7 +414,8 @@ static bool run_reshape(Run *run, const Block *slots) {
         buffer_retain(result->buffer);
         return true;
     }
-    if (!make_result(run, output, slots, result) || !make_real(run, &source)) return false;
+    if (!bring(run, NULL, &source) || !make_result(run, output, slots, result) || !make_real(run, &source))
+        return false;
     Tile cells =
         source.row_major ? (Tile){source.data, source.cols, source.rows, source.stride} : tile_of_block(&source);
     int64_t row_step = source.row_major ? source.rows : 1, col_step = source.row_major ? 1 : source.rows;
@@ -377,10 +429,12 @@ static bool run_reshape(Run *run, const Block *slots) {
 static bool run_by_kind(Run *run, const Block *slots) {
     const Sweep *sweep = &run->sweep;
     if (sweep->pass->kind == PASS_RESHAPE) return run_reshape(run, slots);
+    for (const Step *step = sweep->steps; step < sweep->steps + sweep->pass->step_count; step++)
+        run->reads_disk |= step->view.slot != NONE && buffer_is_on_disk(slots[step->view.slot].buffer);
     bool made = true;
     for (int i = 0; made && i < sweep->pass->output_count; i++)
         made = make_result(run, &sweep->outputs[i], slots, &sweep->results[i]);
-    if (sweep->pass->kind >= PASS_INVERT) return made && run_linear_system(sweep, slots);
+    if (sweep->pass->kind >= PASS_INVERT) return made && run_linear_system(run, slots);
     if (sweep->pass->kind == PASS_WHICH) return run_which(run, slots);
     return sweep->pass->kind == PASS_PRODUCT ? made && run_product(run, slots) : run_tiles(run, slots, made);
 }
@@ -392,7 +446,7 @@ bool run_pass(Machine *machine, const Plan *plan, const Pass *pass, Block *slots
 bool run_pass_share(Machine *machine, const Plan *plan, const Pass *pass, Share *given, Block *slots,
                     unsigned *warnings, Status *status) {
     Share share = given ? *given : whole_share(pass->chunks);
-    size_t places = (size_t)pass->step_count + (size_t)pass->output_count + 2;
+    size_t places = 2 * (size_t)pass->step_count + (size_t)pass->output_count + 4;
     Block *blocks = calloc(places, sizeof(Block) + 2 * sizeof(void *));
     if (!blocks) return status_fail(status, "out of memory") || share_agree(&share, false);
     Run run = {

@@ -36,11 +36,10 @@ static bool can_have_window(const Machine *machine, const Pass *pass, const Step
 }
 
 // Whether the rows that it names are few or about in order, so that the file is not read over and over.
-static bool gathers_cheaply(const Step *steps, const Step *step, const Block *slots) {
-    const Step *input = &steps[step->inputs[0]];
-    if (input->kind != STEP_VIEW && input->kind != STEP_LOAD) return false;
-    Block numbers = view_block(slots, input->view), whole = block_widened(view_block(slots, step->view));
-    if (buffer_is_streamed(numbers.buffer) || buffer_is_scattered(numbers.buffer)) return false;
+static bool gathers_cheaply(const Sweep *sweep, const Step *step, Block whole) {
+    StepKind kind = sweep->steps[step->inputs[0]].kind;
+    Block numbers = sweep->sources[step->inputs[0]];
+    if ((kind != STEP_VIEW && kind != STEP_LOAD) || buffer_is_streamed(numbers.buffer)) return false;
     int64_t run = larger(block_longest_run(&whole), WINDOW_BYTES / row_bytes(&whole)), jumps = 0;
     for (int64_t i = 1; i < numbers.rows; i++) {
         double stride = block_real_at(&numbers, i, 0) - block_real_at(&numbers, i - 1, 0);
@@ -49,29 +48,20 @@ static bool gathers_cheaply(const Step *steps, const Step *step, const Block *sl
     return jumps <= JUMPS_PER_RUN * run_count(whole.rows, run);
 }
 
-static bool settle(const Machine *machine, Block block, Status *status) {
-    return buffer_settle(block.buffer, machine->threads, status);
-}
-
-bool settle_inputs(const Machine *machine, const Plan *plan, const Pass *pass, const Block *slots, bool *streams,
-                   Status *status) {
-    if (pass->kind != PASS_TILES) {
-        Block first = view_block(slots, pass->operands[0]);
-        if (pass->kind == PASS_RESHAPE && block_is_packed(&first)) return true;
-        bool has_second = pass->kind == PASS_PRODUCT || pass->kind == PASS_SOLVE;
-        return settle(machine, first, status) &&
-               (!has_second || settle(machine, slots[pass->operands[1].slot], status));
-    }
-    const Step *steps = pass_steps(plan, pass);
-    for (const Step *step = steps; step < steps + pass->step_count; step++) {
-        if (step->view.slot == NONE || !buffer_is_on_disk(slots[step->view.slot].buffer)) continue;
-        *streams = true;
-        if (!buffer_is_streamed(slots[step->view.slot].buffer)) continue;
-        bool has_window = can_have_window(machine, pass, step, view_block(slots, step->view)) &&
-                          (step->kind != STEP_GATHER || gathers_cheaply(steps, step, slots));
-        if (!has_window && !settle(machine, slots[step->view.slot], status)) return false;
-    }
-    return true;
+bool bring_source(const Sweep *sweep, const Step *step, Block *source, Buffer **copy, Status *status) {
+    const Machine *machine = sweep->machine;
+    if (!buffer_is_streamed(source->buffer)) return true;
+    if (step && can_have_window(machine, sweep->pass, step, *source) &&
+        (step->kind != STEP_GATHER || gathers_cheaply(sweep, step, block_widened(*source))))
+        return true;
+    Block part = source->row_major ? block_transposed(*source) : *source, whole = block_widened(part), held;
+    if (!block_is_readable(&part) || crowds_memory(machine->pool, WINDOWS_IN_BUDGET * block_bytes(&whole)))
+        return buffer_settle(source->buffer, machine->threads, status);
+    if (!block_new(machine->pool, whole.rows, whole.cols, whole.cell, &held, status)) return false;
+    *copy = held.buffer;
+    part = block_slice(held, 0, part.rows, first_column_in(&whole, &part), part.cols);
+    *source = source->row_major ? block_transposed(part) : part;
+    return block_read(held, whole, machine->threads, status);
 }
 
 static bool has_window(const Sweep *sweep, int index) {
@@ -105,6 +95,7 @@ static Block whole_rows(const Window *window, int64_t first, int64_t end) {
 
 static void read_ahead(Window *window) {
     int64_t reach = larger(AHEAD_BYTES / row_bytes(&window->whole), 2 * window->held.rows);
+    if (window->asked > window->end + reach) window->asked = 0;
     if (window->asked >= smaller(window->end + reach / 2, window->limit)) return;
     int64_t first = larger(window->asked, window->end);
     window->asked = smaller(window->end + reach, window->limit);
@@ -122,7 +113,7 @@ static bool fill(Window *window, RowRange rows, Status *status) {
     int64_t wanted = larger(rows.end, smaller(rows.first + room, window->limit)) - start;
     window->first = rows.first;
     window->end = start + block_whole_runs(whole_rows(window, start, window->whole.rows), wanted);
-    read_ahead(window);
+    if (window->step->kind != STEP_GATHER) read_ahead(window);
     return block_read(held_rows(window, start, window->end), whole_rows(window, start, window->end), 1, status);
 }
 
@@ -132,7 +123,7 @@ static bool flush(Window *window, Status *status) {
 }
 
 static bool make_room(Window *window, RowRange rows, Status *status) {
-    if (window->first == window->end || rows.end - window->first > window->held.rows) {
+    if (rows.first != window->end || rows.end - window->first > window->held.rows) {
         if (!flush(window, status)) return false;
         window->first = rows.first;
     }
@@ -152,13 +143,14 @@ static bool gather(Window *window, Block numbers, RowRange rows, Status *status)
 
 // ---- A thread's windows. It works on its own copy of the sweep, whose sources are pointed into them for each tile.
 
-typedef struct Windows {
+struct Windows {
+    Worker *worker;
     const Sweep *shared;
     Sweep sweep;
-    Window *items;
-    int count;
     int *of_step; // the place of each step's window, or NONE
-} Windows;
+    int count;
+    Window items[];
+};
 
 // Steps that read the same rows of a streamed matrix share a window, since it has all the columns.
 static int find_window(const Windows *windows, const Step *step, Block whole) {
@@ -185,26 +177,32 @@ static bool open_window(Windows *windows, int index, RowRange rows, Status *stat
     if (!block_new(shared->machine->pool, stride, whole.cols, whole.cell, &window->held, status)) return false;
     window->held.rows = height;
     if (step->kind != STEP_GATHER) return true;
-    window->asked = whole.rows;
     ((Step *)windows->sweep.steps)[index].kind = STEP_LOAD;
     return block_new(shared->machine->pool, shared->pass->tile_rows, whole.cols, whole.cell, &window->gathered, status);
 }
 
-static bool open_windows(Windows *windows, RowRange rows, Status *status) {
-    const Sweep *shared = windows->shared;
+Windows *windows_open(Worker *worker, RowRange share, Status *status) {
+    const Sweep *shared = worker->sweep;
     size_t count = (size_t)shared->pass->step_count;
-    windows->items = malloc(count * (sizeof(Window) + sizeof(Step) + sizeof(Block) + sizeof(int)));
-    if (!windows->items) return status_fail(status, "out of memory");
+    Windows *windows = malloc(sizeof *windows + count * (sizeof(Window) + sizeof(Step) + sizeof(Block) + sizeof(int)));
+    if (!windows) {
+        status_fail(status, "out of memory");
+        return NULL;
+    }
     Step *steps = memcpy(windows->items + count, shared->steps, count * sizeof(Step));
+    Block *sources = memcpy(steps + count, shared->sources, count * sizeof(Block));
+    *windows = (Windows){worker, shared, *shared, (int *)(sources + count)};
     windows->sweep.steps = steps;
-    windows->sweep.sources = memcpy(steps + count, shared->sources, count * sizeof(Block));
+    windows->sweep.sources = sources;
     windows->sweep.looks_ahead = false;
-    windows->of_step = (int *)(windows->sweep.sources + count);
+    worker->sweep = &windows->sweep;
     for (int i = 0; i < shared->pass->step_count; i++) {
         windows->of_step[i] = NONE;
-        if (has_window(shared, i) && !open_window(windows, i, rows, status)) return false;
+        if (!has_window(shared, i) || open_window(windows, i, share, status)) continue;
+        windows_close(windows, status);
+        return NULL;
     }
-    return true;
+    return windows;
 }
 
 static bool move_window(const Sweep *shared, Window *window, RowRange tile, Status *status) {
@@ -225,32 +223,24 @@ static void point_source(Windows *windows, int index, RowRange tile) {
                     col, source->cols);
 }
 
-static bool run_tiles(Windows *windows, Worker *worker, RowRange rows, Status *status) {
-    const Pass *pass = windows->shared->pass;
-    for (int64_t row = rows.first; row < rows.end && !must_stop(windows->shared); row += pass->tile_rows) {
-        RowRange tile = {row, smaller(row + pass->tile_rows, rows.end)};
-        for (int i = 0; i < windows->count; i++)
-            if (!move_window(windows->shared, &windows->items[i], tile, status)) return false;
-        for (int i = 0; i < pass->step_count; i++)
-            if (windows->of_step[i] != NONE) point_source(windows, i, tile);
-        worker->row = row;
-        worker->rows = tile.end - row;
-        run_tile(worker);
-    }
-    for (Window *window = windows->items; window < windows->items + windows->count; window++)
-        if (window->step->kind == STEP_STORE && !flush(window, status)) return false;
+bool windows_move(Windows *windows, Status *status) {
+    RowRange tile = {windows->worker->row, windows->worker->row + windows->worker->rows};
+    for (int i = 0; i < windows->count; i++)
+        if (!move_window(windows->shared, &windows->items[i], tile, status)) return false;
+    for (int i = 0; i < windows->shared->pass->step_count; i++)
+        if (windows->of_step[i] != NONE) point_source(windows, i, tile);
     return true;
 }
 
-bool run_through_windows(Worker *worker, RowRange rows, Status *status) {
-    Windows windows = {worker->sweep, *worker->sweep};
-    worker->sweep = &windows.sweep;
-    bool ok = open_windows(&windows, rows, status) && run_tiles(&windows, worker, rows, status);
-    worker->sweep = windows.shared;
-    for (int i = 0; i < windows.count; i++) {
-        buffer_release(windows.items[i].held.buffer);
-        buffer_release(windows.items[i].gathered.buffer);
+bool windows_close(Windows *windows, Status *status) {
+    if (!windows) return true;
+    bool ok = true;
+    for (Window *window = windows->items; window < windows->items + windows->count; window++) {
+        ok = ok && (window->step->kind != STEP_STORE || flush(window, status));
+        buffer_release(window->held.buffer);
+        buffer_release(window->gathered.buffer);
     }
-    free(windows.items);
+    windows->worker->sweep = windows->shared;
+    free(windows);
     return ok;
 }

@@ -4,11 +4,17 @@
 
 #include "backends/tiles.h"
 
-// Settles what a pass needs of a streamed matrix in any other way than row after row. Sets `streams` where the pass
-// reads a matrix on disk at all.
-bool settle_inputs(const Machine *machine, const Plan *plan, const Pass *pass, const Block *slots, bool *streams,
-                   Status *status);
+// Makes a source readable that is streamed and that the step cannot take row after row: a small one becomes a copy,
+// whose buffer the caller releases, and a large one is settled. `step` is NULL for a whole operand.
+bool bring_source(const Sweep *sweep, const Step *step, Block *source, Buffer **copy, Status *status);
 // Whether any of the sweep's sources needs a window.
 bool needs_windows(const Sweep *sweep);
-// Takes the rows through run_tile(), a tile at a time.
-bool run_through_windows(Worker *worker, RowRange rows, Status *status);
+
+typedef struct Windows Windows;
+
+// The worker sees through them until they are closed. `share` has all the rows that this process will take.
+Windows *windows_open(Worker *worker, RowRange share, Status *status);
+// Readies them for the worker's rows.
+bool windows_move(Windows *windows, Status *status);
+// Writes out what they still hold. Accepts NULL.
+bool windows_close(Windows *windows, Status *status);

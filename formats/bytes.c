@@ -29,6 +29,12 @@ bool bytes_pack_string(Bytes *bytes, const char *string, Status *status) {
     return bytes_add(bytes, string, strlen(string) + 1, status);
 }
 
+bool bytes_pack_strings(Bytes *bytes, const char *const *items, int64_t first, int64_t count, Status *status) {
+    for (int64_t i = first; items && i < first + count; i++)
+        if (!bytes_pack_string(bytes, items[i], status)) return false;
+    return true;
+}
+
 bool strings_unpack(Pool *pool, const Bytes *parts, int64_t part_count, Strings *strings, Status *status) {
     size_t count = 0, length = 0;
     for (const Bytes *part = parts; part < parts + part_count; part++) {
@@ -41,7 +47,7 @@ bool strings_unpack(Pool *pool, const Bytes *parts, int64_t part_count, Strings 
     char *text = (char *)(items + count), *end = text;
     for (const Bytes *part = parts; part < parts + part_count; part++)
         if (part->length) end = mempcpy(end, part->data, part->length);
-    for (size_t i = 0; i < count; i++, text += strlen(text) + 1) items[i] = strcmp(text, PACKED_NA) != 0 ? text : NULL;
+    for (size_t i = 0; i < count; i++, text += strlen(text) + 1) items[i] = unpacked_string(text);
     *strings = (Strings){items, (int64_t)count, buffer};
     return true;
 }

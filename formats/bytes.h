@@ -31,7 +31,10 @@ void bytes_release(Bytes *bytes);
 // Packed strings each end in NUL, and this one, which no UTF-8 text equals, stands for NA.
 #define PACKED_NA "\xff"
 
+static inline const char *unpacked_string(const char *packed) { return strcmp(packed, PACKED_NA) != 0 ? packed : NULL; }
 bool bytes_pack_string(Bytes *bytes, const char *string, Status *status);
+// Adds nothing where there are no items.
+bool bytes_pack_strings(Bytes *bytes, const char *const *items, int64_t first, int64_t count, Status *status);
 
 // An item is NULL where it is NA. A list that only lends its items has no buffer.
 typedef struct Strings {

@@ -142,6 +142,16 @@ bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, 
     return true;
 }
 
+bool container_note(ContainerWriter *writer, const Section *sections, int64_t count, Status *status) {
+    for (int64_t i = 0; i < count; i++) {
+        Section section = sections[i];
+        section.offset = writer->size;
+        writer->size += section.bytes;
+        if (!bytes_add(&writer->directory, &section, sizeof section, status)) return false;
+    }
+    return true;
+}
+
 typedef struct Joining {
     XXH3_state_t hash;
     Section section;
@@ -166,13 +176,12 @@ static bool join_part(void *context, const JobTask *task) {
 }
 
 bool container_add_parts(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status) {
-    Joining joining = {.section = {writer->size}, writer->outlet, maker, context};
+    Joining joining = {.outlet = writer->outlet, .maker = maker, .context = context};
     XXH3_64bits_reset(&joining.hash);
     if (!job_run(outlet_job(writer->outlet), (Loop){"writing", count, &joining, make_part, join_part}, status))
         return false;
     joining.section.checksum = XXH3_64bits_digest(&joining.hash);
-    writer->size += joining.section.bytes;
-    return bytes_add(&writer->directory, &joining.section, sizeof joining.section, status);
+    return container_note(writer, &joining.section, 1, status);
 }
 
 typedef struct Cutting {

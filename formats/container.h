@@ -52,6 +52,8 @@ bool container_add(ContainerWriter *writer, int64_t count, SectionMaker *maker, 
 bool container_add_parts(ContainerWriter *writer, int64_t count, SectionMaker *maker, void *context, Status *status);
 // The bytes as one section or, where they are longer than `limit`, as several.
 bool container_add_bytes(ContainerWriter *writer, const void *data, int64_t length, int64_t limit, Status *status);
+// Lists sections that another writer puts next in the file.
+bool container_note(ContainerWriter *writer, const Section *sections, int64_t count, Status *status);
 bool container_end(ContainerWriter *writer, Status *status);
 // Accepts a zeroed writer.
 void container_writer_release(ContainerWriter *writer);

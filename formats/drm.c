@@ -264,12 +264,6 @@ static void close_drm(void *state) {
 
 // ---- Writing
 
-static bool pack_strings(Bytes *bytes, const char *const *items, int64_t first, int64_t count, Status *status) {
-    for (int64_t i = first; items && i < first + count; i++)
-        if (!bytes_pack_string(bytes, items[i], status)) return false;
-    return true;
-}
-
 static bool make_description(void *context, const JobTask *task, Section *section) {
     (void)section;
     const MatrixInfo *info = context;
@@ -277,7 +271,7 @@ static bool make_description(void *context, const JobTask *task, Section *sectio
         (info->sparse ? IS_SPARSE : 0) | (info->keyed ? HAS_KEYS : 0) | (info->names.items ? HAS_NAMES : 0);
     Description description = {info->rows, info->cols, info->content, flags};
     return bytes_add(task->scratch, &description, sizeof description, task->status) &&
-           pack_strings(task->scratch, info->names.items, 0, info->cols, task->status);
+           bytes_pack_strings(task->scratch, info->names.items, 0, info->cols, task->status);
 }
 
 static bool begin_drm(MatrixWriter *writer, Status *status) {
@@ -301,7 +295,7 @@ static bool add_columns(const Writing *writing, int64_t first, int64_t col, cons
     copy_block(part, block_slice(all, first, rows, col, part.cols));
     task->scratch->length = (size_t)block_bytes(&part);
     return col + part.cols < all.cols ||
-           pack_strings(task->scratch, writing->rows.keys.items, first, rows, task->status);
+           bytes_pack_strings(task->scratch, writing->rows.keys.items, first, rows, task->status);
 }
 
 static bool make_dense_block(void *context, const JobTask *task, Section *section) {
@@ -340,7 +334,7 @@ static bool make_sparse_block(void *context, const JobTask *task, Section *secti
     for (int64_t row = 0; row <= section->rows; row++) ((int64_t *)out->data)[row] -= start;
     return bytes_add(out, all->values + start, (size_t)section->entries * sizeof(double), task->status) &&
            bytes_add(out, all->indices + start, (size_t)section->entries * sizeof(int32_t), task->status) &&
-           pack_strings(out, writing->rows.keys.items, first, section->rows, task->status);
+           bytes_pack_strings(out, writing->rows.keys.items, first, section->rows, task->status);
 }
 
 static bool write_drm(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status) {

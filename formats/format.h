@@ -25,7 +25,7 @@ struct MatrixWriter {
     Outlet *outlet;
     MatrixInfo info;
     WriteOptions options;
-    int64_t rows_written;
+    int64_t first_row, rows_written; // the second counts those before the first too
     ContainerWriter container;
 };
 
@@ -58,6 +58,12 @@ struct Format {
 };
 
 extern const Format CSV_FORMAT, TSV_FORMAT, MARKET_FORMAT, LIBSVM_FORMAT, EDGES_FORMAT, NPY_FORMAT, DRM_FORMAT;
+
+#define FORMAT_NAMES "\"csv\", \"tsv\", \"mtx\", \"libsvm\", \"edges\", \"npy\" or \"drm\""
+
+// Both return NULL where there is none.
+const Format *format_named(const char *name, Status *status);
+const Format *format_by_extension(const char *path);
 
 bool refuse_empty(const MatrixReader *reader, Status *status);
 // Fails where the shape is beyond what a matrix can have.

@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <xxhash.h>
 #include <zlib.h>
 
 #include "formats/outlet.h"
@@ -285,4 +286,25 @@ void source_close(Source *source) {
     if (source->count > 0 && source->spool >= 0) close(source->spool);
     free(source->parts);
     *source = (Source){0};
+}
+
+int64_t source_bytes(const Source *source) {
+    int64_t bytes = 0;
+    for (int i = 0; i < source->count; i++) bytes += source->parts[i].size;
+    return bytes;
+}
+
+bool source_is_plain(const Source *source) {
+    for (int i = 0; i < source->count; i++)
+        if (source->parts[i].spooled || source->parts[i].memory) return false;
+    return true;
+}
+
+uint64_t source_fingerprint(const Source *source) {
+    uint64_t hash = 0;
+    for (const Input *part = source->parts; part < source->parts + source->count; part++) {
+        int64_t facts[] = {part->size, part->seen.st_mtim.tv_sec, part->seen.st_mtim.tv_nsec};
+        hash = XXH3_64bits_withSeed(facts, sizeof facts, hash);
+    }
+    return hash;
 }

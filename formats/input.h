@@ -29,6 +29,11 @@ bool source_open(const Job *job, const char *path, const char *encoding, Source 
 // The memory must outlive the source.
 bool source_in_memory(const char *name, const char *memory, size_t size, Source *source, Status *status);
 void source_close(Source *source);
+int64_t source_bytes(const Source *source);
+// Whether another process gets the same bytes by opening the path, and without unpacking anything.
+bool source_is_plain(const Source *source);
+// Of the parts' sizes and times.
+uint64_t source_fingerprint(const Source *source);
 
 // From any thread. Fails where the range passes the end, or where the file has changed since it was opened.
 bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status);

@@ -6,12 +6,27 @@
 // A task's bytes, and the cells that they become, stay in a core's own cache.
 enum { PIECE_BYTES = 256 << 10 };
 
+// What scanning a piece of text has found, so that another process need not scan it.
+typedef struct IndexedPiece {
+    int64_t start, end, records_end, count;
+    bool is_known, has_lines;
+} IndexedPiece;
+
+// The pieces first .. end of a source, numbered through all its parts.
+typedef struct TextIndex {
+    IndexedPiece *pieces;
+    int64_t first, end;
+    bool is_being_made; // then only these pieces are scanned, and the reader finds no records
+    int64_t reached;    // by the reader so far
+} TextIndex;
+
 typedef struct Job {
     Pool *pool;
     int threads;
     int64_t piece_bytes;         // about how much of a file one task handles: PIECE_BYTES, but for tests
     const atomic_int *attention; // NULL, or the runtime's, where an interrupt fails the job
     bool show_progress;          // draw a bar on standard error for a loop that lasts
+    TextIndex *index;            // NULL unless several processes read the file
 } Job;
 
 typedef struct JobTask {

@@ -1,4 +1,4 @@
-// Choosing a format, and the steps that reading and writing share.
+// Choosing a format, and the steps that reading shares among the formats.
 #include "formats/format.h"
 
 #include <ctype.h>
@@ -6,23 +6,21 @@
 #include <stdlib.h>
 
 #include "formats/conversion.h"
-
-enum { SLAB_CELLS = 4 << 20 };
+#include "runtime/away.h"
 
 static const Format *const FORMATS[] = {&CSV_FORMAT,   &TSV_FORMAT, &MARKET_FORMAT, &LIBSVM_FORMAT,
                                         &EDGES_FORMAT, &NPY_FORMAT, &DRM_FORMAT,    NULL};
-#define FORMAT_NAMES "\"csv\", \"tsv\", \"mtx\", \"libsvm\", \"edges\", \"npy\" or \"drm\""
 
 // ---- Which format
 
-static const Format *format_named(const char *name, Status *status) {
+const Format *format_named(const char *name, Status *status) {
     for (const Format *const *format = FORMATS; *format; format++)
         if (strcmp((*format)->name, name) == 0) return *format;
     status_fail(status, "unknown format \"%s\": it may be " FORMAT_NAMES, name);
     return NULL;
 }
 
-static const Format *format_by_extension(const char *path) {
+const Format *format_by_extension(const char *path) {
     size_t length = strlen(path) - (is_gzip_name(path) ? strlen(".gz") : 0);
     const char *dot = memrchr(path, '.', length);
     char extension[16];
@@ -120,23 +118,26 @@ MatrixReader *matrix_reader_open(const Job *job, Source source, const ReadOption
 
 const MatrixInfo *matrix_reader_info(const MatrixReader *reader) { return &reader->info; }
 
-const Input *matrix_reader_input(const MatrixReader *reader) { return reader->source.parts; }
-
-bool matrix_reader_is_plain(const MatrixReader *reader) {
-    for (const Input *part = reader->source.parts; part < reader->source.parts + reader->source.count; part++)
-        if (part->spooled || part->memory) return false;
-    return !reader->options.format && !idle_option(&reader->options, 0);
-}
-
 void matrix_reader_skip_keys(MatrixReader *reader) { reader->skips_keys = true; }
 
 bool matrix_reader_fills_rows(const MatrixReader *reader) { return reader->lies_by_row; }
+
+// Through memory, which is faster than the mapping and maps no page.
+static bool read_to_disk(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status) {
+    Block slab = {0};
+    bool ok = block_new(reader->job.pool, to.rows, to.cols, to.cell, &slab, status) &&
+              matrix_reader_read_into(reader, first, slab, keys, status) && block_write(to, slab, status);
+    buffer_release(slab.buffer);
+    return ok;
+}
 
 bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status) {
     if (reader->whole.dense.buffer) {
         copy_block(to, block_slice(reader->whole.dense, first, to.rows, 0, to.cols));
         return true;
     }
+    if (block_is_readable(&to) && !crowds_memory(reader->job.pool, block_bytes(&to)))
+        return read_to_disk(reader, first, to, keys, status);
     Rows rows = {to};
     bool ok = reader->format->read(reader, first, to.rows, &rows, status);
     *keys = rows.keys;
@@ -174,82 +175,4 @@ void matrix_reader_close(MatrixReader *reader) {
     strings_release(&reader->info.names);
     source_close(&reader->source);
     free(reader);
-}
-
-// ---- Writing
-
-static const Format *format_to_write(const char *name, const WriteOptions *options, Status *status) {
-    const Format *format = options->format ? format_named(options->format, status) : format_by_extension(name);
-    if (!format) {
-        status_fail(status, "the name '%s' does not tell the format: give format = " FORMAT_NAMES, name);
-    } else if (!(format->flags & TAKES_DELIMITED_OPTIONS) && (options->sep || options->point || options->missing)) {
-        status_fail(status, "'sep', 'dec' and 'na' do not apply to the format \"%s\"", format->name);
-        return NULL;
-    }
-    return format;
-}
-
-MatrixWriter *matrix_writer_open(Outlet *outlet, const char *name, const MatrixInfo *info, const WriteOptions *options,
-                                 Status *status) {
-    const Format *format = format_to_write(name, options, status);
-    if (!format) return NULL;
-    if (info->rank > 2 && format != &NPY_FORMAT) {
-        status_fail(status, "only the format \"npy\" and saveValue() take an array of %d dimensions", info->rank);
-        return NULL;
-    }
-    MatrixWriter *writer = malloc(sizeof *writer);
-    if (writer)
-        *writer = (MatrixWriter){format, outlet, *info, *options};
-    else
-        status_fail(status, "cannot allocate a writer");
-    if (!writer || !format->begin || format->begin(writer, status)) return writer;
-    matrix_writer_close(writer);
-    return NULL;
-}
-
-// Converts a slab at a time, so that a large sparse matrix is never dense all at once.
-static bool write_converted(MatrixWriter *writer, const Rows *rows, int64_t count, Status *status) {
-    const Job *job = outlet_job(writer->outlet);
-    SparseBlock by_row = {0};
-    bool ok = !writer->info.sparse || sparse_oriented(job->pool, job->threads, &rows->sparse, true, &by_row, status);
-    int64_t slab_rows = larger(1, SLAB_CELLS / larger(1, writer->info.cols));
-    for (int64_t first = 0; ok && first < count; first += slab_rows) {
-        int64_t height = smaller(slab_rows, count - first);
-        Rows slab = {.keys = {rows->keys.items ? rows->keys.items + first : NULL, height}};
-        if (writer->info.sparse)
-            ok = densify_rows(job->pool, &by_row, first, height, &slab.dense, status);
-        else
-            ok =
-                sparsify(job->pool, block_slice(rows->dense, first, height, 0, rows->dense.cols), &slab.sparse, status);
-        ok = ok && writer->format->write(writer, writer->rows_written + first, &slab, status);
-        rows_release(&slab);
-    }
-    sparse_release(&by_row);
-    return ok;
-}
-
-bool matrix_writer_takes_runs(const MatrixWriter *writer) {
-    return writer->format != &MARKET_FORMAT || writer->info.sparse;
-}
-
-bool matrix_writer_add(MatrixWriter *writer, const Rows *rows, Status *status) {
-    bool sparse = writer->info.sparse;
-    int64_t count = sparse ? rows->sparse.rows : rows->dense.rows;
-    bool ok = writer->format->flags & (sparse ? WRITES_SPARSE : WRITES_DENSE)
-                  ? writer->format->write(writer, writer->rows_written, rows, status)
-                  : write_converted(writer, rows, count, status);
-    writer->rows_written += count;
-    return ok;
-}
-
-bool matrix_writer_finish(MatrixWriter *writer, Status *status) {
-    if (writer->rows_written != writer->info.rows)
-        return status_fail(status, "%lld rows were written of %lld", (long long)writer->rows_written,
-                           (long long)writer->info.rows);
-    return !writer->format->end || writer->format->end(writer, status);
-}
-
-void matrix_writer_close(MatrixWriter *writer) {
-    if (writer) container_writer_release(&writer->container);
-    free(writer);
 }

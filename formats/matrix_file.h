@@ -71,11 +71,9 @@ const MatrixInfo *matrix_reader_info(const MatrixReader *reader);
 // Any run of rows, in any order, by one caller at a time. The memory needed is that of the run, except for coordinate
 // Matrix Market, symmetric arrays and edge lists, which are held whole from the start. A dense block is packed.
 bool matrix_reader_read(MatrixReader *reader, int64_t first, int64_t count, Rows *rows, Status *status);
-// The same for a dense matrix, into a block that lies by column and has the run's shape. The caller releases the keys.
+// The same for a dense matrix, into a block that lies by column, has the run's shape and may be spilled. The caller
+// releases the keys.
 bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status);
-// Whether another process gets the same rows by opening the path with no options, and without unpacking anything.
-bool matrix_reader_is_plain(const MatrixReader *reader);
-const Input *matrix_reader_input(const MatrixReader *reader);
 // From now on, reading gives no keys.
 void matrix_reader_skip_keys(MatrixReader *reader);
 // Whether matrix_reader_read_into() also takes a block that lies by row.
@@ -107,3 +105,21 @@ bool matrix_writer_add(MatrixWriter *writer, const Rows *rows, Status *status);
 bool matrix_writer_finish(MatrixWriter *writer, Status *status);
 // Accepts NULL.
 void matrix_writer_close(MatrixWriter *writer);
+
+// ---- Writing one file from several processes
+
+// What another process needs to write some of the rows, as flat data.
+typedef struct WriterPlan {
+    MatrixInfo info; // with no names
+    char format[8], sep[64], missing[64], point;
+    bool has_sep, has_missing;
+} WriterPlan;
+
+// Is false where only this process can write the file.
+bool matrix_writer_plan(const MatrixWriter *writer, WriterPlan *plan, SharedDraft *draft);
+// A writer of the rows from `first` on, and of nothing else. The plan must outlive it.
+MatrixWriter *matrix_writer_join(Outlet *outlet, const WriterPlan *plan, int64_t first, Status *status);
+// Tells what such a writer has written.
+bool matrix_writer_report(const MatrixWriter *writer, Bytes *report, Status *status);
+// Takes the rows of a report as written, and gives the offset of their place.
+bool matrix_writer_leave_room(MatrixWriter *writer, const Bytes *report, int64_t *offset, Status *status);

@@ -22,6 +22,7 @@ struct Outlet {
     bool gzip;
     uint32_t crc, plain_bytes; // gzip's, of what went in
     bool had_file;             // there is an old file to lose
+    int64_t size;
     size_t unsynced_bytes;
     bool has_draft_name;
     char name[PATH_MAX];   // as the caller gave it
@@ -48,6 +49,8 @@ static bool cannot_write(const Outlet *outlet, Status *status) {
 }
 
 static bool emit(Outlet *outlet, const void *data, size_t length, Status *status) {
+    outlet->size += (int64_t)length;
+    if (outlet->mode == OUTLET_COUNT) return true;
     if (outlet->mode == OUTLET_MEMORY) return bytes_add(&outlet->memory, data, length, status);
     if (!write_fully(outlet->fd, data, length)) return cannot_write(outlet, status);
     outlet->unsynced_bytes += length;
@@ -142,6 +145,7 @@ void outlet_set_permissions(const Outlet *outlet, unsigned permissions) {
 }
 
 const Job *outlet_job(const Outlet *outlet) { return &outlet->job; }
+int64_t outlet_size(const Outlet *outlet) { return outlet->size; }
 Bytes *outlet_memory(Outlet *outlet) { return &outlet->memory; }
 
 // ---- Opening and committing. The helpers leave the reason for a failure in errno.
@@ -209,7 +213,7 @@ Outlet *outlet_open(const Job *job, const char *path, OutletMode mode, bool gzip
     if (outlet) *outlet = (Outlet){*job, mode, .fd = -1, .memory = {job->pool}, .gzip = gzip};
     errno = outlet ? ENAMETOOLONG : ENOMEM;
     if (!outlet || snprintf(outlet->name, PATH_MAX, "%s", path) >= PATH_MAX ||
-        (mode != OUTLET_MEMORY && !open_file(outlet)))
+        (mode < OUTLET_MEMORY && !open_file(outlet)))
         status_fail(status, "cannot open file '%s': %s", path, strerror(errno));
     else if (!gzip || begin_gzip(outlet, status))
         return outlet;
@@ -224,7 +228,6 @@ static bool close_file(Outlet *outlet) {
 }
 
 static bool publish_draft(Outlet *outlet) {
-    if (outlet->had_file && fdatasync(outlet->fd) != 0) return false;
     char descriptor[32];
     snprintf(descriptor, sizeof descriptor, "/proc/self/fd/%d", outlet->fd);
     if (!outlet->has_draft_name && linkat(AT_FDCWD, descriptor, AT_FDCWD, outlet->draft, AT_SYMLINK_FOLLOW) != 0)
@@ -235,7 +238,8 @@ static bool publish_draft(Outlet *outlet) {
 
 bool outlet_commit(Outlet *outlet, Status *status) {
     if (outlet->gzip && !end_gzip(outlet, status)) return false;
-    if (outlet->mode == OUTLET_MEMORY) return true;
+    if (outlet->mode >= OUTLET_MEMORY) return true;
+    if (outlet->had_file && fdatasync(outlet->fd) != 0) return cannot_write(outlet, status);
     return (outlet->mode == OUTLET_REPLACE ? publish_draft(outlet) : close_file(outlet)) ||
            cannot_write(outlet, status);
 }
@@ -246,4 +250,41 @@ void outlet_close(Outlet *outlet) {
     if (outlet->has_draft_name) unlink(outlet->draft);
     bytes_release(&outlet->memory);
     free(outlet);
+}
+
+// ---- From several processes
+
+bool outlet_draft(const Outlet *outlet, SharedDraft *draft) {
+    *draft = (SharedDraft){.is_nameless = !outlet->has_draft_name, .must_sync = outlet->had_file};
+    memcpy(draft->name, outlet->name, sizeof draft->name);
+    memcpy(draft->path, outlet->draft, sizeof draft->path);
+    if (draft->is_nameless) snprintf(draft->path, sizeof draft->path, "/proc/%d/fd/%d", getpid(), outlet->fd);
+    return outlet->mode == OUTLET_REPLACE && !outlet->gzip && fstat(outlet->fd, &draft->seen) == 0;
+}
+
+// On another machine, the path of a nameless draft leads to some other file.
+bool draft_is_reachable(const SharedDraft *draft) {
+    struct stat found;
+    const struct stat *seen = &draft->seen;
+    if (stat(draft->path, &found) != 0 || access(draft->path, W_OK) != 0) return false;
+    return !draft->is_nameless ||
+           (found.st_dev == seen->st_dev && found.st_ino == seen->st_ino && found.st_nlink == 0 &&
+            found.st_ctim.tv_sec == seen->st_ctim.tv_sec && found.st_ctim.tv_nsec == seen->st_ctim.tv_nsec);
+}
+
+Outlet *outlet_join(const Job *job, const SharedDraft *draft, int64_t offset, Status *status) {
+    Outlet *outlet = outlet_open(job, draft ? draft->name : "", OUTLET_COUNT, false, status);
+    if (!outlet || !draft) return outlet;
+    outlet->mode = OUTLET_TRUNCATE;
+    outlet->had_file = draft->must_sync;
+    outlet->fd = open(draft->path, O_WRONLY | O_CLOEXEC);
+    if (outlet->fd >= 0 && lseek(outlet->fd, offset, SEEK_SET) >= 0) return outlet;
+    cannot_write(outlet, status);
+    outlet_close(outlet);
+    return NULL;
+}
+
+bool outlet_skip(Outlet *outlet, int64_t length, Status *status) {
+    outlet->size += length;
+    return lseek(outlet->fd, length, SEEK_CUR) >= 0 || cannot_write(outlet, status);
 }

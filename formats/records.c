@@ -155,7 +155,8 @@ typedef struct Indexing {
     const Syntax *syntax;
     const Input *input;
     int64_t start, piece_bytes;
-    Piece *pieces; // `first` holds the offset at which the whole records end, until the pieces are settled
+    IndexedPiece *pieces;
+    int64_t first; // the number of the first task's piece
 } Indexing;
 
 #ifdef WIDE
@@ -179,29 +180,32 @@ WIDE static int64_t count_plain_lines(Cursor *cursor) {
 }
 #endif
 
-static bool count_records(Cursor *cursor, Piece *piece) {
-    *piece = (Piece){cursor->input, cursor_offset(cursor, cursor->at), cursor->end_offset};
+static bool count_records(Cursor *cursor, IndexedPiece *piece) {
+    *piece = (IndexedPiece){cursor_offset(cursor, cursor->at), cursor->end_offset, .has_lines = true};
 #ifdef WIDE
     if (has_wide()) piece->count = count_plain_lines(cursor);
 #endif
     if (!refuse_binary(cursor)) return false;
     while (cursor_find_record(cursor) && cursor_skip_record(cursor)) piece->count++;
-    piece->first = cursor_offset(cursor, cursor->at);
+    piece->records_end = cursor_offset(cursor, cursor->at);
     return true;
 }
 
 // A piece has the lines that begin in its share of the bytes.
 static bool index_piece(void *context, const JobTask *task) {
     const Indexing *indexing = context;
-    int64_t start = indexing->start + task->index * indexing->piece_bytes;
+    IndexedPiece *piece = &indexing->pieces[task->index];
+    if (piece->is_known) return true;
+    int64_t start = indexing->start + (indexing->first + task->index) * indexing->piece_bytes;
     int64_t end = smaller(start + indexing->piece_bytes, indexing->input->size);
-    bool looks_back = task->index > 0;
+    bool looks_back = start > indexing->start;
     Cursor cursor;
     if (!cursor_load(&cursor, indexing->syntax, indexing->input, start - looks_back, end, task->scratch, task->status))
         return false;
     if (looks_back) cursor_leave_line(&cursor, cursor.at);
-    if (cursor.at == cursor.end) return true;
-    return load_rest_of_line(&cursor, task->scratch) && count_records(&cursor, &indexing->pieces[task->index]);
+    piece->is_known =
+        cursor.at == cursor.end || (load_rest_of_line(&cursor, task->scratch) && count_records(&cursor, piece));
+    return piece->is_known;
 }
 
 static bool refuse_open_quote(const Input *input, int64_t record, Status *status) {
@@ -211,36 +215,50 @@ static bool refuse_open_quote(const Input *input, int64_t record, Status *status
 }
 
 static bool settle_pieces(Records *records, const Indexing *indexing, int64_t count, Status *status) {
+    const Input *input = indexing->input;
     Bytes store = {records->store.pool};
     int64_t settled = indexing->start;
     bool ok = true;
     for (int64_t i = 0; ok && i < count; i++) {
-        Piece piece = indexing->pieces[i];
-        if (!piece.input) continue;
-        if (piece.start - settled > QUOTE_LIMIT) break;
+        IndexedPiece found = indexing->pieces[i];
+        if (!found.has_lines) continue;
+        if (found.start - settled > QUOTE_LIMIT) break;
         Cursor cursor;
-        if (piece.start != settled)
-            ok = cursor_load(&cursor, indexing->syntax, piece.input, settled, piece.end, &store, status) &&
-                 count_records(&cursor, &piece);
-        piece.end = settled = piece.first;
-        piece.first = records->count;
+        if (found.start != settled)
+            ok = cursor_load(&cursor, indexing->syntax, input, settled, found.end, &store, status) &&
+                 count_records(&cursor, &found);
+        Piece piece = {input, found.start, found.records_end, records->count, found.count};
+        ok = ok && (piece.count == 0 || bytes_add(&records->store, &piece, sizeof piece, status));
+        settled = piece.end;
         records->count += piece.count;
-        if (piece.count > 0) records->pieces[records->piece_count++] = piece;
     }
     bytes_release(&store);
-    return ok && (settled == indexing->input->size || refuse_open_quote(indexing->input, settled, status));
+    records->pieces = (Piece *)records->store.data;
+    records->piece_count = (int64_t)(records->store.length / sizeof(Piece));
+    return ok && (settled == input->size || refuse_open_quote(input, settled, status));
+}
+
+// Scans those of the input's `count` pieces that belong to a shared index and are not known yet.
+static bool add_indexed(Records *records, const Job *job, Indexing *indexing, int64_t count, Status *status) {
+    TextIndex *index = job->index;
+    int64_t first = larger(index->reached, index->first), end = smaller(index->reached + count, index->end);
+    indexing->first = first - index->reached;
+    index->reached += count;
+    if (first < end) indexing->pieces = index->pieces + (first - index->first);
+    return job_run(job, (Loop){"scanning", larger(0, end - first), indexing, index_piece}, status) &&
+           (index->is_being_made || settle_pieces(records, indexing, larger(0, end - first), status));
 }
 
 bool records_add(Records *records, const Job *job, const Input *input, int64_t start, Status *status) {
     int64_t count = run_count(input->size - start, job->piece_bytes);
-    records->store.length = (size_t)records->piece_count * sizeof(Piece);
-    Piece *added = (Piece *)bytes_reserve(&records->store, (size_t)count * sizeof(Piece), status);
-    if (!added) return false;
-    records->pieces = (Piece *)records->store.data;
-    memset(added, 0, (size_t)count * sizeof(Piece));
-    Indexing indexing = {&records->syntax, input, start, job->piece_bytes, added};
-    return job_run(job, (Loop){"scanning", count, &indexing, index_piece}, status) &&
-           settle_pieces(records, &indexing, count, status);
+    Indexing indexing = {&records->syntax, input, start, job->piece_bytes};
+    if (job->index) return add_indexed(records, job, &indexing, count, status);
+    Buffer *buffer = NULL;
+    Job own = *job;
+    own.index = &(TextIndex){array_new(job->pool, count, sizeof(IndexedPiece), &buffer, status), 0, count};
+    bool ok = buffer && add_indexed(records, &own, &indexing, count, status);
+    buffer_release(buffer);
+    return ok;
 }
 
 void records_release(Records *records) { bytes_release(&records->store); }

@@ -84,6 +84,7 @@ Block deferred_block(Runtime *rt, Value x) {
     Block block;
     Node *node = held_node(x);
     if (node && node_rows(node) == rows_of(x) && node_view(node, &block) && !buffer_is_streamed(block.buffer)) {
+        require_collectable(rt, node);
         bring_here(rt, block);
         return block;
     }

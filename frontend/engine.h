@@ -11,7 +11,6 @@ typedef struct EngineCounters {
     int64_t passes; // scans of large data
     int64_t rules_fired;
     double bytes_read, bytes_stored, seconds; // by those scans
-    double bytes_spilled;
 } EngineCounters;
 
 typedef struct Engine {

@@ -43,13 +43,9 @@ static void check(Runtime *rt, bool ok, const Status *status) {
     raise_error(rt, "%s", status->message);
 }
 
-static _Noreturn void refuse_collecting(Runtime *rt, double bytes) {
-    raise_error(rt, "cannot collect %.1f Mb of a DRM within the memory budget", bytes / 0x1p20);
-}
-
 void require_collectable(Runtime *rt, const Node *node) {
     if (node_is_distributed(node) && node_bytes(node) > (double)pool_usage(rt->pool).budget)
-        refuse_collecting(rt, node_bytes(node));
+        raise_error(rt, "cannot collect %.1f Mb of a DRM within the memory budget", node_bytes(node) / 0x1p20);
 }
 
 static void settle(Runtime *rt, Block block) {
@@ -60,9 +56,6 @@ static void settle(Runtime *rt, Block block) {
 void bring_here(Runtime *rt, Block block) {
     hold_if_droppable(rt, block);
     if (!buffer_is_away(block.buffer)) return;
-    PoolUsage usage = pool_usage(rt->pool);
-    if (buffer_is_on_disk(block.buffer) && block_bytes(&block) > (double)(usage.budget - usage.live))
-        refuse_collecting(rt, block_bytes(&block));
     settle(rt, block);
     Status status = {0};
     if (buffer_is_scattered(block.buffer)) check(rt, cluster_fetch(rt->engine->cluster, block, &status), &status);

@@ -135,12 +135,21 @@ bool block_put(Block to, Block from, Status *status) {
     return true;
 }
 
+// What is made of spilled cells may go to disk too, though it is no DRM: the values of a sparse matrix, for one.
+static bool reads_spilled(const Plan *plan, const Pass *pass, const Block *slots) {
+    for (const Step *step = pass_steps(plan, pass); step < pass_steps(plan, pass) + pass->step_count; step++)
+        if ((step->kind == STEP_VIEW || step->kind == STEP_LOAD) && buffer_is_spilled(slots[step->view.slot].buffer))
+            return true;
+    return false;
+}
+
 bool spill_outputs(Runtime *rt, NodeList nodes, const Plan *plan, const Pass *pass, Block *slots, Status *status) {
     double kept = 0;
     for (const Output *output = pass_outputs(plan, pass); output < pass_outputs(plan, pass) + pass->output_count;
          output++) {
         const Node *node = nodes.items[output->slot];
-        if (output->kind != OUTPUT_CELLS || pass->kind != PASS_TILES || !node_is_distributed(node)) continue;
+        if (output->kind != OUTPUT_CELLS || pass->kind != PASS_TILES) continue;
+        if (!node_is_distributed(node) && !reads_spilled(plan, pass, slots)) continue;
         if (!must_spill(rt, kept + node_bytes(node))) {
             kept += node_bytes(node);
             continue;

@@ -100,6 +100,3 @@ bool spill_append(SpillFile *file, const void *data, size_t length, Status *stat
 // The buffer takes over the file.
 Buffer *spill_finish(Pool *pool, SpillFile *file, Status *status);
 void spill_close(SpillFile *file);
-
-enum { PAGED_BYTES = 16 << 20 };
-static inline void block_drop_pages(Block block) { (void)block; }

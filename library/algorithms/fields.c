@@ -3,6 +3,7 @@
 #include <unistr.h>
 
 #include "library/algorithms/words.h"
+#include "library/files/access.h"
 
 enum { FIELD_LIMIT = 3 };
 
@@ -15,6 +16,7 @@ typedef struct Column {
 typedef struct FieldReader {
     Runtime *rt;
     const char *path, *separators;
+    Bytes *copy; // of the line, to cut up
     long long line;
     int count;
     int32_t last_field;
@@ -30,12 +32,16 @@ static void keep_field(FieldReader *reader, int32_t field, const char *id) {
 }
 
 // A run of separators counts as one, and a line with no field is skipped.
-static void read_line(void *context, char *line, size_t length) {
+static void read_line(void *context, const char *text, size_t length) {
     FieldReader *reader = context;
     reader->line++;
-    if (u8_check((const uint8_t *)line, length))
+    if (u8_check((const uint8_t *)text, length))
         raise_error(reader->rt, "line %lld of '%s' is not UTF-8", reader->line, reader->path);
-    char *rest = NULL;
+    Status status = {0};
+    reader->copy->length = 0;
+    require_success(reader->rt,
+                    bytes_add(reader->copy, text, length, &status) && bytes_add(reader->copy, "", 1, &status), &status);
+    char *line = reader->copy->data, *rest = NULL;
     for (int32_t field = 1; field <= reader->last_field; field++) {
         const char *id = strtok_r(field == 1 ? line : NULL, reader->separators, &rest);
         if (!id && field == 1) return;
@@ -49,7 +55,7 @@ static void read_line(void *context, char *line, size_t length) {
 // For each of the fields, a list of its distinct `ids` and of each line's place among them, as `numbers`.
 static Value read_fields(Call *call) {
     Runtime *rt = call->rt;
-    FieldReader reader = {rt, string_argument(call, 0), string_argument(call, 1)};
+    FieldReader reader = {rt, string_argument(call, 0), string_argument(call, 1), scoped_bytes(rt)};
     if (length_of(call->args[2]) > FIELD_LIMIT) raise_invalid_argument(call, 2);
     for (; reader.count < length_of(call->args[2]); reader.count++) {
         int32_t field = integers(rt, call->args[2])[reader.count];

@@ -113,7 +113,7 @@ static void scan_text(Tokenizer *tokenizer, const char *text, size_t size) {
     }
 }
 
-static void scan_line(void *context, char *line, size_t length) {
+static void scan_line(void *context, const char *line, size_t length) {
     Tokenizer *tokenizer = context;
     scan_text(tokenizer, line, length);
     if (tokenizer->by_line) end_document(tokenizer);

@@ -1,12 +1,11 @@
 // Growing arrays, dictionaries and lines.
 #include "library/algorithms/words.h"
 
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include "library/files/connection.h"
 
 Ints ints_new(Runtime *rt, int64_t count) {
     Value store = vector_zeros(rt, T_INTEGER, count);
@@ -66,36 +65,8 @@ int32_t dictionary_number(Runtime *rt, Dictionary *dictionary, const char *word,
     return (int32_t)number;
 }
 
-typedef struct Reader {
-    FILE *file;
-    char *line;
-} Reader;
-
-static void empty_reader(Reader *reader) {
-    if (reader->file) (void)fclose(reader->file);
-    free(reader->line);
-    *reader = (Reader){0};
-}
-
-static void free_reader(void *reader) {
-    empty_reader(reader);
-    free(reader);
-}
-
-void read_each_line(Runtime *rt, const char *path, void (*visit)(void *context, char *line, size_t length),
-                    void *context) {
-    if (rt->options.no_files) raise_error(rt, "reading files is not allowed here");
-    Reader *reader = calloc(1, sizeof *reader);
-    if (!reader) raise_out_of_memory(rt);
-    external_new(rt, reader, free_reader);
-    reader->file = fopen(path, "re");
-    size_t capacity = 0;
-    for (ssize_t length; reader->file && (length = getline(&reader->line, &capacity, reader->file)) >= 0;) {
-        while (length > 0 && (reader->line[length - 1] == '\n' || reader->line[length - 1] == '\r'))
-            reader->line[--length] = 0;
-        visit(context, reader->line, (size_t)length);
-        if (interrupt_pending(rt)) check_interrupt(rt);
-    }
-    if (!reader->file || !feof(reader->file)) raise_error(rt, "cannot read file '%s': %s", path, strerror(errno));
-    empty_reader(reader);
+void read_each_line(Runtime *rt, const char *path, LineVisitor *visit, void *context) {
+    Connection *connection = connection_to_read(rt, string_value(rt, path), NULL);
+    for (InputLine line; connection_read_line(rt, connection, &line);) visit(context, line.text, line.length);
+    connection_finish(rt, connection);
 }

@@ -30,6 +30,6 @@ uint64_t word_hash(const char *word, size_t length);
 // The number, from 1, of a word that ends in NUL. An unknown one is added where `learn`, and otherwise gives 0.
 int32_t dictionary_number(Runtime *rt, Dictionary *dictionary, const char *word, uint64_t hash, bool learn);
 
-// Gives `visit` each line, with its end cut off, which it may overwrite.
-void read_each_line(Runtime *rt, const char *path, void (*visit)(void *context, char *line, size_t length),
-                    void *context);
+// Gives `visit` each line of a file, as readLines() would read it, and with no NUL after it.
+typedef void LineVisitor(void *context, const char *line, size_t length);
+void read_each_line(Runtime *rt, const char *path, LineVisitor *visit, void *context);

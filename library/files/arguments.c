@@ -25,4 +25,13 @@ const char *encoding_argument(const Call *call, int index) {
     return name;
 }
 
+Syntax syntax_arguments(const Call *call, int sep, int quote, int comment, int blank_lines_skip) {
+    Syntax syntax = {character_argument(call, sep), "", character_argument(call, comment),
+                     !flag_argument(call, blank_lines_skip)};
+    stpcpy(syntax.quotes, quotes_argument(call, quote));
+    // Each line is then one field, whose end must not be taken for a separator.
+    if (syntax.sep == '\n') syntax.sep = PACKED_NA[0];
+    return syntax;
+}
+
 Strings strings_of(Runtime *rt, Value v) { return is_null(v) ? (Strings){0} : (Strings){strings(rt, v), length_of(v)}; }

@@ -138,8 +138,7 @@ static Scan scan_new(const Call *call) {
     Runtime *rt = call->rt;
     Scan scan = {rt,
                  NULL,
-                 {character_argument(call, SEP), "", character_argument(call, COMMENT_CHAR),
-                  !flag_argument(call, BLANK_LINES_SKIP)},
+                 syntax_arguments(call, SEP, QUOTE, COMMENT_CHAR, BLANK_LINES_SKIP),
                  {character_argument(call, DEC), '\0', strings_of(rt, call->args[NA_STRINGS])},
                  flag_argument(call, FLUSH),
                  flag_argument(call, FILL),
@@ -152,9 +151,6 @@ static Scan scan_new(const Call *call) {
                  .store = scoped_bytes(rt),
                  .cells = scoped_bytes(rt),
                  .packed = scoped_bytes(rt)};
-    stpcpy(scan.syntax.quotes, quotes_argument(call, QUOTE));
-    // Each line is then one field, whose end must not be taken for a separator.
-    if (scan.syntax.sep == '\n') scan.syntax.sep = PACKED_NA[0];
     scan.connection = connection_to_read(rt, call->args[FILE_ARGUMENT], encoding_argument(call, FILE_ENCODING));
     return scan;
 }

@@ -49,10 +49,7 @@ static void check(TableFile *file, bool ok) { require_success(file->rt, ok, &fil
 static TableFile *open_table_file(const Call *call) {
     Runtime *rt = call->rt;
     TableFile *file = owned_new(rt, sizeof *file, close_table_file, NULL);
-    Syntax syntax = {character_argument(call, SEP), "", character_argument(call, COMMENT_CHAR),
-                     !flag_argument(call, BLANK_LINES_SKIP)};
-    stpcpy(syntax.quotes, quotes_argument(call, QUOTE));
-    if (syntax.sep == '\n') syntax.sep = PACKED_NA[0];
+    Syntax syntax = syntax_arguments(call, SEP, QUOTE, COMMENT_CHAR, BLANK_LINES_SKIP);
     Numerals numerals = {character_argument(call, DEC), '\0', strings_of(rt, call->args[NA_STRINGS])};
     if (!numerals.point) raise_invalid_argument(call, DEC);
     Table table = {{syntax, {rt->pool}},

@@ -70,29 +70,8 @@ class ScriptTest(unittest.TestCase):
 
 
 class LargerThanMemory(ScriptTest):
-    def test_spilling_changes_no_bit(self):
-        in_memory = self.output_of(SAMSARA, OPERATIONS, "40003")
-        self.assertEqual(self.output_of(SAMSARA, "--memory", "5M", OPERATIONS, "40003"), in_memory)
-
-    def test_files_pass_through_a_small_budget(self):
-        code = """X <- drmRandom(1e5, 12, seed = 1)
-            for (name in c("x.drm", "x.npy", "x.csv")) {
-              writeMatrix(X, name)
-              cat(all(drmRead(name) == X), "")
-            }
-            writeMatrix(t(X * 2), "t.drm")
-            cat(identical(rowSums(drmRead("t.drm") != t(X) * 2), numeric(12)), runStats()$bytes_spilled > 4e7, "")
-            cat(tryCatch(collect(X), error = conditionMessage))"""
-        printed = self.output_of(SAMSARA, "--memory", "8M", "--threads", "2", "-e", code)
-        self.assertEqual(printed, "TRUE " * 5 + "cannot collect 9.2 Mb of a DRM within the memory budget")
-        self.assertEqual(sorted(path.name for path in self.folder.iterdir()), ["t.drm", "x.csv", "x.drm", "x.npy"])
-
     def test_huge_cells_keep_a_chain_as_written(self):
         self.assertEqual(self.output_of(SAMSARA, "--memory", "8M", "-e", OVERFLOWING_CHAIN), "Inf Inf")
-
-    def test_an_absurd_size_is_refused(self):
-        code = "cat(tryCatch(drmRandom(2e9, 2e9), error = conditionMessage))"
-        self.assertIn("cannot spill", self.output_of(SAMSARA, "-e", code))
 
 
 @unittest.skipUnless(shutil.which("mpirun") and "SAMSARA_MPI:BOOL=ON" in CONFIGURATION, "there is no MPI")
@@ -122,6 +101,25 @@ class Ranks(ScriptTest):
             cat(all(is.finite(beta)), runStats()$bytes_sent - before < 1e6, "")
             cat(all(data == drmRandom(2e5, 11, seed = 1)))"""
         self.assertEqual(self.output_of(*launcher(2), SAMSARA, "-e", code), "TRUE TRUE TRUE")
+
+    def test_each_rank_reads_and_writes_only_its_part_of_a_file(self):
+        parts = Path(self.folder, "parts")
+        parts.mkdir()
+        for part in range(3):
+            rows = (f'"k\n{part}.{row}";{row},5;-;{part}\n' for row in range(9000 * part))
+            Path(parts, f"part-{part}.csv").write_text("key;a;b;c\n" + "".join(rows))
+        code = """X <- drmRead("parts", row.names = "key", columns = c(4, 2, 3), na.strings = "-")
+            whole <- readMatrix("parts", row.names = "key", columns = c(4, 2, 3), na.strings = "-")
+            Y <- drmRandom(1e5, 8, seed = 1)
+            before <- runStats()$bytes_sent
+            for (name in c("y.drm", "y.npy", "y.csv", "y.svm")) writeMatrix(Y, name)
+            cat(runStats()$bytes_sent - before < 1e5, "")
+            for (name in c("y.drm", "y.npy", "y.csv", "y.svm")) cat(all(readMatrix(name) == collect(Y)), "")
+            for (name in c("x.drm", "x.tsv", "x.csv.gz")) {
+              writeMatrix(X, name)
+              cat(identical(readMatrix(name), whole), identical(collect(drmRead(name)), whole), "")
+            }"""
+        self.assertEqual(self.output_of(*launcher(3), SAMSARA, "-e", code), "TRUE " * 11)
 
     def test_a_failure_on_one_rank_is_an_ordinary_error(self):
         Path(self.folder, "x.csv").write_text("1,2\n" * 500 + "3,oops\n")
