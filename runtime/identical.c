@@ -10,7 +10,9 @@
 static bool cells_identical(Runtime *rt, Value a, Value b) {
     Type type = type_of(a);
     int64_t count = length_of(a) * (type == T_COMPLEX ? 2 : 1);
+    if (is_deferred(a) && is_deferred(b) && as_vector(a)->node == as_vector(b)->node) return true;
     const void *x = vector_cells(rt, a), *y = vector_cells(rt, b);
+    if (x == y) return true;
     if (type <= T_INTEGER) return !memcmp(x, y, (size_t)count * sizeof(int32_t));
     if (!memcmp(x, y, (size_t)count * sizeof(double))) return true;
     for (int64_t i = 0; i < count; i++) {

@@ -60,6 +60,13 @@ static size_t next_capacity(const Vector *vector, size_t bytes) {
     return capacity < bytes ? bytes : capacity;
 }
 
+// Copies of a long vector share its cells too, until one is written.
+static inline Vector *writable(Runtime *rt, Value v) {
+    Vector *vector = as_vector(v);
+    if (vector->buffer && !buffer_is_writable(vector->buffer)) vector_cells_mut(rt, v);
+    return vector;
+}
+
 static inline void put_string(Vector *vector, int64_t i, const char *text) {
     const char **cell = (const char **)vector->data + i;
     if (*cell && **cell) {
@@ -70,7 +77,7 @@ static inline void put_string(Vector *vector, int64_t i, const char *text) {
 }
 
 void string_set_span(Runtime *rt, Value v, int64_t i, const char *text, size_t length) {
-    Vector *vector = as_vector(v);
+    Vector *vector = writable(rt, v);
     if (length == 0) {
         put_string(vector, i, "");
         return;
@@ -90,7 +97,7 @@ void string_set(Runtime *rt, Value v, int64_t i, const char *text) {
     if (text) {
         string_set_span(rt, v, i, text, strlen(text));
     } else {
-        put_string(as_vector(v), i, NULL);
+        put_string(writable(rt, v), i, NULL);
     }
 }
 
@@ -117,8 +124,9 @@ const char *const *strings_lent(Runtime *rt, Value to, Value from, int64_t count
 }
 
 void strings_copy(Runtime *rt, Value to, int64_t to_start, Value from, int64_t from_start, int64_t count) {
+    Vector *target = writable(rt, to);
     const char *const *lent = strings_lent(rt, to, from, count);
-    for (int64_t i = 0; lent && i < count; i++) put_string(as_vector(to), to_start + i, lent[from_start + i]);
+    for (int64_t i = 0; lent && i < count; i++) put_string(target, to_start + i, lent[from_start + i]);
     for (int64_t i = 0; !lent && i < count; i++) string_set(rt, to, to_start + i, string_at(from, from_start + i));
 }
 
@@ -127,7 +135,7 @@ void strings_compact(Runtime *rt, Value v) {
     TextChunk *old = vector->text;
     if (!old || !is_mostly_waste(old->held, old->kept, vector->length)) return;
     Vector *copy = as_vector(strings_value(rt, vector->data, vector->length));
-    memcpy(vector->data, copy->data, (size_t)vector->length * sizeof(char *));
+    memcpy(writable(rt, v)->data, copy->data, (size_t)vector->length * sizeof(char *));
     // The copy dies with the old chunks.
     vector->text = copy->text;
     copy->text = is_inline_text(vector, old) ? NULL : old;

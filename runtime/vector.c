@@ -157,14 +157,19 @@ static Value box(Runtime *rt, Value scalar) {
     return vector_of_cells(rt, type_of(scalar), is_unboxed_real(scalar) ? (void *)&real : &integer, 1);
 }
 
-static Value share_payload(Runtime *rt, const Vector *original) {
-    Vector *copy = vector_shell(rt, original->header.type, 0);
+static Value with_payload_of(Value shell, const Vector *original) {
+    Vector *copy = as_vector(shell);
     copy->length = original->length;
     copy->data = original->data;
     copy->buffer = original->buffer ? buffer_retain(original->buffer) : NULL;
-    copy->node = original->node;
-    if (copy->node) rt->hooks.retain_node(rt, copy->node);
-    return object_value(copy);
+    return shell;
+}
+
+static Value share_payload(Runtime *rt, const Vector *original) {
+    Value copy = with_payload_of(object_value(vector_shell(rt, original->header.type, 0)), original);
+    as_vector(copy)->node = original->node;
+    if (original->node) rt->hooks.retain_node(rt, original->node);
+    return copy;
 }
 
 static Value copy_function(Runtime *rt, Value v) {
@@ -180,6 +185,10 @@ Value bare_copy(Runtime *rt, Value v) {
     if (!is_boxed_vector(v)) return v;
     const Vector *vector = as_vector(v);
     if (type_of(v) < T_STRING && (vector->buffer || !vector->data)) return share_payload(rt, vector);
+    if (is_string(v) && vector->buffer) {
+        Value shared = object_value(vector_shell(rt, T_STRING, 0));
+        if (strings_lent(rt, shared, v, vector->length)) return with_payload_of(shared, vector);
+    }
     Value copy = vector_new(rt, type_of(v), vector->length);
     copy_cells(rt, copy, 0, v, 0, vector->length);
     if (is_call(v)) call_set_position(rt, copy, call_position(v));
@@ -301,7 +310,7 @@ void vector_resize(Runtime *rt, Value v, int64_t length) {
     Vector *vector = as_vector(v);
     Type type = type_of(v);
     int64_t old_length = vector->length;
-    if (type < T_STRING) cells_mut(rt, v);
+    if (type <= T_STRING) cells_mut(rt, v);
     if (length < old_length && type >= T_STRING) fill_na(rt, v, length, old_length - length);
     if (length > capacity_of(vector)) {
         int64_t roomy = old_length + old_length / 2 + 4;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/sparse/assemble.h"
+#include "backends/sparse/diagonals.h"
 
 static int64_t copy_line(Line line, int64_t index_shift, LineOutput out) {
     for (int64_t k = 0; k < line.count; k++) {
@@ -68,6 +69,22 @@ static int64_t intersect(Line a, Line b, LineOutput out) {
     return count;
 }
 
+static int64_t overlay(Line a, Line b, LineOutput out) {
+    int64_t p = 0, count = 0;
+    for (int64_t q = 0; q < b.count; q++) {
+        for (; p < a.count && a.indices[p] < b.indices[q]; p++, count++) {
+            out.indices[count] = a.indices[p];
+            out.values[count] = a.values[p];
+        }
+        p += p < a.count && a.indices[p] == b.indices[q];
+        out.indices[count] = b.indices[q];
+        out.values[count] = b.values[q];
+        count += b.values[q] != 0;
+    }
+    Line rest = {a.indices + p, a.values + p, a.count - p};
+    return count + copy_line(rest, 0, (LineOutput){out.indices + count, out.values + count});
+}
+
 static int64_t merge_fill(const void *context, int64_t line, LineOutput out) {
     const Merge *merge = context;
     Line a = line_of(merge->a, line), b = line_of(merge->b, line);
@@ -76,6 +93,7 @@ static int64_t merge_fill(const void *context, int64_t line, LineOutput out) {
     case MERGE_SUBTRACT: return unite(MERGE_SUBTRACT, a, b, out);
     case MERGE_LEFT: return unite(MERGE_LEFT, a, b, out);
     case MERGE_RIGHT: return unite(MERGE_RIGHT, a, b, out);
+    case MERGE_REPLACE: return overlay(a, b, out);
     default: return intersect(a, b, out);
     }
 }
@@ -217,28 +235,15 @@ bool sparse_slice(Workspace *work, const SparseBlock *block, Range rows, Range c
 
 // ---- Binding
 
+// Blocks whose lines are joined end to end.
 typedef struct Parts {
     const SparseBlock *blocks;
     int count;
-    const int64_t *first_lines; // where the parts' lines follow one another; NULL where they are joined end to end
 } Parts;
-
-static Line following_line(const Parts *parts, int64_t line) {
-    int low = 0, high = parts->count - 1;
-    while (low < high) {
-        int middle = (low + high + 1) / 2;
-        if (parts->first_lines[middle] <= line)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return line_of(&parts->blocks[low], line - parts->first_lines[low]);
-}
 
 static int64_t bind_bound(const void *context, int64_t line, int thread) {
     (void)thread;
     const Parts *parts = context;
-    if (parts->first_lines) return following_line(parts, line).count;
     int64_t count = 0;
     for (int k = 0; k < parts->count; k++) count += line_of(&parts->blocks[k], line).count;
     return count;
@@ -246,7 +251,6 @@ static int64_t bind_bound(const void *context, int64_t line, int thread) {
 
 static int64_t bind_fill(const void *context, int64_t line, LineOutput out) {
     const Parts *parts = context;
-    if (parts->first_lines) return copy_line(following_line(parts, line), 0, out);
     int64_t count = 0, shift = 0;
     for (int k = 0; k < parts->count; k++) {
         count +=
@@ -257,15 +261,11 @@ static int64_t bind_fill(const void *context, int64_t line, LineOutput out) {
 }
 
 bool sparse_bind(Workspace *work, const SparseBlock *blocks, int count, bool stacked, SparseBlock *result) {
-    int64_t *firsts = workspace_take(work, count, sizeof(int64_t));
-    if (!firsts) return false;
+    if (blocks->by_row == stacked) return sparse_concatenate(work, blocks, count, false, result);
     int64_t total = 0;
-    for (int k = 0; k < count; k++) {
-        firsts[k] = total;
-        total += stacked ? blocks[k].rows : blocks[k].cols;
-    }
+    for (int k = 0; k < count; k++) total += sparse_span(&blocks[k]);
     if (total > INT32_MAX) return status_fail(work->status, "dimensions cannot exceed 2^31-1");
-    Parts parts = {blocks, count, blocks->by_row == stacked ? firsts : NULL};
+    Parts parts = {blocks, count};
     Assembly assembly = {
         stacked ? total : blocks->rows, stacked ? blocks->cols : total, blocks->by_row, &parts, bind_bound, bind_fill};
     return sparse_assemble(work, &assembly, result);

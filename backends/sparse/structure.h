@@ -13,6 +13,8 @@ typedef enum MergeOp {
     MERGE_RIGHT, // the second's
     // Where both have
     MERGE_MULTIPLY,
+    // The second block's entries, but for its zeros, and the first block's elsewhere
+    MERGE_REPLACE,
 } MergeOp;
 
 bool sparse_merge(Workspace *work, MergeOp op, const SparseBlock *a, const SparseBlock *b, SparseBlock *result);

@@ -1,7 +1,9 @@
 // Sparse times sparse, by Gustavson's method: each line of the product is a sum of lines of one operand, weighted by a
 // line of the other. The sum is kept dense, and a tree of bits gives back its indices in order, with no sorting.
 #include "backends/sparse/assemble.h"
+#include "backends/sparse/diagonals.h"
 #include "backends/sparse/products.h"
+#include "backends/sparse/structure.h"
 
 // A bit of each level says that a word of the level below is not zero. All is zero between lines.
 typedef struct Accumulator {
@@ -158,7 +160,23 @@ static bool multiply_alike(Workspace *work, const SparseBlock *a, const SparseBl
     return bounds && assembly_fill(work, &assembly, bounds, result);
 }
 
+// The product shares the block's pattern.
+static bool scale_rows(Workspace *work, SparseBlock block, const double *factors, bool transposes,
+                       SparseBlock *product) {
+    Buffer *values = buffer_new(work->pool, sparse_count(&block), sizeof(double), work->status);
+    if (!values) return false;
+    SparseBlock seen = transposes ? sparse_transposed(block) : block;
+    sparse_scale_rows(work, &seen, factors, false, values->data);
+    block.values = values->data;
+    block.value_buffer = values;
+    *product = sparse_retain(&block);
+    buffer_release(values);
+    return true;
+}
+
 bool sparse_times_sparse(Workspace *work, const SparseBlock *a, const SparseBlock *b, SparseBlock *product) {
+    if (sparse_is_full_diagonal(a)) return scale_rows(work, *b, a->values, false, product);
+    if (sparse_is_full_diagonal(b)) return scale_rows(work, *a, b->values, true, product);
     if (a->by_row == b->by_row) return multiply_alike(work, a, b, product);
     bool turn_a = sparse_count(a) <= sparse_count(b);
     SparseBlock turned;

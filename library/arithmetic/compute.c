@@ -80,13 +80,13 @@ Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     return output_value(rt, &out, type);
 }
 
-static double reduce_in_order(ReduceOp op, bool na_rm, const double *x, int64_t count, int64_t step) {
-    long double total = reduce_identity(op);
+static inline __attribute__((always_inline)) double reduce_in_order(ReduceOp op, bool na_rm, const double *x,
+                                                                    int64_t count, int64_t step) {
+    long double total = op == REDUCE_PROD;
     int64_t used = 0;
     for (int64_t i = 0; i < count; i++) {
-        double cell = x[i * step];
-        if (isnan(cell) && na_rm) continue;
-        total = op == REDUCE_PROD ? total * cell : total + cell;
+        if (na_rm && isnan(x[i * step])) continue;
+        total = op == REDUCE_PROD ? total * x[i * step] : total + x[i * step];
         used++;
     }
     return (double)(op == REDUCE_MEAN ? total / used : total);
@@ -94,10 +94,12 @@ static double reduce_in_order(ReduceOp op, bool na_rm, const double *x, int64_t 
 
 void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x) {
     bool rounds = op == REDUCE_SUM || op == REDUCE_MEAN || op == REDUCE_PROD;
-    if (rounds && (op == REDUCE_PROD || x.rows * x.cols <= SHORT_REDUCTION)) {
+    int64_t count = by_row ? x.cols : x.rows, step = by_row ? x.stride : 1, next = by_row ? 1 : x.stride;
+    if (rounds && (op == REDUCE_PROD || (x.rows * x.cols <= SHORT_REDUCTION && count != 1))) {
         for (int64_t i = 0; i < out.rows; i++)
-            out.data[i] = by_row ? reduce_in_order(op, na_rm, x.data + i, x.cols, x.stride)
-                                 : reduce_in_order(op, na_rm, x.data + i * x.stride, x.rows, 1);
+            out.data[i] = op == REDUCE_SUM && !na_rm
+                              ? reduce_in_order(REDUCE_SUM, false, x.data + i * next, count, step)
+                              : reduce_in_order(op, na_rm, x.data + i * next, count, step);
         return;
     }
     KernelState state;

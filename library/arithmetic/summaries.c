@@ -84,6 +84,16 @@ static Value extreme(Call *call) {
     return real_value(reduce_identity(op));
 }
 
+// Whether one of the first cells settles the matter, as one mostly does.
+static bool is_soon_settled(Runtime *rt, Value x, int32_t deciding) {
+    enum { FIRST_CELLS = 32 };
+    if (type_of(x) != T_LOGICAL || !is_object(x) || is_deferred(x)) return false;
+    const int32_t *cells = logicals(rt, x);
+    for (int64_t i = 0; i < FIRST_CELLS && i < length_of(x); i++)
+        if (cells[i] == deciding) return true;
+    return false;
+}
+
 static Value any_or_all(Call *call) {
     Runtime *rt = call->rt;
     ReduceOp op = (ReduceOp)call->row->variant;
@@ -94,6 +104,7 @@ static Value any_or_all(Call *call) {
         if (length_of(x) == 0) continue;
         if (is_unboxed(result) && as_logical(rt, result) == (op == REDUCE_ANY)) break;
         if (!is_vector(x)) refuse_type(rt, x);
+        if (is_soon_settled(rt, x, op == REDUCE_ANY)) return logical_value(op == REDUCE_ANY);
         if (type_of(x) > T_INTEGER)
             raise_warning(rt, "coercing argument of type '%s' to logical", type_name(type_of(x)));
         Value part = compute_reduce(rt, op, MARGIN_ALL, na_rm, is_number(x) ? x : coerce(rt, x, T_LOGICAL));

@@ -1,7 +1,8 @@
 // Whether a data frame's rows have names. The numbers 1:n usually stand for none, but rows that were chosen keep
 // theirs, so as.matrix(head(x)) has row names where as.matrix(x) has not. As in R, no other function can tell the two
 // apart, so the mark is a flag of the vector and not an attribute.
-#include "frontend/builtin.h"
+#include "library/vectors/lazy.h"
+#include "runtime/loops.h"
 
 static Value with_chosen_rows(Call *call) {
     Runtime *rt = call->rt;
@@ -18,10 +19,16 @@ static Value has_row_names(Call *call) {
     if (length_of(rows) == 0) return logical_value(false);
     if (type_of(rows) != T_INTEGER || (is_object(rows) && (as_object(rows)->flags & OBJECT_ROWS_CHOSEN)))
         return logical_value(true);
+    Places run;
+    if (is_symbolic_run(rows, &run)) return logical_value(run.start != 0);
     const int32_t *numbers = integers(call->rt, rows);
-    for (int64_t i = 0; i < length_of(rows); i++)
-        if (numbers[i] != i + 1) return logical_value(true);
-    return logical_value(false);
+    int32_t differences = numbers[0] ^ 1;
+    if (!differences)
+        FOLD_CELLS(call->rt, i, length_of(rows),
+                   reduction(|
+                             : differences),
+                   differences |= numbers[i] ^ (int32_t)(i + 1));
+    return logical_value(differences != 0);
 }
 
 BUILTINS(row_names) = {

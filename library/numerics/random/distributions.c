@@ -1,6 +1,9 @@
 // The d, p, q and r functions of the common distributions, and special functions: R's arguments around rmath.h.
 #include <string.h>
 
+#include "frontend/deferred.h"
+#include "frontend/tiny.h"
+#include "frontend/vm.h"
 #include "library/numerics/random/rmath.h"
 
 // How a family's last formal parameter relates to what libRmath takes.
@@ -24,9 +27,13 @@ typedef struct Variant {
 #define VARIANT(function, kind, formals, last, counts)                                                                 \
     ((function) | (kind) << 8 | (formals) << 12 | (last) << 16 | (counts) << 20)
 
-static Variant variant_of(const Call *call) {
-    int bits = call->row->variant;
+static Variant unpacked(int bits) {
     return (Variant){bits & 0xFF, bits >> 8 & 0xF, bits >> 12 & 0xF, bits >> 16 & 0xF, bits >> 20};
+}
+
+// The kind tells the flags: a special function is filed as a draw, since neither has any.
+static int flag_count(Variant variant) {
+    return variant.kind == RMATH_DRAW ? 0 : variant.kind == RMATH_DENSITY ? 1 : 2;
 }
 
 static Parameter reciprocal(Runtime *rt, Parameter rate) {
@@ -79,16 +86,15 @@ static void check_bessel_orders(Runtime *rt, Parameter orders) {
         if (fabs(orders.cells[i]) > 1e7) raise_error(rt, "'nu' must be at most 1e7 in size");
 }
 
-// The kind tells the flags: a special function is filed as a draw, since neither has any.
 static Value evaluate_function(Call *call) {
     Runtime *rt = call->rt;
-    Variant variant = variant_of(call);
+    Variant variant = unpacked(call->row->variant);
     RmathRequest request = {variant.function};
     Value longest = gather_arguments(call, variant, 0, &request);
     settle_last_parameter(call, variant, &request);
     if (request.function == RMATH_bessel_i || request.function == RMATH_bessel_k)
         check_bessel_orders(rt, request.arguments[1]);
-    request.flag_count = variant.kind == RMATH_DRAW ? 0 : variant.kind == RMATH_DENSITY ? 1 : 2;
+    request.flag_count = flag_count(variant);
     for (int k = 0; k < request.flag_count; k++) request.flags[k] = flag_argument(call, variant.formals + k);
 
     int64_t count = any_argument_empty(&request) ? 0 : length_of(longest);
@@ -97,6 +103,38 @@ static Value evaluate_function(Call *call) {
     Value model = count == 0 ? call->args[0] : longest;
     if (length_of(model) == count) copy_attributes(rt, result, model);
     return unbox_if_scalar(result);
+}
+
+// Long operands go to a formula in distributions.sam, which the optimizer sees through.
+static Value evaluate_or_compose(Call *call) {
+    enum { LONG_OPERAND = 1000 };
+    Value x = call->args[0];
+    if (!is_number(x) || (length_of(x) < LONG_OPERAND && !should_defer(call->rt, x))) return evaluate_function(call);
+    Arguments arguments = {call->args, NULL, (int)length_of(call->function->formals)};
+    return call_base(call->rt, scratch_printf(call->rt, ".%sByFormula", call->row->name), arguments);
+}
+
+// The first argument may be a few numbers, and each other is one. A family that an optional one selects is declined.
+static Value tiny_function(const TinyCall *call, Room *room) {
+    Variant variant = unpacked(call->variant);
+    double space[TINY_CELLS], parameters[RMATH_MOST_ARGUMENTS];
+    RmathRequest request = {variant.function, {{tiny_doubles(call->args[0], space), length_of(call->args[0])}}, 1};
+    if (!request.arguments[0].cells || call->rt->options.defer_all) return UNBOUND;
+    bool last_given = !is_missing(call->args[variant.formals - 1]);
+    if (variant.last > RATE && last_given) return UNBOUND;
+    for (int k = 1; k < variant.formals - (variant.last > RATE); k++) {
+        if (!is_unboxed(call->args[k])) return UNBOUND;
+        request.arguments[request.argument_count++] = (Parameter){tiny_doubles(call->args[k], &parameters[k]), 1};
+    }
+    int last = request.argument_count - 1;
+    if (variant.last == RATE || variant.last == RATE_OR_SCALE) parameters[last] = 1 / parameters[last];
+    for (request.flag_count = 0; request.flag_count < flag_count(variant); request.flag_count++) {
+        Value flag = call->args[variant.formals + request.flag_count];
+        if (!is_unboxed_logical(flag) || unboxed_int(flag) == NA_INT) return UNBOUND;
+        request.flags[request.flag_count] = unboxed_int(flag);
+    }
+    return rmath_try(&request, room->reals, length_of(call->args[0])) ? tiny_like(room, T_REAL, call->args[0])
+                                                                      : UNBOUND;
 }
 
 static Value integers_if_they_fit(Runtime *rt, Value counts) {
@@ -108,7 +146,7 @@ static Value integers_if_they_fit(Runtime *rt, Value counts) {
 
 static Value draw(Call *call) {
     Runtime *rt = call->rt;
-    Variant variant = variant_of(call);
+    Variant variant = unpacked(call->row->variant);
     RmathRequest request = {variant.function};
     int64_t count = draw_count(call);
     gather_arguments(call, variant, 1, &request);
@@ -175,15 +213,15 @@ static Value bartlett_factors(Call *call) {
 #define DENSITY(name, formals, count, last, title, values)                                                             \
     {"d" #name, "x, " formals ", log = FALSE", evaluate_function, 0,                                                   \
      "The density of the " title " distribution.", "d" #name "(1:3, " values ")",                                      \
-     VARIANT(RMATH_d##name, RMATH_DENSITY, (count) + 1, last, false)}
+     VARIANT(RMATH_d##name, RMATH_DENSITY, (count) + 1, last, false), tiny_function}
 #define PROBABILITY(name, formals, count, last, title, values)                                                         \
     {"p" #name, "q, " formals TAILS, evaluate_function, 0,                                                             \
      "The distribution function of the " title " distribution.", "p" #name "(1:3, " values ")",                        \
-     VARIANT(RMATH_p##name, RMATH_PROBABILITY, (count) + 1, last, false)}
+     VARIANT(RMATH_p##name, RMATH_PROBABILITY, (count) + 1, last, false), tiny_function}
 #define QUANTILE(name, formals, count, last, title, values)                                                            \
     {"q" #name, "p, " formals TAILS, evaluate_function, 0,                                                             \
      "The quantiles of the " title " distribution.", "q" #name "(c(0.1, 0.5, 0.975), " values ")",                     \
-     VARIANT(RMATH_q##name, RMATH_QUANTILE, (count) + 1, last, false)}
+     VARIANT(RMATH_q##name, RMATH_QUANTILE, (count) + 1, last, false), tiny_function}
 #define DRAW(name, size, formals, count, last, title, values, counts)                                                  \
     {"r" #name, size ", " formals, draw, 0,                                                                            \
      "Draws from the " title " distribution.", "set.seed(1); r" #name "(3, " values ")",                               \
@@ -193,17 +231,23 @@ static Value bartlett_factors(Call *call) {
 #define DISCRETE(name, size, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, size, __VA_ARGS__, true)
 #define HIDDEN(name, formals, kind, count)                                                                             \
     {"." #name, formals, evaluate_function, .variant = VARIANT(RMATH_##name, kind, count, AS_GIVEN, false)}
+#define COMPOSED(name, formals, kind, help)                                                                            \
+    {#name, formals, evaluate_or_compose, 0, help, #name "(1:3, 1, 2)",                                                \
+     VARIANT(RMATH_##name, kind, 3, AS_GIVEN, false), tiny_function},                                                  \
+    HIDDEN(name, formals, kind, 3)
 #define SPECIAL(name, function, formals, count, help, example)                                                         \
     {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, RMATH_DRAW, count, AS_GIVEN, false)}
 
 
 // Names with a dot stand behind functions in distributions.sam.
 BUILTINS(distributions) = {
-    HIDDEN(dnorm, "x, mean, sd, log", RMATH_DENSITY, 3),
-    HIDDEN(pnorm, "q, mean, sd" TAILS, RMATH_PROBABILITY, 3),
+    COMPOSED(dnorm, "x, mean = 0, sd = 1, log = FALSE", RMATH_DENSITY, "The density of the normal distribution."),
+    COMPOSED(pnorm, "q, mean = 0, sd = 1" TAILS, RMATH_PROBABILITY,
+             "The distribution function of the normal distribution."),
     QUANTILE(norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
     DENSITY(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
-    HIDDEN(plogis, "q, location, scale" TAILS, RMATH_PROBABILITY, 3),
+    COMPOSED(plogis, "q, location = 0, scale = 1" TAILS, RMATH_PROBABILITY,
+             "The distribution function of the logistic distribution: the sigmoid, 1 / (1 + exp(-q))."),
     QUANTILE(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
     DRAW(logis, "n", "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2", false),
     FUNCTIONS(unif, "min = 0, max = 1", 2, AS_GIVEN, "uniform", "0, 2.5"),

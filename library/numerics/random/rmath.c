@@ -10,6 +10,11 @@ void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, 
     raise_error(rt, "%s() needs libRmath, and this samsara was built with SAMSARA_RMATH off", name);
 }
 
+bool rmath_try(const RmathRequest *request, double *out, int64_t count) {
+    (void)request, (void)out, (void)count;
+    return false;
+}
+
 #else
 
 #include <pthread.h>
@@ -167,6 +172,15 @@ static void draw_in_chunks(Runtime *rt, Session *all, const RmathRequest *reques
         run_session(all, request, out, start, count - start < CHUNK ? count : start + CHUNK);
         pthread_mutex_unlock(&generators);
     }
+}
+
+bool rmath_try(const RmathRequest *request, double *out, int64_t count) {
+    Session own;
+    own.twister = NULL;
+    own.message[0] = '\0';
+    own.produced_nan = own.exited = false;
+    run_session(&own, request, out, 0, count);
+    return !own.exited && !own.message[0] && !own.produced_nan;
 }
 
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {

@@ -43,3 +43,5 @@ typedef struct RmathRequest {
 
 // Evaluates the function `count` times on recycled arguments, and raises the warnings that R would.
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count);
+// The same for a few values of a function that draws nothing. It raises nothing, and returns false where that would.
+bool rmath_try(const RmathRequest *request, double *out, int64_t count);

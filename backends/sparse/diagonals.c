@@ -1,0 +1,124 @@
+#include "backends/sparse/diagonals.h"
+
+#include <string.h>
+
+#include "backends/sparse/assemble.h"
+
+typedef struct Band {
+    const SparseBlock *block;
+    Range offsets; // of an index from its line
+} Band;
+
+static int64_t band_fill(const void *context, int64_t line, LineOutput out) {
+    const Band *band = context;
+    Line from = line_of(band->block, line);
+    int64_t count = 0, first = line + band->offsets.first;
+    uint64_t width = (uint64_t)(band->offsets.end - band->offsets.first);
+    for (int64_t k = 0; k < from.count; k++) {
+        int32_t index = from.indices[k];
+        out.values[count] = from.values[k];
+        out.indices[count] = index;
+        count += (uint64_t)(index - first) < width;
+    }
+    return count;
+}
+
+bool sparse_band(Workspace *work, const SparseBlock *block, Range offsets, SparseBlock *result) {
+    if (offsets.end < offsets.first) offsets.end = offsets.first;
+    Band band = {block, block->by_row ? offsets : (Range){1 - offsets.end, 1 - offsets.first}};
+    Assembly assembly = {block->rows, block->cols, block->by_row, &band, NULL, band_fill};
+    return assembly_fill(work, &assembly, block->starts, result);
+}
+
+bool sparse_is_zero_beside(const SparseBlock *block, bool above) {
+    for (int64_t line = 0; line < sparse_lines(block); line++) {
+        Range side = above == block->by_row ? (Range){line + 1, INT32_MAX} : (Range){0, line};
+        Line beside = line_within(line_of(block, line), side);
+        for (int64_t k = 0; k < beside.count; k++)
+            if (beside.values[k] != 0) return false;
+    }
+    return true;
+}
+
+bool sparse_is_full_diagonal(const SparseBlock *block) {
+    if (block->rows != block->cols || sparse_count(block) != block->rows) return false;
+    for (int64_t k = 0; k < block->rows; k++)
+        if (block->starts[k] != k || block->indices[k] != k) return false;
+    return true;
+}
+
+static bool extents_fit(Workspace *work, int64_t rows, int64_t cols) {
+    return (rows <= INT32_MAX && cols <= INT32_MAX) || status_fail(work->status, "dimensions cannot exceed 2^31-1");
+}
+
+// ---- Kronecker products
+
+typedef struct Factors {
+    const SparseBlock *outer, *inner;
+} Factors;
+
+static int64_t kronecker_bound(const void *context, int64_t line, int thread) {
+    (void)thread;
+    const Factors *factors = context;
+    int64_t period = sparse_lines(factors->inner);
+    return line_of(factors->outer, line / period).count * line_of(factors->inner, line % period).count;
+}
+
+static int64_t kronecker_fill(const void *context, int64_t line, LineOutput out) {
+    const Factors *factors = context;
+    int64_t period = sparse_lines(factors->inner), span = sparse_span(factors->inner), count = 0;
+    Line outer = line_of(factors->outer, line / period), inner = line_of(factors->inner, line % period);
+    for (int64_t p = 0; p < outer.count; p++) {
+        for (int64_t q = 0; q < inner.count; q++, count++) {
+            out.indices[count] = (int32_t)(outer.indices[p] * span + inner.indices[q]);
+            out.values[count] = outer.values[p] * inner.values[q];
+        }
+    }
+    return count;
+}
+
+bool sparse_kronecker(Workspace *work, const SparseBlock *a, const SparseBlock *b, SparseBlock *result) {
+    Assembly assembly = {a->rows * b->rows, a->cols * b->cols, a->by_row,
+                         &(Factors){a, b},  kronecker_bound,   kronecker_fill};
+    if ((double)sparse_count(a) * (double)sparse_count(b) > 0x1p52)
+        return status_fail(work->status, "result would be too long a vector");
+    return extents_fit(work, assembly.rows, assembly.cols) && sparse_assemble(work, &assembly, result);
+}
+
+// ---- Concatenation
+
+static void append_block(const Workspace *work, SparseBlock *to, int64_t line, int32_t shift, const SparseBlock *from) {
+    int64_t offset = to->starts[line], count = sparse_count(from);
+    for (int64_t k = 1; k <= sparse_lines(from); k++) to->starts[line + k] = offset + from->starts[k];
+    int chunks = chunk_count(count / 8);
+    PARALLEL_CHUNKS(work, chunks)
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        Range range = even_chunk(count, chunk, chunks);
+        memcpy(to->values + offset + range.first, from->values + range.first,
+               (size_t)(range.end - range.first) * sizeof(double));
+        int32_t *indices = to->indices + offset;
+        const int32_t *given = from->indices;
+#pragma omp simd
+        for (int64_t k = range.first; k < range.end; k++) indices[k] = given[k] + shift;
+    }
+}
+
+bool sparse_concatenate(Workspace *work, const SparseBlock *blocks, int count, bool staggered, SparseBlock *result) {
+    int64_t lines = 0, span = staggered ? 0 : sparse_span(blocks), entries = 0;
+    for (int k = 0; k < count; k++) {
+        lines += sparse_lines(&blocks[k]);
+        span += staggered ? sparse_span(&blocks[k]) : 0;
+        entries += sparse_count(&blocks[k]);
+    }
+    bool by_row = blocks->by_row;
+    if (!extents_fit(work, lines, span) ||
+        !sparse_new(work->pool, by_row ? lines : span, by_row ? span : lines, by_row, entries, result, work->status))
+        return false;
+    result->starts[0] = 0;
+    for (int64_t k = 0, line = 0, shift = 0; k < count; k++) {
+        append_block(work, result, line, (int32_t)shift, &blocks[k]);
+        line += sparse_lines(&blocks[k]);
+        shift += staggered ? sparse_span(&blocks[k]) : 0;
+    }
+    return true;
+}
