@@ -238,3 +238,31 @@ Share visit_share(const Visit *visit, int64_t chunks, Status *status) {
                    visit->cluster,
                    status};
 }
+
+static void hear(Relay *relay, bool waits) {
+    const Visit *visit = relay->visit;
+    Transport *transport = visit->cluster->transport;
+    if (relay->has_heard || visit->rank == 0 || (!waits && !transport_has_message(transport, visit->rank - 1))) return;
+    transport_receive_now(transport, visit->rank - 1, &relay->is_called_off, sizeof(bool));
+    relay->has_heard = true;
+}
+
+static void tell(Relay *relay, bool calls_off) {
+    const Visit *visit = relay->visit;
+    if (relay->has_told || visit->rank + 1 == visit->ranks) return;
+    transport_send(visit->cluster->transport, visit->rank + 1, &calls_off, sizeof calls_off);
+    transport_wait(visit->cluster->transport);
+    relay->has_told = true;
+}
+
+bool relay_poll(Relay *relay, bool has_failed) {
+    hear(relay, false);
+    if (has_failed || relay->is_called_off) tell(relay, true);
+    return relay->is_called_off;
+}
+
+void relay_end(Relay *relay, bool has_failed) {
+    relay_poll(relay, has_failed);
+    hear(relay, true);
+    tell(relay, relay->is_called_off);
+}

@@ -52,3 +52,15 @@ bool cluster_run_errand(Cluster *cluster, Errand *errand, Status *status);
 
 // This rank's run of `chunks`, which holds its rank_rows() where they are many enough, and its line to the others.
 Share visit_share(const Visit *visit, int64_t chunks, Status *status);
+
+// Lets a rank that fails call off the work of the later ones. Each hears once from the rank before it, and tells the
+// next once, so no other message may pass between the ranks meanwhile. Start one as (Relay){visit}.
+typedef struct Relay {
+    const Visit *visit;
+    bool has_heard, has_told, is_called_off;
+} Relay;
+
+// Returns whether an earlier rank has failed. It does not wait.
+bool relay_poll(Relay *relay, bool has_failed);
+// Every rank must, once its own work is over.
+void relay_end(Relay *relay, bool has_failed);

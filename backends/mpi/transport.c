@@ -26,7 +26,7 @@ static const double SPIN_SECONDS = 0.002, NAP_SHARE = 1.0 / 64, LONGEST_NAP = 0.
 #define FUNCTIONS(X) \
     X(Initialized) X(Init_thread) X(Finalize) X(Abort) \
     X(Comm_dup) X(Comm_split_type) X(Comm_set_errhandler) X(Comm_free) X(Comm_rank) X(Comm_size) \
-    X(Bcast) X(Ibcast) X(Allreduce) X(Iallreduce) X(Isend) X(Irecv) X(Test) X(Waitall)
+    X(Bcast) X(Ibcast) X(Allreduce) X(Iallreduce) X(Isend) X(Irecv) X(Iprobe) X(Test) X(Waitall)
 // The handles that mpi.h defines as the addresses of Open MPI's variables.
 #define HANDLES(X) \
     X(Comm, comm_world) X(Info, info_null) X(Errhandler, errors_are_fatal) \
@@ -189,6 +189,12 @@ void transport_receive(Transport *transport, int from, void *data, size_t bytes)
                          transport->world, next_request(transport));
 }
 
+bool transport_has_message(Transport *transport, int from) {
+    int has = 0;
+    transport->Iprobe(from, 0, transport->world, &has, MPI_STATUS_IGNORE);
+    return has;
+}
+
 void transport_receive_now(Transport *transport, int from, void *data, size_t bytes) {
     for (size_t done = 0; done < bytes; done += transport->piece_bytes) {
         MPI_Request request;
@@ -221,4 +227,5 @@ double transport_bytes_sent(const Transport *transport) { abort(); }
 int64_t transport_least(Transport *transport, int64_t own) { abort(); }
 void transport_unite(Transport *transport, unsigned *bits, int count) { abort(); }
 void transport_receive_now(Transport *transport, int from, void *data, size_t bytes) { abort(); }
+bool transport_has_message(Transport *transport, int from) { abort(); }
 #endif

@@ -39,3 +39,5 @@ void transport_receive(Transport *transport, int from, void *data, size_t bytes)
 void transport_wait(Transport *transport);
 // Waits for this message alone.
 void transport_receive_now(Transport *transport, int from, void *data, size_t bytes);
+// Whether one has come that is yet to be received.
+bool transport_has_message(Transport *transport, int from);

@@ -12,7 +12,9 @@
 
 // A batch that took less than the first is begun here next time, and one that is begun here moves after the second.
 static const double SHORT_SECONDS = 0.0003, PATIENCE_SECONDS = 0.002;
-enum { REMEMBERED_BATCHES = 31 };
+// Shipping an item and its result takes about this long. Of many items, the first few are timed here.
+static const double SHIPPING_SECONDS = 4e-6;
+enum { MANY_ITEMS = 1000, REMEMBERED_BATCHES = 31 };
 
 typedef struct Memory {
     uint64_t fingerprint;
@@ -93,7 +95,7 @@ static void run_on_threads(Runtime *rt, Batch *batch) {
 // ---- Choosing
 
 static bool can_travel(Runtime *rt, const Batch *batch) {
-    if (batch->captures.must_stay || rt->profile || rt->engine->cluster || !crew_is_free(rt)) return false;
+    if (batch->captures.must_stay || rt->profile || !crew_is_free(rt)) return false;
     if (rt->engine->cluster && batch->inputs.height > 0) return true;
     return item_count(batch) - batch->done > 1 && batch->worker_limit > 1 &&
            (rt->options.threads > 1 || rt->engine->cluster);
@@ -101,10 +103,11 @@ static bool can_travel(Runtime *rt, const Batch *batch) {
 
 static bool seems_short(Runtime *rt, const Batch *batch) {
     if (rt->options.defer_all || (rt->engine->cluster && batch->inputs.height > 0)) return false;
-    if (batch->done > 0) return batch->seconds < PATIENCE_SECONDS;
+    if (batch->done > 0) return batch->seconds < PATIENCE_SECONDS + SHIPPING_SECONDS * (double)batch->done;
     int64_t cells = 0;
     for (int i = 0; i < batch->inputs.count; i++) cells += batch->inputs.blocks[i].rows * batch->inputs.blocks[i].cols;
     if (cells >= LARGE_CELLS * item_count(batch)) return false;
+    if (item_count(batch) >= MANY_ITEMS) return true;
     const Memory *memory = memory_of(rt, batch);
     if (memory->fingerprint == batch->captures.fingerprint)
         return memory->seconds_per_item * (double)item_count(batch) < SHORT_SECONDS;
@@ -118,7 +121,7 @@ static void run_items(Runtime *rt, void *context) {
     if (batch->done < item_count(batch)) {
         batch->kit = parcels_new(rt, 1);
         pack_kit(rt, &batch->captures, batch->function, batch->kit);
-        run_on_threads(rt, batch);
+        (rt->engine->cluster ? run_on_ranks : run_on_threads)(rt, batch);
     }
     *memory_of(rt, batch) =
         (Memory){batch->captures.fingerprint, batch->seconds / (double)larger(1, item_count(batch))};

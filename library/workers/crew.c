@@ -3,7 +3,9 @@
 
 #include <omp.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "frontend/engine.h"
 #include "frontend/vm.h"
@@ -12,12 +14,23 @@
 #include "runtime/away.h"
 #include "runtime/heap.h"
 
+// OpenMP's own locks are hidden from ThreadSanitizer, so it is told of them.
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define HAPPENS_BEFORE(address) __tsan_release((void *)(address))
+#define HAPPENS_AFTER(address) __tsan_acquire((void *)(address))
+#else
+#define HAPPENS_BEFORE(address) ((void)0)
+#define HAPPENS_AFTER(address) ((void)0)
+#endif
+
 // A worker that has been busy for this long collects its cycles, which may hold the script's matrices.
 static const double SECONDS_WORTH_COLLECTING = 0.01;
 // Opening an interpreter takes milliseconds, so a thread first waits this long to see whether it is needed.
 static const double SECONDS_BEFORE_OPENING = 0.0005;
 // A worker needs room for about this many copies of its rows.
 enum { COPIES_OF_ROWS = 8 };
+enum { WATCH_NANOSECONDS = 5000000, BILLION = 1000000000 };
 
 // ---- Parcels
 
@@ -89,8 +102,9 @@ typedef struct Rota {
     Worker *workers;
     int worker_count;
     _Atomic int64_t next, end; // items from `end` on are no longer wanted
-    atomic_bool *is_made;
-    int64_t made; // the records before this one are all there
+    atomic_bool has_failed, *is_made;
+    sem_t finished; // posted by each worker
+    int64_t made;   // the records before this one are all there
     Outcome script_outcome;
     Options options;      // of a new worker
     pthread_mutex_t lock; // of the status and the chain of workers
@@ -98,6 +112,7 @@ typedef struct Rota {
 } Rota;
 
 static void stop_from(Rota *rota, int64_t end) {
+    rota->has_failed = true;
     for (int64_t now = rota->end; end < now && !atomic_compare_exchange_weak(&rota->end, &now, end);) continue;
     for (Worker *worker = rota->workers; worker < rota->workers + rota->worker_count; worker++) {
         Runtime *rt = worker->rt;
@@ -219,21 +234,41 @@ static void work(Worker *worker) {
     if (vm_enter(rt, work_and_tidy, worker) == OUTCOME_ERROR) fail_shift(rota, rt->failure.message);
 }
 
-// OpenMP's own locks are hidden from ThreadSanitizer, so the rota's lock shows it the order at both ends.
-static void pass_through_lock(Rota *rota) {
-    pthread_mutex_lock(&rota->lock);
-    pthread_mutex_unlock(&rota->lock);
+static void watch(Rota *rota, int workers) {
+    while (workers > 0) {
+        struct timespec until;
+        clock_gettime(CLOCK_MONOTONIC, &until);
+        until.tv_nsec += WATCH_NANOSECONDS;
+        until = (struct timespec){until.tv_sec + until.tv_nsec / BILLION, until.tv_nsec % BILLION};
+        if (sem_clockwait(&rota->finished, CLOCK_MONOTONIC, &until) == 0)
+            workers--;
+        else if (rota->shift->watch(rota->shift, rota->has_failed || interrupt_pending(rota->rt)))
+            stop_from(rota, 0);
+    }
+}
+
+// OpenMP may give fewer threads than were asked for.
+static void take_part(Rota *rota, int thread, int threads) {
+    bool is_watched = rota->shift->watch && threads > 1;
+    if (is_watched && thread == 0) {
+        watch(rota, threads - 1);
+        return;
+    }
+    work(&rota->workers[thread - is_watched]);
+    sem_post(&rota->finished);
 }
 
 __attribute__((no_sanitize("thread"))) static void work_on_threads(Rota *rota) {
-    pass_through_lock(rota);
-#pragma omp parallel num_threads(rota->worker_count)
+    sem_init(&rota->finished, 0, 0);
+    HAPPENS_BEFORE(&rota->next);
+#pragma omp parallel num_threads(rota->worker_count + (rota->shift->watch != NULL))
     {
-        pass_through_lock(rota);
-        work(&rota->workers[omp_get_thread_num()]);
-        pass_through_lock(rota);
+        HAPPENS_AFTER(&rota->next);
+        take_part(rota, omp_get_thread_num(), omp_get_num_threads());
+        HAPPENS_BEFORE(&rota->end);
     }
-    pass_through_lock(rota);
+    HAPPENS_AFTER(&rota->end);
+    sem_destroy(&rota->finished);
 }
 
 static int worker_count_for(const Runtime *rt, const Shift *shift) {
@@ -272,6 +307,7 @@ int64_t run_shift(Runtime *rt, Shift *shift) {
     crew->is_busy = true;
     work_on_threads(&rota);
     crew->is_busy = false;
+    shift->has_failed = rota.has_failed;
     for (const Worker *worker = rota.workers; worker < rota.workers + count; worker++) {
         shift->seconds += worker->seconds;
         if (worker->rt) take_counters(&rt->engine->counters, &worker->rt->engine->counters);

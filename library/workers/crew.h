@@ -12,11 +12,15 @@ typedef struct Shift {
     int worker_limit;
     Parcel *items;   // of each, its seed and its argument
     Parcel *records; // all are made, up to the first of a failure
-    double seconds;  // that the items took, in all
+    bool has_failed;
+    double seconds; // that the items took, in all
     // Both are optional, and are called on the script's thread while others work. They may raise errors, which end the
     // shift. The first runs the next item with no worker and no record. The second is told how many items are over.
     void (*run_here)(Runtime *rt, struct Shift *shift);
     void (*deliver)(Runtime *rt, struct Shift *shift, int64_t made);
+    // Optional: called every few milliseconds on the script's thread, which then takes no items. It returns whether
+    // the shift is called off.
+    bool (*watch)(struct Shift *shift, bool has_failed);
     void *context;
 } Shift;
 

@@ -123,13 +123,21 @@ static void replay_events(Runtime *rt, Value events) {
         replay_event(rt, (EventKind)unboxed_int(list_at(events, i)), list_at(events, i + 1));
 }
 
+static bool ends_in_condition(Value events) {
+    return length_of(events) > 0 && unboxed_int(list_at(events, length_of(events) - 2)) == EVENT_CONDITION;
+}
+
 // The handlers have their chance among the events. A failure that none of them takes is told as the worker saw it.
 static _Noreturn void replay_failure(ValueReader *reader, Outcome outcome) {
     Runtime *rt = reader->rt;
     int exit_status = (int)get_word(reader);
     Failure *failure = SCRATCH(rt, Failure, 1);
     get_bytes(reader, failure, sizeof *failure);
-    replay_events(rt, get_value(reader));
+    Value events = get_value(reader);
+    replay_events(rt, events);
+    // With its stack or its memory exhausted, the worker could not record the condition.
+    if (outcome == OUTCOME_ERROR && !ends_in_condition(events))
+        signal_condition(rt, condition_new(rt, failure->message, NIL, "error"));
     rt->failure = *failure;
     rt->exit_status = exit_status;
     if (outcome == OUTCOME_INTERRUPT) check_interrupt(rt);
