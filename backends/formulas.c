@@ -16,7 +16,10 @@ static Place slot_of(const Worker *worker, const Step *step) {
     return (Place){worker->slots + (int64_t)step->formula_slot * SLOT_CELLS, 1, 0, true};
 }
 
-static Place input_place(const Writer *writer, const Step *step, int k) {
+// These two are inlined so that a place is written once, where it belongs: a copy would wait for its parts.
+#define IN_PLACE static inline __attribute__((always_inline))
+
+IN_PLACE Place input_place(const Writer *writer, const Step *step, int k) {
     const Step *input = input_step(writer->worker, step, k);
     if (input->stays_in_formula) return slot_of(writer->worker, input);
     Place place = place_at(operand(writer->worker, step, k, writer->panel.first));
@@ -24,7 +27,7 @@ static Place input_place(const Writer *writer, const Step *step, int k) {
     return place;
 }
 
-static FormulaStep *add(Writer *writer, const Step *step, Action action, Place x) {
+IN_PLACE FormulaStep *add(Writer *writer, const Step *step, Action action, Place x) {
     FormulaStep *added = writer->next++;
     *added = (FormulaStep){action, step->variant, step->options & SKIP_MISSING, .x = x, .y = x};
     added->tag = place_of(writer->worker, step);

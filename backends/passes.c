@@ -267,9 +267,7 @@ static void share_chunks(Run *run, double *memory, int threads) {
         omp_set_num_threads(1); // for OpenBLAS, until the region ends
         double own_start = omp_get_wtime();
         Hand hand = {worker_in(sweep, memory + omp_get_thread_num() * worker_cells(sweep))};
-#pragma omp for schedule(dynamic) nowait
-        for (int branch = 0; branch < run->tree.branches; branch++)
-            tree_sum_branch(&run->tree, branch, omp_get_thread_num(), &hand);
+        tree_sum_branches(&run->tree, omp_get_thread_num(), &hand);
         finish_hand(run, &hand);
         if (omp_get_thread_num() == 0) worked = omp_get_wtime() - own_start;
     }
@@ -288,7 +286,7 @@ static bool run_chunks(Run *run) {
         share_chunks(run, memory, threads);
     } else {
         Hand hand = {worker_in(sweep, memory)};
-        for (int branch = 0; branch < run->tree.branches; branch++) tree_sum_branch(&run->tree, branch, 0, &hand);
+        tree_sum_branches(&run->tree, 0, &hand);
         finish_hand(run, &hand);
     }
     progress_end(&run->progress);

@@ -18,6 +18,7 @@ static bool can_double_branches(const SumTree *tree) {
 void tree_lay_out(SumTree *tree, int threads, int64_t most_branches) {
     int64_t count = tree->share.end_chunk - tree->share.first_chunk;
     int64_t wanted = threads == 1 ? 1 : larger(threads, smaller(most_branches, (int64_t)BRANCHES_PER_THREAD * threads));
+    tree->lot_count = (int)smaller(threads, LOT_LIMIT);
     tree->branch_chunks = 1;
     for (tree->depth = 0; count > wanted * tree->branch_chunks && can_double_branches(tree); tree->depth++)
         tree->branch_chunks *= 2;
@@ -37,9 +38,15 @@ static void sum_subtree(const SumTree *tree, void *worker, int64_t first, int64_
     tree->add(tree->context, place, spare);
 }
 
-void tree_sum_branch(const SumTree *tree, int branch, int thread, void *worker) {
-    sum_subtree(tree, worker, tree->share.first_chunk + branch * tree->branch_chunks, tree->branch_chunks, branch,
-                tree->branches + thread * tree->depth);
+void tree_sum_branches(SumTree *tree, int thread, void *worker) {
+    for (int turn = 0; turn < tree->lot_count; turn++) {
+        int lot = (thread + turn) % tree->lot_count;
+        int first = (int)((int64_t)tree->branches * lot / tree->lot_count);
+        int end = (int)((int64_t)tree->branches * (lot + 1) / tree->lot_count);
+        for (int branch; (branch = first + atomic_fetch_add(&tree->lots[lot].taken, 1)) < end;)
+            sum_subtree(tree, worker, tree->share.first_chunk + branch * tree->branch_chunks, tree->branch_chunks,
+                        branch, tree->branches + thread * tree->depth);
+    }
 }
 
 // Sums a subtree that begins on this rank, and returns its place. A half that begins on another comes from there.
@@ -117,9 +124,8 @@ bool sum_chunks(const ChunkSums *sums, Share share, Pool *pool, int threads, dou
 #pragma omp parallel num_threads(threads)
     {
         omp_set_num_threads(1); // for OpenBLAS, until the region ends
-#pragma omp for schedule(dynamic)
-        for (int branch = 0; branch < tree.branches; branch++)
-            tree_sum_branch(&tree, branch, omp_get_thread_num(), own_scratch(&summing));
+        tree_sum_branches(&tree, omp_get_thread_num(), own_scratch(&summing));
+#pragma omp barrier
 #pragma omp master
         tree_fold(&tree);
     }

@@ -3,13 +3,17 @@
 // of its run of chunks. Memory, and the longest chain of messages, grow with the logarithm of the chunks.
 #pragma once
 
+#include <stdatomic.h>
+
 #include "backends/share.h"
+
+enum { LOT_LIMIT = 32 };
 
 // Partial results lie in numbered places, which the caller provides.
 typedef struct SumTree {
     Share share;
     void *context;
-    // Overwrites the place. `worker` is what the thread gave to tree_sum_branch().
+    // Overwrites the place. `worker` is what the thread gave to tree_sum_branches().
     void (*sum_chunk)(void *context, void *worker, int64_t chunk, int place);
     // `to` holds the earlier chunks.
     void (*add)(void *context, int to, int from);
@@ -18,12 +22,18 @@ typedef struct SumTree {
 
     int64_t branch_chunks;
     int branches, depth, places;
+    // Each thread begins with a run of branches of its own, so it reads long runs of memory, and from pass to pass the
+    // rows that its caches have. Then it helps the others.
+    int lot_count;
+    struct {
+        _Alignas(64) atomic_int taken;
+    } lots[LOT_LIMIT];
 } SumTree;
 
-// Sets the last four fields. It takes about `most_branches` where the threads could use more.
+// Sets the fields from `branch_chunks` on. It takes about `most_branches` where the threads could use more.
 void tree_lay_out(SumTree *tree, int threads, int64_t most_branches);
-// Threads may call it at the same time, each with its own number, for different branches.
-void tree_sum_branch(const SumTree *tree, int branch, int thread, void *worker);
+// The threads call it at the same time, each with its own number. It returns when no branch is left to take.
+void tree_sum_branches(SumTree *tree, int thread, void *worker);
 // Once every rank has summed its branches, leaves the total in place 0 of the rank that has chunk 0.
 void tree_fold(const SumTree *tree);
 

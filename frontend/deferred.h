@@ -40,8 +40,7 @@ void raise_kernel_warnings(Runtime *rt, unsigned warnings);
 Value deferred_unary(Runtime *rt, UnaryOp op, Value x);
 // The shorter operand is recycled. The warning where it does not fit evenly is the builtin's.
 Value deferred_binary(Runtime *rt, BinaryOp op, Value x, Value y);
-// ifelse(), as long as `test`, with the higher type of `yes` and `no`. X[mask] <- v for one number v is
-// deferred_select(mask & !is.na(mask), v, X).
+// ifelse(), as long as `test`, with the higher type of `yes` and `no`.
 Value deferred_select(Runtime *rt, Value test, Value yes, Value no);
 
 // ---- Symbolic values, which take no memory. Element-wise operations see through them to a broadcast.

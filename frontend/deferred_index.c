@@ -13,6 +13,19 @@ Value deferred_true_positions(Runtime *rt, Value mask) {
     return deferred_wrap(rt, node_intern(graph, form, &flags), false);
 }
 
+static bool is_never_missing(const Node *mask) {
+    if (!node_is(mask, NODE_UNARY)) return false;
+    if (mask->form.variant == UNARY_NOT) return is_never_missing(node_input(mask, 0));
+    return mask->form.variant >= UNARY_IS_NA && mask->form.variant <= UNARY_IS_INFINITE;
+}
+
+Value deferred_assign_where(Runtime *rt, Value x, Value mask, Value value) {
+    // An NA in the mask selects nothing.
+    if (!is_deferred(mask) || !is_never_missing(node_resolve(as_vector(mask)->node)))
+        mask = deferred_binary(rt, BINARY_MAX_PRESENT, mask, real_value(0));
+    return deferred_select(rt, mask, value, x);
+}
+
 // The second column of an index whose first counts the rows of x, or UNBOUND.
 static Value columns_of_each_row(Runtime *rt, Value x, Value index) {
     if (!is_matrix(x) || !is_number(x) || !is_deferred(x) || cols_of(x) > MOST_COLUMNS) return UNBOUND;

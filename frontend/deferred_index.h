@@ -6,6 +6,9 @@
 // which(mask) as a deferred integer vector, after one pass that counts. NIL where the mask has an NA or no TRUE.
 Value deferred_true_positions(Runtime *rt, Value mask);
 
+// x with one number assigned where the mask, which is as long, is TRUE.
+Value deferred_assign_where(Runtime *rt, Value x, Value mask, Value value);
+
 // x[cbind(1:nrow(x), columns)], and x with `value` assigned there, which has x's dim. Each takes any arguments, and
 // gives UNBOUND unless x is deferred and the index is still known to be such a cbind(), within bounds.
 Value deferred_row_cells(Runtime *rt, Value x, Value index);

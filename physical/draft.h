@@ -25,6 +25,11 @@ void assign_phases(Draft *draft);
 // Decides where each value of a formula is kept, once the steps are in their final order.
 void assign_slots(Draft *draft);
 
+// ---- tiling.c
+
+// Cuts the rows into tiles and chunks, once the registers have their scratch.
+void choose_tiling(Draft *draft);
+
 // ---- layout.c
 
 // Orders the steps into runs, gives the registers their scratch, and cuts the rows into tiles and chunks.

@@ -12,7 +12,7 @@ static bool is_formula_operator(const Step *step) {
     case STEP_UNARY: return step->variant != UNARY_AS_INTEGER;
     case STEP_BINARY:
         if (step->variant <= BINARY_DIVIDE) return !step->is_integer;
-        return step->variant >= BINARY_EQUAL && step->variant <= BINARY_MAX;
+        return step->variant >= BINARY_EQUAL && step->variant <= BINARY_MAX_PRESENT;
     default: return false;
     }
 }

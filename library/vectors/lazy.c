@@ -119,8 +119,7 @@ Value lazy_element(Runtime *rt, Value x, int64_t place) {
 static Value assigned_where(Runtime *rt, Value x, Value mask, Value value) {
     if (!is_number(x) || !is_number(value) || length_of(value) != 1) return UNBOUND;
     if (length_of(mask) != length_of(x) || !(is_pending(x) || is_pending(mask))) return UNBOUND;
-    Value present = deferred_unary(rt, UNARY_NOT, deferred_unary(rt, UNARY_IS_NA, mask));
-    return deferred_select(rt, deferred_binary(rt, BINARY_AND, mask, present), element_at(rt, value, 0), x);
+    return deferred_assign_where(rt, x, mask, element_at(rt, value, 0));
 }
 
 Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value) {

@@ -20,7 +20,7 @@ def run(*command, **environment):
 
 def is_close(line, expected):
     pairs = zip(line.split(), expected.split(), strict=True)
-    return all(math.isclose(float(a), float(b), rel_tol=1e-9, abs_tol=1e-11) for a, b in pairs)
+    return all(a == b or math.isclose(float(a), float(b), rel_tol=1e-9, abs_tol=1e-11) for a, b in pairs)
 
 
 def main():

@@ -110,6 +110,12 @@ static void binary(KernelState *state, BinaryOp op, Tile out, Operand x, Operand
 
 // The short cuts give the same bits as real_pow.
 static void power(KernelState *state, Tile out, Operand x, Operand y) {
+    if (y.row_step == 0 && y.col_step != 0) {
+        for (int64_t j = 0; j < out.cols; j++)
+            power(state, tile_slice(out, 0, out.rows, j, 1), (Operand){x.data + j * x.col_step, x.row_step, 0},
+                  operand_of_scalar(y.data + j * y.col_step));
+        return;
+    }
     double exponent = y.row_step == 0 && y.col_step == 0 ? *y.data : NAN;
     if (exponent == 2) {
         binary(state, BINARY_MULTIPLY, out, x, x);

@@ -99,7 +99,8 @@ enum { ROOMY = LANES == 8 ? 0 : 4 };
 #define ARITHMETIC(F, X) F(X, ADD, 0) F(X, SUBTRACT, 0) F(X, MULTIPLY, 0) F(X, DIVIDE, 0)
 #define OTHER_BINARIES(F, X)                                                                                           \
     F(X, EQUAL, ROOMY) F(X, NOT_EQUAL, ROOMY) F(X, LESS, ROOMY) F(X, LESS_EQUAL, ROOMY) F(X, GREATER, ROOMY)           \
-    F(X, GREATER_EQUAL, ROOMY) F(X, AND, ROOMY) F(X, OR, ROOMY) F(X, MIN, ROOMY) F(X, MAX, ROOMY)
+    F(X, GREATER_EQUAL, ROOMY) F(X, AND, ROOMY) F(X, OR, ROOMY) F(X, MIN, ROOMY) F(X, MAX, ROOMY)                   \
+    F(X, MIN_PRESENT, ROOMY) F(X, MAX_PRESENT, ROOMY)
 #define UNARIES(F, X)                                                                                                  \
     F(X, NEGATE, 0) F(X, NOT, ROOMY) F(X, ABS, 0) F(X, FLOOR, 0) F(X, CEILING, 0) F(X, IS_NA, 0) F(X, AS_REAL, 0)      \
     F(X, IS_FINITE, ROOMY) F(X, SIGN, ROOMY) F(X, TRUNC, ROOMY) F(X, ROUND, ROOMY)

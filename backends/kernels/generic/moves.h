@@ -28,20 +28,24 @@ static void copy_cells(Tile out, Operand x) {
 // out[i, j] = x[i * step + j]. A band of rows is short enough for its lines to stay in the first-level cache.
 static void transpose(Tile out, const double *x, int64_t step) {
     enum { BAND = 32 };
-    int64_t rows = out.rows & ~3, cols = out.cols & ~3;
+    if (out.rows < 4 || out.cols < 4) {
+        copy_cells(out, (Operand){x, step, 1});
+        return;
+    }
     // What is read next: the same rows further on, or where they end, later rows.
     int64_t ahead = step > out.cols ? out.cols : 4 * BAND * step;
-    for (int64_t band = 0; band < rows; band += BAND)
-        for (int64_t j = 0; j < cols; j += 4)
-            for (int64_t i = band; i < at_most(band + BAND, rows); i += 4) {
+    for (int64_t band = 0; band < out.rows; band += BAND)
+        for (int64_t col = 0; col < out.cols; col += 4)
+            for (int64_t row = band; row < at_most(band + BAND, out.rows); row += 4) {
+                // The last blocks overlap those before.
+                int64_t i = at_most(row, out.rows - 4), j = at_most(col, out.cols - 4);
                 Quad columns[4];
                 load_transposed(columns, x + i * step + j, step);
-                UNROLLED for (int k = 0; k < 4; k++) __builtin_prefetch(x + (i + k) * step + j + ahead, 0, 2);
-                UNROLLED for (int k = 0; k < 4; k++) * (Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
+                UNROLLED for (int k = 0; k < 4; k++) {
+                    if (col % LINE_CELLS == 0) fetch_cell(x, (i + k) * step + j + ahead);
+                    *(Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
+                }
             }
-    if (rows < out.rows)
-        copy_cells(tile_slice(out, rows, out.rows - rows, 0, cols), (Operand){x + rows * step, step, 1});
-    if (cols < out.cols) copy_cells(tile_slice(out, 0, out.rows, cols, out.cols - cols), (Operand){x + cols, step, 1});
 }
 
 static void fill(double *out, double value, int64_t count) {
@@ -52,7 +56,9 @@ static void fill(double *out, double value, int64_t count) {
 
 static void copy(Tile out, Operand x) {
     if (out.rows == 0) return;
-    if (x.row_step == 0) {
+    if (out.rows == 1 && out.stride == 1 && out.cols > 1) {
+        copy(tile_of_vector(out.data, out.cols), (Operand){x.data, x.col_step, 0});
+    } else if (x.row_step == 0) {
         for (int64_t j = 0; j < out.cols; j++) fill(out.data + j * out.stride, x.data[j * x.col_step], out.rows);
     } else if (x.row_step == 1) {
         for (int64_t j = 0; j < out.cols; j++)

@@ -55,11 +55,12 @@ INLINE void reduce_each_column(KernelState *state, ReduceOp op, bool na_rm, doub
 }
 
 // Folds a few columns into `out`, so that memory is read in a few long streams.
-INLINE void fold_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+INLINE void fold_columns(KernelState *state, ReduceOp op, bool na_rm, bool resumes, double *out, Tile x) {
+    Vec identity = vec_of(reduce_identity(op));
     int64_t i = 0;
     for (; i + BATCH * LANES <= x.rows; i += BATCH * LANES) {
         Vec results[BATCH];
-        UNROLLED for (int k = 0; k < BATCH; k++) results[k] = vec_load(out + i + k * LANES);
+        UNROLLED for (int k = 0; k < BATCH; k++) results[k] = resumes ? vec_load(out + i + k * LANES) : identity;
         for (int64_t j = 0; j < x.cols; j++) {
             const double *cells = x.data + j * x.stride + i;
             lookahead_fetch(&state->ahead, 1);
@@ -69,45 +70,51 @@ INLINE void fold_columns(KernelState *state, ReduceOp op, bool na_rm, double *ou
         UNROLLED for (int k = 0; k < BATCH; k++) vec_store(out + i + k * LANES, results[k]);
     }
     for (; i < x.rows; i += LANES) {
-        Vec results = vec_load_some(out + i, x.rows - i);
+        Vec results = resumes ? vec_load_some(out + i, x.rows - i) : identity;
         for (int64_t j = 0; j < x.cols; j++)
             results = fold_all(op, na_rm, results, vec_load_some(x.data + j * x.stride + i, x.rows - i));
         vec_store_some(out + i, results, x.rows - i);
     }
 }
 
-INLINE void fold_each_row(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+INLINE void fold_each_row(KernelState *state, ReduceOp op, bool na_rm, bool resumes, double *out, Tile x) {
     enum { STREAMS = 8 };
-    for (int64_t j = 0; j < x.cols; j += STREAMS)
-        fold_columns(state, op, na_rm, out, tile_slice(x, 0, x.rows, j, at_most(x.cols - j, STREAMS)));
+    for (int64_t j = 0; j == 0 || j < x.cols; j += STREAMS)
+        fold_columns(state, op, na_rm, resumes || j > 0, out,
+                     tile_slice(x, 0, x.rows, j, at_most(x.cols - j, STREAMS)));
 }
 
 // Only the sum is common enough to deserve a loop for each value of na_rm.
-#define REDUCE_SWITCH(loop)                                                                                            \
+#define REDUCE_SWITCH(loop, ...)                                                                                       \
     switch (op) {                                                                                                      \
-    case REDUCE_PROD: loop(state, REDUCE_PROD, na_rm, out, x); break;                                                  \
-    case REDUCE_MIN: loop(state, REDUCE_MIN, na_rm, out, x); break;                                                    \
-    case REDUCE_MAX: loop(state, REDUCE_MAX, na_rm, out, x); break;                                                    \
-    case REDUCE_ANY: loop(state, REDUCE_ANY, na_rm, out, x); break;                                                    \
-    case REDUCE_ALL: loop(state, REDUCE_ALL, na_rm, out, x); break;                                                    \
-    case REDUCE_COUNT: loop(state, REDUCE_COUNT, true, out, x); break;                                                 \
-    default: na_rm ? loop(state, REDUCE_SUM, true, out, x) : loop(state, REDUCE_SUM, false, out, x);                   \
+    case REDUCE_PROD: loop(state, REDUCE_PROD, na_rm, __VA_ARGS__); break;                                             \
+    case REDUCE_MIN: loop(state, REDUCE_MIN, na_rm, __VA_ARGS__); break;                                               \
+    case REDUCE_MAX: loop(state, REDUCE_MAX, na_rm, __VA_ARGS__); break;                                               \
+    case REDUCE_ANY: loop(state, REDUCE_ANY, na_rm, __VA_ARGS__); break;                                               \
+    case REDUCE_ALL: loop(state, REDUCE_ALL, na_rm, __VA_ARGS__); break;                                               \
+    case REDUCE_COUNT: loop(state, REDUCE_COUNT, true, __VA_ARGS__); break;                                            \
+    default: na_rm ? loop(state, REDUCE_SUM, true, __VA_ARGS__) : loop(state, REDUCE_SUM, false, __VA_ARGS__);         \
     }
 
 static void reduce_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
-    if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_column)
+    if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_column, out, x)
     for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++) out[j] = mean_value(mean_of_column(state, na_rm, x, j));
 }
 
-static void fold_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) { REDUCE_SWITCH(fold_each_row) }
+static void reduce_or_fold_rows(KernelState *state, ReduceOp op, bool na_rm, bool resumes, double *out, Tile x) {
+    REDUCE_SWITCH(fold_each_row, resumes, out, x)
+}
+
+static void fold_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
+    reduce_or_fold_rows(state, op, na_rm, true, out, x);
+}
 
 static void reduce_rows(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
     if (op == REDUCE_MEAN) {
         na_rm ? mean_of_each_row(state, true, out, x) : mean_of_each_row(state, false, out, x);
         return;
     }
-    fill(out, reduce_identity(op), x.rows);
-    fold_rows(state, op, na_rm, out, x);
+    reduce_or_fold_rows(state, op, na_rm, false, out, x);
 }
 
 static double reduce_all(KernelState *state, ReduceOp op, bool na_rm, Tile x) {
