@@ -103,16 +103,19 @@ static bool same_names(const Strings *a, const Strings *b) {
 
 // A later part has the header of the first, or none.
 static bool find_later_start(MatrixReader *reader, const Input *input, int64_t *start, Status *status) {
-    const CsvLayout *first = &((Csv *)reader->state)->layout;
+    Csv *csv = reader->state;
+    CsvLayout *first = &csv->layout;
     ReadOptions options = reader->options;
     options.sep = (char[]){first->syntax.sep, '\0'};
-    options.point = first->style.point;
+    // Parts that are only a header do not show the decimal mark.
+    if (csv->table.records.count > 0) options.point = first->style.point;
     if (!first->header.items) options.header = CHOICE_NO;
     CsvLayout layout;
     bool ok = find_csv_layout(reader->job.pool, input, &options, &layout, status);
     if (ok && layout.header.items && !same_names(&layout.header, &first->header))
         ok = status_fail(status, "the header of '%s' is not that of the parts before it", input->name);
     *start = layout.start;
+    first->style.point = layout.style.point;
     strings_release(&layout.header);
     return ok;
 }

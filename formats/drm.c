@@ -102,13 +102,6 @@ static int64_t run_end(const MatrixReader *reader, int64_t row) {
     return drm->tops[section_holding(drm, row) + 1];
 }
 
-static void read_ahead(const MatrixReader *reader, int64_t first, int64_t end) {
-    const Drm *drm = reader->state;
-    const Section *top = &drm->container.sections[section_holding(drm, first)],
-                  *bottom = &drm->container.sections[section_holding(drm, end - 1)];
-    input_read_ahead(drm->container.input, top->offset, bottom->offset + bottom->bytes - top->offset);
-}
-
 // The part of one block that is wanted, and where it goes.
 typedef struct Share {
     int64_t section, skip, count;
@@ -353,5 +346,4 @@ static bool end_drm(MatrixWriter *writer, Status *status) { return container_end
 
 const Format DRM_FORMAT = {"drm",       " drm ",   CONTAINER_MAGIC, WRITES_DENSE | WRITES_SPARSE,
                            sizeof(Drm), open_drm,  read_drm,        close_drm,
-                           begin_drm,   write_drm, end_drm,         run_end,
-                           read_ahead};
+                           begin_drm,   write_drm, end_drm,         run_end};

@@ -54,7 +54,7 @@ struct Format {
     bool (*end)(MatrixWriter *writer, Status *status); // optional
     // Only where a dense matrix streams: see Feed in runtime/away.h. `read` must then take several callers at once.
     int64_t (*run_end)(const MatrixReader *reader, int64_t row);
-    void (*read_ahead)(const MatrixReader *reader, int64_t first, int64_t end);
+    void (*read_ahead)(const MatrixReader *reader, int64_t first, int64_t end); // optional
 };
 
 extern const Format CSV_FORMAT, TSV_FORMAT, MARKET_FORMAT, LIBSVM_FORMAT, EDGES_FORMAT, NPY_FORMAT, DRM_FORMAT;

@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <iconv.h>
 #include <limits.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -15,7 +16,7 @@
 #include "formats/outlet.h"
 #include "runtime/away.h"
 
-enum { COPY_BYTES = 64 << 10 };
+enum { COPY_BYTES = 64 << 10, LANE_LIMIT = 32 };
 
 static bool cannot_open(const char *path, Status *status) {
     return status_fail(status, "cannot open file '%s': %s", path, strerror(errno));
@@ -54,10 +55,25 @@ static bool holds_range(const Input *input, int64_t offset, int64_t length, Stat
            status_fail(status, "'%s' is cut short: it ends after %lld bytes", input->name, (long long)input->size);
 }
 
+void input_open_lanes(Input *input, int threads) {
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", input->fd);
+    int count = (int)smaller(threads, LANE_LIMIT);
+    input->lanes = input->fd >= 0 ? calloc((size_t)count, sizeof *input->lanes) : NULL;
+    for (int fd = 0; input->lanes && input->lane_count < count && (fd = open(path, O_RDONLY | O_CLOEXEC)) >= 0;) {
+        posix_fadvise(fd, 0, 0, POSIX_FADV_SEQUENTIAL);
+        input->lanes[input->lane_count++] = fd;
+    }
+}
+
+static int own_descriptor(const Input *input) {
+    return input->lane_count ? input->lanes[larger(0, omp_get_ancestor_thread_num(1)) % input->lane_count] : input->fd;
+}
+
 bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status) {
     if (!holds_range(input, offset, length, status)) return false;
     if (input->memory) return memcpy(into, input->memory + offset, (size_t)length) != NULL;
-    if (input->fd >= 0) return read_range(input, input->fd, offset, length, into, status);
+    if (input->fd >= 0) return read_range(input, own_descriptor(input), offset, length, into, status);
     int fd = open(input->name, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return cannot_open(input->name, status);
     bool ok = read_range(input, fd, offset, length, into, status);
@@ -193,6 +209,9 @@ static bool copy_decoded(Spooling *spooling) {
 }
 
 static void close_file(Input *input) {
+    while (input->lane_count > 0) close(input->lanes[--input->lane_count]);
+    free(input->lanes);
+    input->lanes = NULL;
     if (input->fd >= 0 && !input->spooled) close(input->fd);
     if (!input->spooled) input->fd = -1;
 }

@@ -15,6 +15,7 @@ typedef struct Input {
     bool spooled;       // it lies at `base` in the source's spool
     int64_t base;
     struct stat seen;
+    int *lanes, lane_count; // more descriptors of the file
 } Input;
 
 typedef struct Source {
@@ -39,6 +40,9 @@ uint64_t source_fingerprint(const Source *source);
 bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status);
 // The same, at the end of `into`.
 bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *into, Status *status);
+// The system reads ahead of each descriptor, so this gives threads that go through different stretches one each, as far
+// as it can.
+void input_open_lanes(Input *input, int threads);
 // Asks the system to begin reading the range from the disk.
 void input_read_ahead(const Input *input, int64_t offset, int64_t length);
 // Fails, for a file that no longer holds what it did.

@@ -236,13 +236,13 @@ static int64_t run_end(const MatrixReader *reader, int64_t row) {
     return row + 1;
 }
 
+// The system foresees one stream for each thread by itself, and does so better.
 static void read_ahead(const MatrixReader *reader, int64_t first, int64_t end) {
     const Npy *npy = reader->state;
     const MatrixInfo *info = &reader->info;
-    int64_t runs = reader->lies_by_row ? 1 : info->cols, row_bytes = info->cols / runs * npy->size;
-    for (int64_t run = 0; run < runs; run++)
-        input_read_ahead(reader->source.parts, npy->start + (run * info->rows + first) * row_bytes,
-                         (end - first) * row_bytes);
+    for (int64_t col = 0; !reader->lies_by_row && info->cols > 1 && col < info->cols; col++)
+        input_read_ahead(reader->source.parts, npy->start + (col * info->rows + first) * npy->size,
+                         (end - first) * npy->size);
 }
 
 // ---- Writing, in C order, which can go out a run of rows at a time

@@ -20,7 +20,7 @@ static bool read_rows(const Feed *feed, int64_t first, Block to, int threads, St
 }
 
 static void read_ahead(const Feed *feed, int64_t first, int64_t end) {
-    reader_of(feed)->format->read_ahead(reader_of(feed), first, end);
+    if (reader_of(feed)->format->read_ahead) reader_of(feed)->format->read_ahead(reader_of(feed), first, end);
 }
 
 static void close_feed(Feed *feed) {
@@ -43,6 +43,7 @@ bool matrix_reader_stream(MatrixReader *reader, Block *block, Status *status) {
         return status_fail(status, "cannot allocate a reader");
     }
     const MatrixInfo *info = &reader->info;
+    input_open_lanes(reader->source.parts, reader->job.threads);
     // The block may outlive the interpreter that opened it, and a pass minds interrupts and progress itself.
     reader->job = (Job){reader->job.pool, 1, reader->job.piece_bytes};
     reader->skips_keys = true;

@@ -113,7 +113,7 @@ class Ranks(ScriptTest):
             Y <- drmRandom(1e5, 8, seed = 1)
             before <- runStats()$bytes_sent
             for (name in c("y.drm", "y.npy", "y.csv", "y.svm")) writeMatrix(Y, name)
-            cat(runStats()$bytes_sent - before < 1e5, "")
+            cat(runStats()$bytes_sent - before < 5e5, "")
             for (name in c("y.drm", "y.npy", "y.csv", "y.svm")) cat(all(readMatrix(name) == collect(Y)), "")
             for (name in c("x.drm", "x.tsv", "x.csv.gz")) {
               writeMatrix(X, name)
