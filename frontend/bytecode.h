@@ -62,10 +62,10 @@ typedef struct Instruction {
     uint8_t seen;   // the Shape of its last result that was not found the quick way
     uint8_t misses; // 0 unless a tiny case has lately not applied
     int32_t a, b, c, d;
-    int32_t site;                // the call that it belongs to, for its operands and for errors; -1 where there is none
-    union {                      // shortcuts, set when the program is packed
-        Symbol *name;            // k[d], from GET to SET_OUTER
-        const struct Site *call; // the site, from CALL on
+    int32_t site;          // the call that it belongs to, for its operands and for errors; -1 where there is none
+    union {                // shortcuts, set when the program is packed
+        Symbol *name;      // k[d], from GET to SET_OUTER
+        struct Site *call; // the site, from CALL on
         struct NativeLoop *native; // of LOOP and FOR_NEXT, whose `c` counts down to its use
     };
 } Instruction;
@@ -83,6 +83,16 @@ typedef struct Input {
 // Sets of variables are masks of the first 64 registers. The others are never released early.
 typedef uint64_t VariableSet;
 
+// The extents of a tiny matrix. A vector has no columns, and anything else no rows either.
+typedef struct Size {
+    uint8_t rows, cols;
+} Size;
+
+static inline Size size_of(Value v) {
+    bool is_tiny = is_object_of(v, T_REAL) && length_of(v) <= TINY_CELLS && length_of(v) > !is_matrix(v);
+    return is_tiny ? (Size){(uint8_t)rows_of(v), is_matrix(v) ? (uint8_t)cols_of(v) : 0} : (Size){0};
+}
+
 typedef struct Site {
     Value call;
     Symbol *callee;           // NULL where the function is computed
@@ -92,6 +102,7 @@ typedef struct Site {
     bool is_matched;       // `places` holds
     bool is_direct;        // inlined and matched, with few arguments: see call_directly()
     bool has_tiny_case;    // and is direct
+    Size last_size;        // of what that gave
     bool reads_parameters; // in registers, where forcing leaves their values
     bool fills_formals;    // its arguments are the builtin's formals, all of them and in order
     bool fetches;          // see FETCH

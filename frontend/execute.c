@@ -400,6 +400,7 @@ FETCH:
     place = item_place(rt, SITE, r[pc->b], pc->c == NO_REGISTER ? OPERANDS[1].value : r[pc->c]);
     if (!place) goto BUILTIN;
     note_tiny_outcome(pc, !has_class(r[pc->b]));
+    SITE->last_size = size_of(*place);
     v = note_shape(pc, retain(*place));
     CONSUME(pc->c);
     if (pc->op == OP_FETCH) {

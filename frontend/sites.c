@@ -162,6 +162,7 @@ QUICK Value try_tiny_case(Instruction *pc, const TinyCall *call, bool owns_first
                      (is_object(target) && (owns_first || as_object(target)->refs == 1) && quick_writable(target));
     Value result = may_apply ? pc->call->builtin->row->tiny(call, &room) : UNBOUND;
     note_tiny_outcome(pc, !is_unbound(result));
+    pc->call->last_size = size_of(result);
     rt->vm->visible = true;
     return retain(tiny_keep(rt, result));
 }

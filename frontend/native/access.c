@@ -4,8 +4,10 @@
 static void put_copy(Emitter *e, Cell to, Knowledge from, Shape shape) {
     put(e, to, shape);
     e->known[to].seems_tiny = from.seems_tiny;
+    e->known[to].size = from.size;
     if (is_variable(e, to)) return;
     e->known[to].is_matrix = from.is_matrix;
+    e->known[to].has_size = from.has_size;
     e->known[to].lookup = from.lookup;
 }
 

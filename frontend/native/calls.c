@@ -66,6 +66,7 @@ bool emit_tiny_call(Emitter *e) {
     call_tiny_case(e, tiny, NO_CELL);
     unbox(e, pc->seen);
     put(e, result, pc->seen);
+    e->known[result].size = pc->call->last_size;
     if (pc->op == OP_FIELD || pc->op == OP_INDEX_ITEM) e->known[result].seems_tiny = false;
     if (draws) commit(e);
     return true;
@@ -105,7 +106,7 @@ static void forget_all(Emitter *e) {
         Knowledge *known = &e->known[cell];
         if (is_constant(e, cell)) continue;
         known->is_forgotten |= known->is_proven;
-        known->is_proven = known->is_matrix = known->is_writable = false;
+        known->is_proven = known->has_size = known->is_matrix = known->is_writable = false;
     }
 }
 
@@ -123,7 +124,8 @@ static void expect_after_step(Emitter *e) {
         if (inputs_of(e)[i].last_use) expect_emptied(e, inputs_of(e)[i].reg);
     if (pc->op == OP_MOVE && (pc->c & MOVE_LAST_USE)) e->known[pc->b] = (Knowledge){SHAPE_OTHER};
     if (written != NO_CELL)
-        e->known[written] = (Knowledge){result.shape, .is_forgotten = true, .seems_tiny = result.seems_tiny};
+        e->known[written] =
+            (Knowledge){result.shape, .is_forgotten = true, .size = result.size, .seems_tiny = result.seems_tiny};
     if (pc->op == OP_FOR_BEGIN)
         e->known[pc->a + LOOP_CURRENT] = e->known[pc->a + LOOP_LAST] = (Knowledge){SHAPE_INTEGER};
 }

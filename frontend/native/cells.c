@@ -3,7 +3,7 @@
 
 Knowledge expectation(Value binding) {
     Value value = unpromised(binding);
-    return (Knowledge){shape_of(value), .is_promised = is_promise(binding),
+    return (Knowledge){shape_of(value), .is_promised = is_promise(binding), .size = size_of(value),
                        .seems_tiny = length_of(value) <= TINY_CELLS};
 }
 
@@ -118,6 +118,20 @@ void prove_matrix(Emitter *e, Cell cell) {
 static void check_equal(Emitter *e, int width, Location place, uint32_t number) {
     x86_with_number(e->code, X86_CMP_NUMBER | width, place, number);
     leave_if(e, IF_NOT_EQUAL);
+}
+
+void prove_size(Emitter *e, Cell cell) {
+    prove(e, cell);
+    if (e->known[cell].has_size) return;
+    Size size = e->known[cell].size;
+    Gpr vector = object_in(e, cell);
+    check_equal(e, WIDE, at(vector, offsetof(Vector, length)), size.rows * (size.cols ? size.cols : 1));
+    x86_with_byte(e->code, X86_TEST_BYTE, at(vector, offsetof(Object, flags)), OBJECT_IS_MATRIX);
+    leave_if(e, size.cols ? IF_EQUAL : IF_NOT_EQUAL);
+    if (size.cols) check_equal(e, 0, at(vector, offsetof(Vector, rows)), size.rows);
+    // A node may place it on other ranks.
+    check_equal(e, WIDE, at(vector, offsetof(Vector, node)), 0);
+    e->known[cell].has_size = true;
 }
 
 // As owns_target() and quick_writable(). A promise's value is not the variable's to change.

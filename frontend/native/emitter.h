@@ -12,8 +12,8 @@
 #include "frontend/native/translate.h"
 #include "frontend/native/x86.h"
 
-// While native code runs, these hold the VM's registers and the NativeState. RAX, RCX, RDX, RSI, RDI, XMM0 and XMM1 are
-// scratch, and a result is made in RAX or XMM0.
+// While native code runs, these hold the VM's registers and the NativeState. RAX, RCX, RDX, RSI, RDI and XMM0 to XMM2
+// are scratch, and a result is made in RAX or XMM0.
 #define REGISTERS RBX
 #define STATE RBP
 
@@ -24,7 +24,8 @@ typedef struct Knowledge {
     bool owes_count;   // its slot still holds an object that has been used up
     bool is_promised;  // its slot may hold a promise that has the value
     bool is_forgotten; // it was proven until a step ran
-    bool is_matrix, is_writable;
+    bool is_matrix, is_writable, has_size;
+    Size size; // expected
     bool seems_tiny;
     uint8_t lookup; // one more than the number of the lookup that it was read by
 } Knowledge;
@@ -72,7 +73,8 @@ typedef struct Emitter {
     Cell first_inlined, cell_count;
     Home (*homes)[2]; // for each cell: as an integer or an address, and as a double
     Note *notes;
-    bool must_repeat; // this pass has made a note that it needed earlier
+    bool avoids_sizes; // since earlier code for this loop has failed
+    bool must_repeat;  // this pass has made a note that it needed earlier
 
     const Frame *frame;
     const Instruction *pc;
@@ -141,6 +143,7 @@ void unbox(Emitter *e, Shape shape);
 // These may use all scratch registers.
 void prove(Emitter *e, Cell cell);
 void prove_matrix(Emitter *e, Cell cell);
+void prove_size(Emitter *e, Cell cell);
 void prove_writable(Emitter *e, Cell cell);
 
 // The rest take proven cells. Whether it is an integer, a logical or a whole double:
@@ -185,11 +188,12 @@ void meet_at(Emitter *e, int32_t target);
 void arrive(Emitter *e);
 void resolve_jumps(Emitter *e, size_t exit);
 
-// ---- control.c, arithmetic.c, access.c, calls.c and inline.c
+// ---- control.c, arithmetic.c, matrices.c, access.c, calls.c and inline.c
 // Each returns false, having emitted nothing, where it has no translation. It may take several instructions.
 
 bool emit_control(Emitter *e);
 bool emit_arithmetic(Emitter *e);
+bool emit_matrices(Emitter *e);
 bool emit_access(Emitter *e);
 bool emit_tiny_call(Emitter *e);
 bool emit_inline_call(Emitter *e);

@@ -25,6 +25,10 @@ static void restore(Emitter *e, const Knowledge *known) {
 
 static bool expect_alike(Knowledge a, Knowledge b) { return a.shape == b.shape && a.is_promised == b.is_promised; }
 
+static bool share_size(Knowledge a, Knowledge b) {
+    return a.has_size && b.has_size && a.size.rows == b.size.rows && a.size.cols == b.size.cols;
+}
+
 static Knowledge common(Knowledge a, Knowledge b) {
     if (!expect_alike(a, b)) {
         Knowledge likelier = a.shape == SHAPE_UNSEEN || a.shape == SHAPE_OTHER ? b : a;
@@ -32,6 +36,7 @@ static Knowledge common(Knowledge a, Knowledge b) {
                            .seems_tiny = likelier.seems_tiny};
     }
     a.is_proven &= b.is_proven;
+    a.has_size = share_size(a, b);
     a.is_matrix &= b.is_matrix;
     a.is_writable &= b.is_writable;
     a.is_forgotten |= b.is_forgotten;
@@ -45,6 +50,10 @@ static void conform(Emitter *e, Cell cell, Knowledge wanted) {
     prove(e, cell);
     if (wanted.is_matrix) prove_matrix(e, cell);
     if (wanted.is_writable) prove_writable(e, cell);
+    if (!wanted.has_size || share_size(e->known[cell], wanted)) return;
+    e->known[cell].has_size = false;
+    e->known[cell].size = wanted.size;
+    prove_size(e, cell);
 }
 
 // ---- Forward
@@ -101,6 +110,8 @@ static void enter_loop(Emitter *e, const Note *note) {
         bool can_prove = is_readable(e, cell) || later.shape == SHAPE_RANGE;
         if (lasts && can_prove && note->is_checked[cell]) conform(e, cell, later);
         if (!lasts) *known = common(later, *known);
+        known->has_size = share_size(*known, later);
+        if (!known->has_size && later.size.rows) known->size = later.size;
         known->is_matrix &= later.is_matrix;
         known->is_writable &= later.is_writable;
     }

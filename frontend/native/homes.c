@@ -79,7 +79,7 @@ void choose_registers(Emitter *e) {
     for (Cell cell = 0; cell < e->cell_count; cell++) e->homes[cell][false].reg = e->homes[cell][true].reg = 0;
     for (size_t i = 0; i < sizeof home_registers / sizeof *home_registers; i++)
         give_register(e, home_registers[i], false);
-    for (int xmm = XMM1 + 1; xmm < XMM_COUNT; xmm++) give_register(e, xmm, true);
+    for (int xmm = XMM2 + 1; xmm < XMM_COUNT; xmm++) give_register(e, xmm, true);
     for (Cell cell = 0; cell < e->cell_count; cell++)
         for (int is_real = 0; is_real < 2; is_real++)
             e->homes[cell][is_real] = (Home){.reg = e->homes[cell][is_real].reg};

@@ -64,7 +64,8 @@ static void translate(Runtime *rt, Activation *activation, Instruction *edge) {
         loop->translations++;
         loop->redefinitions = rt->vm->redefinitions;
         Translation translation;
-        if (translate_loop(rt, activation, edge, &translation)) install(loop, &translation);
+        if (translate_loop(rt, activation, edge, loop->translations > TRANSLATION_LIMIT / 2, &translation))
+            install(loop, &translation);
     }
     scope_close(rt, scope);
 }

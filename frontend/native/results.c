@@ -45,7 +45,7 @@ static void commit_cell(Emitter *e, Cell cell) {
     known->is_pending = known->owes_count = false;
     // The slot then has a double for the one, and maybe a copy for the other.
     if (was.shape == SHAPE_WHOLE || is_object)
-        *known = (Knowledge){is_object ? was.shape : SHAPE_REAL, .seems_tiny = was.seems_tiny};
+        *known = (Knowledge){is_object ? was.shape : SHAPE_REAL, .size = was.size, .seems_tiny = was.seems_tiny};
     if (is_object) forget_writable(e);
     if (is_object || was.owes_count) {
         call_to_store(e, cell, (uintptr_t)native_put);

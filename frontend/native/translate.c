@@ -16,7 +16,9 @@ static bool can_step(const Instruction *pc) {
 
 static void emit_instruction(Emitter *e) {
     e->emitted++;
-    if (emit_control(e) || emit_arithmetic(e) || emit_access(e) || emit_tiny_call(e) || emit_inline_call(e)) return;
+    if (emit_control(e) || emit_arithmetic(e) || emit_matrices(e) || emit_access(e) || emit_tiny_call(e) ||
+        emit_inline_call(e))
+        return;
     if (is_inlining(e) || !can_step(e->pc)) {
         leave_if(e, ALWAYS);
         return;
@@ -76,12 +78,19 @@ static void translate_once(Emitter *e, const Instruction *edge) {
     resolve_jumps(e, exit);
 }
 
-bool translate_loop(Runtime *rt, const Activation *activation, const Instruction *edge, Translation *result) {
+bool translate_loop(Runtime *rt, const Activation *activation, const Instruction *edge, bool avoids_sizes,
+                    Translation *result) {
     result->code = text_new(rt);
     result->memory = text_new(rt);
     result->lookups.count = 0;
-    Emitter e = {
-        rt, activation, &result->code, &result->memory, &result->lookups, .jumps = text_new(rt), .pool = text_new(rt)};
+    Emitter e = {rt,
+                 activation,
+                 &result->code,
+                 &result->memory,
+                 &result->lookups,
+                 .avoids_sizes = avoids_sizes,
+                 .jumps = text_new(rt),
+                 .pool = text_new(rt)};
     e.first_inlined = activation->frame->register_count + LOOKUP_LIMIT;
     e.cell_count = e.first_inlined + INLINED_CELLS;
     e.homes = scratch_zeros(rt, e.cell_count, sizeof *e.homes);

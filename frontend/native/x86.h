@@ -4,7 +4,7 @@
 #include "runtime/text.h"
 
 typedef enum Gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_INDEX = -1 } Gpr;
-enum { XMM0, XMM1, XMM_COUNT = 16 };
+enum { XMM0, XMM1, XMM2, XMM_COUNT = 16 };
 
 // A register, or the memory at base + (index << scale) + offset.
 typedef struct Location {
@@ -43,6 +43,9 @@ typedef enum Code86 {
     // On doubles
     SSE_LOAD = 0xF20F10,
     SSE_STORE = 0xF20F11,
+    SSE_ON_PAIRS = 0x660000, // in place of the prefix
+    SSE_REPEAT_LOW = 0x660F14,
+    SSE_LOAD_HIGH = 0x660F16,
     SSE_COPY = 0x660F28, // between registers
     SSE_FROM_INT = 0xF20F2A | WIDE,
     SSE_TO_INT = 0xF20F2C | WIDE,

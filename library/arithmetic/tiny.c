@@ -54,6 +54,10 @@ Value tiny_operator(const TinyCall *call, Room *room) {
     BinaryOp op = (BinaryOp)call->variant;
     Value x = call->args[0], y = call->args[1];
     if (is_missing(y)) return op == BINARY_SUBTRACT ? apply_unary(call->rt, UNARY_NEGATE, x, room) : UNBOUND;
+    if (op == BINARY_POWER && same_value(y, real_value(2)) && type_of(x) == T_REAL) {
+        op = BINARY_MULTIPLY;
+        y = x;
+    }
     double spaces[2][TINY_CELLS];
     Operand left = {tiny_doubles(x, spaces[0]), !is_unboxed(x)}, right = {tiny_doubles(y, spaces[1]), !is_unboxed(y)};
     Value giver = left.data && right.data ? shape_giver(x, y) : UNBOUND;
