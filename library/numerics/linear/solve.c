@@ -2,6 +2,7 @@
 #include <float.h>
 
 #include "frontend/deferred_algebra.h"
+#include "frontend/vm.h"
 #include "library/numerics/linear/matrix.h"
 
 // Room for a tiny factorization on the stack.
@@ -145,7 +146,11 @@ static Value solve_system(const Call *call) {
     return x;
 }
 
-static Value solve(Call *call) { return is_missing(call->args[1]) ? invert(call) : solve_system(call); }
+static Value solve(Call *call) {
+    Value a = call->args[0], b = is_missing(call->args[1]) ? NIL : call->args[1];
+    if (type_of(a) == T_COMPLEX || type_of(b) == T_COMPLEX) return CALL_BASE(call->rt, ".solveComplex", a, b);
+    return is_missing(call->args[1]) ? invert(call) : solve_system(call);
+}
 
 static Value tiny_solve(const TinyCall *call, Room *room) {
     Value a = call->args[0], b = call->args[1];

@@ -7,6 +7,7 @@ enum { ALIAS_FROM = 200 };
 typedef struct Sample {
     Runtime *rt;
     Twister *twister;
+    bool rounds;
     double population;
     int64_t size;
     int32_t *small; // the result, where the population fits an integer
@@ -20,6 +21,13 @@ static void pick(const Sample *sample, int64_t i, int64_t index) {
         sample->large[i] = (double)index + 1;
 }
 
+static int64_t draw_index(const Sample *sample, double bound) {
+    if (!sample->rounds) return twister_index(sample->twister, bound);
+    double uniform = twister_uniform(sample->twister);
+    if (bound > INT32_MAX) uniform = (floor(uniform * 0x1p25) + twister_uniform(sample->twister)) / 0x1p25;
+    return (int64_t)(bound * uniform);
+}
+
 static int32_t *first_indices(Runtime *rt, int64_t count) {
     int32_t *indices = SCRATCH(rt, int32_t, count);
     for (int32_t i = 0; i < count; i++) indices[i] = i;
@@ -29,7 +37,7 @@ static int32_t *first_indices(Runtime *rt, int64_t count) {
 // ---- Equal weights
 
 static void sample_independently(const Sample *sample) {
-    for (int64_t i = 0; i < sample->size; i++) pick(sample, i, twister_index(sample->twister, sample->population));
+    for (int64_t i = 0; i < sample->size; i++) pick(sample, i, draw_index(sample, sample->population));
 }
 
 // The places do not depend on the urn, so they are drawn first, and the random reads can then be fetched ahead.
@@ -38,7 +46,7 @@ static void sample_from_urn(const Sample *sample) {
     if (!sample->small) raise_unsupported(sample->rt, "a shuffle of more than 2^31 - 1 items");
     int64_t left = (int64_t)sample->population;
     int32_t *urn = first_indices(sample->rt, left), *out = sample->small;
-    for (int64_t i = 0; i < sample->size; i++) out[i] = (int32_t)twister_index(sample->twister, (double)(left - i));
+    for (int64_t i = 0; i < sample->size; i++) out[i] = (int32_t)draw_index(sample, (double)(left - i));
     for (int64_t i = 0; i < sample->size; i++) {
         if (i + AHEAD < sample->size) __builtin_prefetch(urn + out[i + AHEAD]);
         int32_t place = out[i];
@@ -54,7 +62,7 @@ static void sample_by_rejection(const Sample *sample) {
     uint64_t mask = (UINT64_C(1) << bits) - 1;
     int64_t *seen = scratch_zeros(sample->rt, (int64_t)mask + 1, sizeof *seen);
     for (int64_t i = 0; i < sample->size;) {
-        int64_t item = twister_index(sample->twister, sample->population) + 1;
+        int64_t item = draw_index(sample, sample->population) + 1;
         uint64_t slot = (uint64_t)item * UINT64_C(0x9E3779B97F4A7C15) >> (64 - bits);
         while (seen[slot] != 0 && seen[slot] != item) slot = (slot + 1) & mask;
         if (seen[slot] == item) continue;
@@ -136,8 +144,10 @@ static void build_aliases(Runtime *rt, Weighted *cells, int32_t count) {
 static void sample_by_aliases(const Sample *sample, Weighted *cells, int32_t count) {
     build_aliases(sample->rt, cells, count);
     for (int64_t i = 0; i < sample->size; i++) {
-        int64_t cell = twister_index(sample->twister, count);
-        pick(sample, i, twister_uniform(sample->twister) < cells[cell].weight ? cell : cells[cell].index);
+        double place = sample->rounds ? count * twister_uniform(sample->twister) : (double)draw_index(sample, count);
+        int64_t cell = (int64_t)place;
+        double share = sample->rounds ? place - (double)cell : twister_uniform(sample->twister);
+        pick(sample, i, share < cells[cell].weight ? cell : cells[cell].index);
     }
 }
 
@@ -197,6 +207,7 @@ static Value sample_int(Call *call) {
         sample.large = reals_mut(rt, result);
     if (sample.size == 0 && is_null(prob)) return result;
     sample.twister = random_stream(rt);
+    sample.rounds = samples_by_rounding(rt);
     if (!is_null(prob))
         sample_weighted(&sample, prob, replace);
     else if (replace || sample.size < 2)

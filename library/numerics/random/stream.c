@@ -8,8 +8,9 @@
 #include "backends/random/variates.h"
 #include "frontend/vm.h"
 
-// The first cell of .Random.seed names R's default generators: Mersenne-Twister, Inversion and Rejection.
-enum { DEFAULT_KINDS = 10403, STATE_CELLS = 1 + sizeof(Twister) / sizeof(int32_t) };
+// The first cell of .Random.seed names R's default generators: Mersenne-Twister, Inversion and Rejection. The only
+// other choice is to sample by Rounding, as R did before version 3.6.
+enum { DEFAULT_KINDS = 10403, ROUNDING_KINDS = 403, STATE_CELLS = 1 + sizeof(Twister) / sizeof(int32_t) };
 
 static void open_state_name(Runtime *rt, void *state) { *(Symbol **)state = intern(rt, ".Random.seed"); }
 static const Module STATE_NAME = {sizeof(Symbol *), open_state_name};
@@ -22,9 +23,14 @@ static Twister *install_state(Runtime *rt, Value state) {
     return twister_in(rt, state);
 }
 
+bool samples_by_rounding(Runtime *rt) {
+    Value state = random_state_name(rt)->global;
+    return is_object_of(state, T_INTEGER) && length_of(state) > 0 && integers(rt, state)[0] == ROUNDING_KINDS;
+}
+
 Value seed_random_stream(Runtime *rt, uint32_t seed) {
     Value state = vector_new(rt, T_INTEGER, STATE_CELLS);
-    ints_mut(rt, state)[0] = DEFAULT_KINDS;
+    ints_mut(rt, state)[0] = samples_by_rounding(rt) ? ROUNDING_KINDS : DEFAULT_KINDS;
     twister_seed(twister_in(rt, state), seed);
     install_state(rt, state);
     return state;
@@ -40,7 +46,7 @@ static uint32_t seed_from_clock(void) {
 static bool is_valid_state(Runtime *rt, Value state) {
     if (!is_object_of(state, T_INTEGER) || length_of(state) != STATE_CELLS) return false;
     const int32_t *cells = integers(rt, state);
-    if (cells[0] != DEFAULT_KINDS) return false;
+    if (cells[0] != DEFAULT_KINDS && cells[0] != ROUNDING_KINDS) return false;
     for (int i = 3; i < STATE_CELLS; i++)
         if (cells[i] != 0) return true;
     return false;
@@ -58,20 +64,28 @@ Twister *random_stream(Runtime *rt) {
     return as_object(state)->refs == 1 ? twister_in(rt, state) : install_state(rt, bare_copy(rt, state));
 }
 
-// Checks the three arguments from `first` on, each of which may only name the default.
-static void require_default_kinds(const Call *call, int first, const char *const kinds[3]) {
-    for (int i = 0; i < 3; i++) {
-        if (is_null(call->args[first + i])) continue;
-        const char *kind = string_argument(call, first + i);
-        if (strcmp(kind, "default") != 0 && strncmp(kind, kinds[i], strlen(kind)) != 0)
-            raise_unsupported(call->rt, "the random number generator \"%s\"", kind);
-    }
-}
+static bool names_kind(const char *given, const char *kind) { return strncmp(given, kind, strlen(given)) == 0; }
 
 static const char *const KINDS[3] = {"Mersenne-Twister", "Inversion", "Rejection"};
 
+// Takes the three arguments from `first` on, which name the generators.
+static void choose_kinds(const Call *call, int first) {
+    Runtime *rt = call->rt;
+    for (int i = 0; i < 3; i++) {
+        if (is_null(call->args[first + i])) continue;
+        const char *kind = string_argument(call, first + i);
+        bool is_default = strcmp(kind, "default") == 0 || names_kind(kind, KINDS[i]), is_sampler = i == 2;
+        if (!is_default && !(is_sampler && names_kind(kind, "Rounding")))
+            raise_unsupported(rt, "the random number generator \"%s\"", kind);
+        if (!is_sampler) continue;
+        random_stream(rt); // makes the state valid and its own
+        ints_mut(rt, random_state_name(rt)->global)[0] = is_default ? DEFAULT_KINDS : ROUNDING_KINDS;
+        if (!is_default) raise_warning(rt, "non-uniform 'Rounding' sampler used");
+    }
+}
+
 static Value set_seed(Call *call) {
-    require_default_kinds(call, 1, KINDS);
+    choose_kinds(call, 1);
     bool given = !is_null(call->args[0]);
     int32_t seed = given ? as_integer(call->rt, call->args[0]) : 0;
     if (seed == NA_INT) raise_error(call->rt, "supplied seed is not a valid integer");
@@ -80,9 +94,10 @@ static Value set_seed(Call *call) {
 }
 
 static Value rng_kind(Call *call) {
-    require_default_kinds(call, 0, KINDS);
+    const char *before[] = {KINDS[0], KINDS[1], samples_by_rounding(call->rt) ? "Rounding" : KINDS[2]};
+    choose_kinds(call, 0);
     set_visible(call->rt, is_null(call->args[0]) && is_null(call->args[1]) && is_null(call->args[2]));
-    return strings_value(call->rt, KINDS, 3);
+    return strings_value(call->rt, before, 3);
 }
 
 int64_t draw_count(const Call *call) {
@@ -150,7 +165,7 @@ BUILTINS(random_stream) = {
     {"set.seed", "seed, kind = NULL, normal.kind = NULL, sample.kind = NULL", set_seed, INVISIBLE,
      "Starts the random stream from an integer. The draws that follow are R's, bit for bit.", "set.seed(1); runif(2)"},
     {"RNGkind", "kind = NULL, normal.kind = NULL, sample.kind = NULL", rng_kind, SETS_VISIBLE,
-     "Names the generators in use, which are always R's defaults.", "RNGkind()"},
+     "Names the generators in use, which are R's defaults unless sample.kind is set to \"Rounding\".", "RNGkind()"},
     {"runif", "n, min = 0, max = 1", draw, DRAWS, "Draws from the uniform distribution.",
      "set.seed(1); runif(3, 0, 10)", VARIATE_UNIFORM, tiny_draw},
     {"rnorm", "n, mean = 0, sd = 1", draw, DRAWS, "Draws from the normal distribution.",

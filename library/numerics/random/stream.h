@@ -9,6 +9,8 @@ Twister *random_stream(Runtime *rt);
 // As set.seed(). Returns the new state.
 Value seed_random_stream(Runtime *rt, uint32_t seed);
 Symbol *random_state_name(Runtime *rt);
+// Whether sample() is to scale a uniform draw, as R did before version 3.6.
+bool samples_by_rounding(Runtime *rt);
 // How many draws the first argument of runif() and its kin asks for.
 int64_t draw_count(const Call *call);
 
