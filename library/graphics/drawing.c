@@ -37,11 +37,18 @@ static Places places_arguments(const Call *call, const Canvas *canvas) {
     return (Places){numbers_argument(call, 1), numbers_argument(call, 2), canvas->height};
 }
 
+static Point true_place(const Places *places, int64_t i) {
+    return (Point){number_at(places->x, i), places->height - number_at(places->y, i)};
+}
+
+static bool is_present(Point point) { return isfinite(point.x) && isfinite(point.y); }
+static bool is_far(Point point) { return fabs(point.x) > FARTHEST || fabs(point.y) > FARTHEST; }
+static Point pulled_in(Point point) { return (Point){bounded(point.x), bounded(point.y)}; }
+
 // Returns false where the place is missing.
 static bool place_at(const Places *places, int64_t i, Point *point) {
-    double x = number_at(places->x, i), y = number_at(places->y, i);
-    *point = (Point){bounded(x), bounded(places->height - y)};
-    return isfinite(x) && isfinite(y);
+    *point = pulled_in(true_place(places, i));
+    return is_present(true_place(places, i));
 }
 
 static Box box_of(const Places *corners) {
@@ -85,6 +92,41 @@ static Value set_clip(Call *call) {
 
 // ---- Paths
 
+enum { POINTS_PER_EDGE = 5 };
+
+// Pulling in a far end would turn the edge, so it first gets a point wherever it crosses one of the four bounds.
+// Writes the points after `from`, and returns how many.
+static int add_edge(Point *out, Point from, Point to) {
+    Point step = {to.x - from.x, to.y - from.y};
+    double across = copysign(FARTHEST, step.x), down = copysign(FARTHEST, step.y);
+    double shares[2][2] = {{(-across - from.x) / step.x, (across - from.x) / step.x},
+                           {(-down - from.y) / step.y, (down - from.y) / step.y}};
+    int count = 0;
+    for (int x = 0, y = 0; x + y < 4;) {
+        double share = y == 2 || (x < 2 && shares[0][x] < shares[1][y]) ? shares[0][x++] : shares[1][y++];
+        if (share > 0 && share < 1) out[count++] = pulled_in((Point){from.x + share * step.x, from.y + share * step.y});
+    }
+    out[count] = pulled_in(to);
+    return count + 1;
+}
+
+static void draw_path(Runtime *rt, Canvas *canvas, const Point *points, int64_t count, bool closed, const Pen *pen) {
+    bool reaches_far = false;
+    for (int64_t i = 0; i < count; i++) reaches_far |= is_far(points[i]);
+    if (!reaches_far) {
+        canvas->kind->path(canvas, points, count, closed, pen);
+        return;
+    }
+    Scope scope = scope_open(rt);
+    Point *near = SCRATCH(rt, Point, POINTS_PER_EDGE * count + 1);
+    int64_t near_count = 1;
+    near[0] = pulled_in(points[0]);
+    for (int64_t i = 1; i < count + closed; i++)
+        near_count += add_edge(near + near_count, points[i - 1], points[i % count]);
+    canvas->kind->path(canvas, near, near_count, closed, pen);
+    scope_close(rt, scope);
+}
+
 // Each path has `run` places, and is left out where one is missing. With a run of 0, missing places part the paths.
 static Value draw_paths(Call *call) {
     Canvas *canvas = canvas_argument(call);
@@ -94,11 +136,12 @@ static Value draw_paths(Call *call) {
     int64_t run = count_argument(call, 8), count = 0, paths = 0;
     Point *points = SCRATCH(call->rt, Point, places.x.count);
     for (int64_t i = 0; i < places.x.count; i++) {
-        bool present = place_at(&places, i, &points[count]);
+        points[count] = true_place(&places, i);
+        bool present = is_present(points[count]);
         count += present;
         if (run > 0 ? (i + 1) % run != 0 : present && i + 1 < places.x.count) continue;
         Pen pen = pen_at(&pens, run > 0 ? i / run : paths);
-        if (count > 1 && count >= run) canvas->kind->path(canvas, points, count, closed, &pen);
+        if (count > 1 && count >= run) draw_path(call->rt, canvas, points, count, closed, &pen);
         paths += count > 0;
         count = 0;
         check_interrupt(call->rt);

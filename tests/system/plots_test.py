@@ -69,6 +69,13 @@ class Plots(unittest.TestCase):
         centres = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in picture.iter(SVG + "circle")]
         self.assertEqual(centres, [(72, 216), (216, 144)])
 
+    def test_a_line_to_a_far_point_keeps_its_slope(self):
+        self.run_script("""svg("p.svg", 4, 4); par(mar = rep(0, 4))
+            plot(c(0, 1e6), c(0, 1e5), type = "l", xlim = 0:1, ylim = 0:1, xaxs = "i", yaxs = "i", axes = FALSE)""")
+        points = next(ElementTree.parse(self.folder / "p.svg").iter(SVG + "polyline")).get("points").split()
+        (x0, y0), (x1, y1) = (map(float, point.split(",")) for point in points[:2])
+        self.assertAlmostEqual((y0 - y1) / (x1 - x0), 0.1, places=4)
+
     def test_image_has_rows_across_and_columns_upwards(self):
         self.run_script("""png("p%d.png", 40, 40); par(mar = rep(0, 4))
             image(matrix(1:4, 2), col = c("red", "green", "blue", "yellow"), axes = FALSE); plot.new()""")
