@@ -152,7 +152,10 @@ static int64_t place_of_extreme(const Kernels *kernels, ReduceOp op, const doubl
 static Value which_extreme(Call *call) {
     Runtime *rt = call->rt;
     ReduceOp op = (ReduceOp)call->row->variant;
-    Value x = call->args[0], numbers = converted(rt, x, T_REAL);
+    Value x = call->args[0];
+    if (length_of(x) > INT32_MAX && is_number(x) && (type_of(x) != T_REAL || is_deferred(x)))
+        return CALL_BASE(rt, ".longWhichExtreme", x, logical_value(op == REDUCE_MAX));
+    Value numbers = converted(rt, x, T_REAL);
     const double *cells = reals(rt, numbers);
     int64_t place = place_of_extreme(engine_kernels(rt), op, cells, length_of(x));
     if (place == length_of(x)) return vector_new(rt, T_INTEGER, 0);

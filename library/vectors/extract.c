@@ -1,4 +1,5 @@
 // x[...]
+#include "frontend/vm.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 #include "library/vectors/tiny.h"
@@ -16,6 +17,8 @@ static void keep_one_axis(Runtime *rt, Value result, Value x, Value names) {
 
 static Value extract_cells(Runtime *rt, Value x, Value index, bool drop) {
     if (is_missing(index)) return x;
+    if (length_of(index) > INT32_MAX && type_of(index) == T_LOGICAL && length_of(index) >= length_of(x))
+        index = CALL_BASE(rt, ".longSelection", index);
     Value result = may_defer_part(rt, x, index) ? lazy_cells(rt, x, index) : UNBOUND;
     if (!is_unbound(result)) return result;
     Value names = names_if_any(rt, x);

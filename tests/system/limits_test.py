@@ -27,6 +27,7 @@ ACCEPTED = {
     NESTED_LIST + "n <- 0L; while (!is.null(x)) { x <- x[[1]]; n <- n + 1L }; n": "200000",
     "e <- new.env(); for (i in 1:3e5) e[[as.character(i)]] <- i; length(e)": "300000",
     "length(numeric(2^50)) == 2^50": "TRUE",
+    "which(seq_len(2^31 + 2) > 2^31 + 1) == 2^31 + 2": "TRUE",
     "nrow(matrix(0, 2^31 - 1, 1000))": "2147483647",
 }
 REFUSED = {
@@ -95,7 +96,9 @@ class Limits(unittest.TestCase):
                 self.assertRegex(self.finish(start(script), 1), message)
 
     def test_a_script_goes_on_after_running_out_of_objects(self):
-        script = "x <- NULL; r <- try(repeat x <- list(x, new.env()), silent = TRUE); rm(x); sum(lengths(as.list(1:1e5)))"
+        script = (
+            "x <- NULL; r <- try(repeat x <- list(x, new.env()), silent = TRUE); rm(x); sum(lengths(as.list(1:1e5)))"
+        )
         self.assertEqual(self.finish(start(script), 0), "[1] 100000\n")
 
     def test_endless_work_can_be_interrupted(self):
