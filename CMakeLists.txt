@@ -5,7 +5,7 @@ project(samsara VERSION 0.1.0 DESCRIPTION "A compiler, optimizer and runtime for
 
 option(SAMSARA_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(SAMSARA_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
-option(SAMSARA_FUZZ "Build with clang for libFuzzer: see scripts/fuzz-vm" OFF)
+option(SAMSARA_FUZZ "Build with clang for libFuzzer: see scripts/fuzz" OFF)
 option(SAMSARA_LIBRARIES "Build the libraries and the rules that install them, and not only the program" ON)
 option(SAMSARA_WARNINGS_AS_ERRORS "Stop at any compiler warning" OFF)
 

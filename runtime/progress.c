@@ -14,7 +14,7 @@ Progress progress_begin(bool is_shown, const char *label, int64_t total) {
 
 void progress_add(Progress *progress, int64_t done) {
     if (!progress->label) return;
-    done = progress->done += done;
+    done += atomic_fetch_add(&progress->done, done);
     if (omp_get_thread_num() != 0 || omp_get_wtime() < progress->next_draw) return;
     char bar[BAR_WIDTH + 1] = "";
     memset(bar, '=', (size_t)(done * BAR_WIDTH / progress->total));

@@ -7,7 +7,7 @@
 #include <omp.h>
 #include <string.h>
 
-#include "backends/random/clones.h"
+#include "runtime/clones.h"
 
 enum { MOST_STRIPES = 16, TILES_PER_STRIPE = 16 };
 

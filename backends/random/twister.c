@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-#include "backends/random/clones.h"
+#include "runtime/clones.h"
 
 enum { LAG = 397, SEED_WARM_UP = 51 };
 

@@ -5,7 +5,7 @@
 #include <omp.h>
 #include <stdbool.h>
 
-#include "backends/random/clones.h"
+#include "runtime/clones.h"
 
 // A thread takes a batch of words at a time, and converts it in runs that stay in the first-level cache.
 enum { BATCH_WORDS = 16384, RUN = 1024, THREADED_FROM = 1 << 17 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
-#include "backends/random/clones.h"
+#include "runtime/clones.h"
 #include "runtime/sparse_work.h"
 
 // For a function that is compiled anew for each constant argument and each instruction set.

@@ -1,6 +1,6 @@
 // Linear filters along a vector.
-#include "backends/random/clones.h"
 #include "library/arithmetic/compute.h"
+#include "runtime/clones.h"
 #include "runtime/loops.h"
 
 // x is preceded by one starting value for each weight, and so is the result.

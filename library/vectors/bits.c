@@ -1,6 +1,6 @@
 // Integers as 32 bits.
-#include "backends/random/clones.h"
 #include "library/vectors/cells.h"
+#include "runtime/clones.h"
 #include "runtime/loops.h"
 
 typedef enum BitOp { BIT_AND, BIT_OR, BIT_XOR, BIT_SHIFT_LEFT, BIT_SHIFT_RIGHT } BitOp;

@@ -1,7 +1,7 @@
 // The loops of the scatterplot smoothers and of spline(). Points come in rising order of x.
-#include "backends/random/clones.h"
 #include "frontend/builtin.h"
 #include "frontend/deferred.h"
+#include "runtime/clones.h"
 #include "runtime/loops.h"
 
 typedef struct Points {
