@@ -15,6 +15,7 @@ typedef struct Store {
     SparseBlock twin;  // the other orientation, or zeroed
     SparseChain *chain;
     ChainFormer form;
+    void (*fetch)(Runtime *rt, const SparseBlock *block); // NULL once the entries are here
     struct Store *next_pending, **pending_link;
 } Store;
 
@@ -94,7 +95,7 @@ Value sparse_pending(Runtime *rt, const SparseChain *chain, ChainFormer form) {
     Store *store = handle_of(v)->store;
     store->chain = malloc(sizeof *chain);
     if (!store->chain) raise_out_of_memory(rt);
-    store->chain->count = chain->count;
+    *store->chain = *chain;
     for (int k = 0; k < chain->count; k++) store->chain->factors[k] = sparse_retain(&chain->factors[k]);
     store->form = form;
     store->next_pending = *first;
@@ -136,7 +137,7 @@ void sparse_complete_pending(Runtime *rt) {
     }
 }
 
-SparseBlock sparse_block(Runtime *rt, Value v) {
+SparseBlock sparse_block_in_place(Runtime *rt, Value v) {
     Store *store = handle_of(v)->store;
     if (store->chain) {
         Status status = {0};
@@ -144,6 +145,18 @@ SparseBlock sparse_block(Runtime *rt, Value v) {
         raise_if_failed(rt, &status);
     }
     return as_seen(v, store->block);
+}
+
+SparseBlock sparse_block(Runtime *rt, Value v) {
+    SparseBlock block = sparse_block_in_place(rt, v);
+    Store *store = handle_of(v)->store;
+    if (store->fetch) store->fetch(rt, &block);
+    store->fetch = NULL;
+    return block;
+}
+
+void sparse_set_fetcher(Value fresh, void (*fetch)(Runtime *rt, const SparseBlock *block)) {
+    handle_of(fresh)->store->fetch = fetch;
 }
 
 int sparse_factor_count(Value v) {
@@ -154,8 +167,11 @@ int sparse_factor_count(Value v) {
 void sparse_add_factors(Value v, SparseChain *chain) {
     const Store *store = handle_of(v)->store;
     const SparseBlock *factors = store->chain ? store->chain->factors : &store->block;
-    for (int k = 0, count = sparse_factor_count(v); k < count; k++)
-        chain->factors[chain->count++] = as_seen(v, factors[handle_of(v)->transposed ? count - 1 - k : k]);
+    for (int k = 0, count = sparse_factor_count(v); k < count; k++) {
+        int from = handle_of(v)->transposed ? count - 1 - k : k;
+        chain->is_spread[chain->count] = store->chain && store->chain->is_spread[from];
+        chain->factors[chain->count++] = as_seen(v, factors[from]);
+    }
 }
 
 static bool make_twin(Runtime *rt, Store *store, Status *status) {

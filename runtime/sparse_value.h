@@ -10,6 +10,7 @@ enum { FACTOR_LIMIT = 8 };
 typedef struct SparseChain {
     int count;
     SparseBlock factors[FACTOR_LIMIT];
+    bool is_spread[FACTOR_LIMIT]; // it is a DRM, whose entries may lie on other ranks
 } SparseChain;
 
 typedef bool (*ChainFormer)(Workspace *work, const SparseChain *chain, SparseBlock *product);
@@ -27,6 +28,11 @@ void sparse_complete_pending(Runtime *rt);
 // The number of a sparse DRM's partitions, negated for its transpose, and 0 for any other value.
 int32_t sparse_partitions(Value v);
 void sparse_set_partitions(Value fresh, int32_t partitions);
+
+// The value will call `fetch` before its entries are first read.
+void sparse_set_fetcher(Value fresh, void (*fetch)(Runtime *rt, const SparseBlock *block));
+// As sparse_block(), but only the starts are sure to be here.
+SparseBlock sparse_block_in_place(Runtime *rt, Value v);
 
 // A new value on the same store, or on its transpose, in-core and without dimnames.
 Value sparse_view(Runtime *rt, Value v, bool transposed, SparseKind kind);

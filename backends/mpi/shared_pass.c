@@ -71,8 +71,18 @@ static Block step_block(const Pass *pass, const Step *step, const Block *slots) 
     return pass->is_flat && step->kind != STEP_WHOLE ? block_packed_as(block, pass->length, 1) : block;
 }
 
+// A constant that is being stored is read from the slot that its cells are about to take.
+static void move_constant_aside(SharedPass *shared, int32_t slot) {
+    for (Step *step = shared->steps; step < shared->steps + shared->pass->step_count; step++) {
+        if (step->kind != STEP_WHOLE || step->view.slot != slot) continue;
+        step->view.slot = shared->plan->slot_count++;
+        shared->slots[step->view.slot] = shared->slots[slot];
+    }
+}
+
 static bool provide_output(SharedPass *shared, const Step *step, Status *status) {
     const Output *output = &pass_outputs(shared->plan, shared->pass)[step->output];
+    move_constant_aside(shared, output->slot);
     Block *block = &shared->slots[output->slot];
     *block = (Block){NULL, NULL, output->rows, output->cols, output->rows, (CellType)output->cell};
     if (!new_scattered_block(shared->cluster, block, step->view.transposed || shared->pass->is_flat, status))

@@ -1,8 +1,8 @@
-// Sparse matrices as DRMs. A partition is a run of rows, and so a view: being a DRM costs nothing.
+// Sparse matrices as DRMs. A DRM is stored by row, so that a partition is a view.
 #include <stdlib.h>
 
 #include "frontend/vm.h"
-#include "library/sparse/sparse.h"
+#include "library/sparse/distributed.h"
 #include "optimizer/placement.h"
 
 Value partitioned(Runtime *rt, Value fresh, int32_t partitions) {
@@ -18,16 +18,24 @@ static Value in_core(Runtime *rt, Value x) {
     return result;
 }
 
+static Value stored_by_row(Runtime *rt, Value x) {
+    if (sparse_block_in_place(rt, x).by_row) return in_core(rt, x);
+    SparseBlock block = sparse_block_by(rt, x, true);
+    Value result = sparse_value(rt, sparse_retain(&block), sparse_kind(x));
+    set_dimnames(rt, result, axis_names(rt, x, 0), axis_names(rt, x, 1));
+    return result;
+}
+
 static Value drm(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0);
     bool is_default = is_null(call->args[1]);
     if (is_default && sparse_partitions(x) > 0) return x;
-    SparseBlock block = sparse_block(rt, x);
+    SparseBlock block = sparse_block_in_place(rt, x);
     int32_t partitions = is_default ? default_partitions(block.rows, sparse_count(&block) / (block.rows + 1) + 1)
                                     : integer_argument(call, 1);
     if (partitions < 1) raise_invalid_argument(call, 1);
-    return partitioned(rt, in_core(rt, x), partitions);
+    return partitioned(rt, stored_by_row(rt, x), partitions);
 }
 
 static Value is_drm(Call *call) { return logical_value(sparse_partitions(call->args[0]) != 0); }
@@ -38,11 +46,14 @@ static Value npartitions(Call *call) {
 }
 
 static Value checkpoint(Call *call) {
-    sparse_block(call->rt, sparse_argument(call, 0));
+    sparse_block_in_place(call->rt, sparse_argument(call, 0));
     return call->args[0];
 }
 
-static Value collect(Call *call) { return in_core(call->rt, checkpoint(call)); }
+static Value collect(Call *call) {
+    sparse_block(call->rt, sparse_argument(call, 0));
+    return in_core(call->rt, call->args[0]);
+}
 
 BUILTINS(sparse_placement) = {
     {"drm.sparseMatrix", "x, partitions = NULL", drm},

@@ -1,9 +1,10 @@
 // Products and sums with a sparse operand. A product of two sparse matrices is sparse, and any other is dense.
 #include "backends/sparse/chain.h"
-#include "backends/sparse/structure.h"
 #include "frontend/deferred_sparse.h"
 #include "frontend/vm.h"
+#include "library/sparse/distributed.h"
 #include "library/sparse/recipe.h"
+#include "optimizer/placement.h"
 #include "runtime/text.h"
 
 // An operand of a product, as it is multiplied.
@@ -48,7 +49,28 @@ static SparseChain pair_of(Runtime *rt, Value x, Value y) {
     return (SparseChain){2, {a, b}};
 }
 
+static bool has_spread_factor(const SparseChain *chain) { return chain->is_spread[0] || chain->is_spread[1]; }
+
+// The factors of a pending product with a DRM, and else none.
+static SparseChain spread_factors(Value x) {
+    SparseChain chain = {0};
+    sparse_add_factors(x, &chain);
+    return has_spread_factor(&chain) ? chain : (SparseChain){0};
+}
+
+// A DRM whose lines are the product's keeps them. Else the terms are shared out.
+static SparseChain spread_pair(Runtime *rt, Value x, Value y) {
+    bool spread[] = {is_spread(rt, x), is_spread(rt, y)};
+    bool by_rows = spread[0] && sparse_partitions(x) > 0,
+         by_columns = !by_rows && spread[1] && sparse_partitions(y) < 0;
+    return (SparseChain){
+        2, {sparse_in_place_by(rt, x, by_rows), sparse_in_place_by(rt, y, !by_columns)}, {spread[0], spread[1]}};
+}
+
 static SparseChain chain_of(Runtime *rt, Value x, Value y) {
+    if (is_spread(rt, x) || is_spread(rt, y)) return spread_pair(rt, x, y);
+    if (!sparse_is_pending(x) || spread_factors(x).count > 0) sparse_block(rt, x);
+    if (!sparse_is_pending(y) || spread_factors(y).count > 0) sparse_block(rt, y);
     if (!sparse_is_pending(x) && !sparse_is_pending(y)) return pair_of(rt, x, y);
     if (sparse_factor_count(x) + sparse_factor_count(y) > FACTOR_LIMIT) return pair_of(rt, x, y);
     SparseChain chain = {0};
@@ -59,11 +81,11 @@ static SparseChain chain_of(Runtime *rt, Value x, Value y) {
 
 static Value sparse_product(Runtime *rt, Value x, Value y) {
     SparseChain chain = chain_of(rt, x, y);
-    Value product = sparse_pending(rt, &chain, chain_form);
+    Value product = fetching(sparse_pending(rt, &chain, has_spread_factor(&chain) ? form_spread_product : chain_form));
     if (sparse_kind(x) == SPARSE_PATTERN && sparse_kind(y) == SPARSE_PATTERN)
         return CALL_BASE(rt, ".asKind", product, string_value(rt, "n"));
     bool worth_deferring = should_defer_size(rt, (int64_t)fmin(chain_estimate(&chain).terms, LARGE_CELLS));
-    if (rt->options.no_optimize || !worth_deferring) sparse_block(rt, product);
+    if (rt->options.no_optimize || !worth_deferring) sparse_block_in_place(rt, product);
     return product;
 }
 
@@ -73,7 +95,7 @@ static Value sparse_product(Runtime *rt, Value x, Value y) {
 static bool multiply_unformed(Runtime *rt, Value x, Operand b, int64_t width, Target out) {
     SparseChain chain = {0};
     sparse_add_factors(x, &chain);
-    if (!chain_is_cheaper_unformed(&chain, width)) return false;
+    if (has_spread_factor(&chain) || !chain_is_cheaper_unformed(&chain, width)) return false;
     Workspace work = WORK_OF(rt);
     chain_times_dense(&work, &chain, b, width, out);
     return workspace_close(&work) && cells_are_finite(&work, out.data, sparse_rows(x) * width);
@@ -107,13 +129,40 @@ static Value low_rank_product(Runtime *rt, Side x, Side y) {
     return CALL_BASE(rt, "%*%", u, CALL_BASE(rt, "crossprod", v, y.value));
 }
 
+static Value factor_value(Runtime *rt, const SparseChain *chain, int k) {
+    const SparseBlock *block = &chain->factors[k];
+    int32_t partitions = chain->is_spread[k] ? default_partitions(sparse_lines(block), 1) : 0;
+    return partitioned(rt, spread_value(rt, sparse_retain(block), SPARSE_REAL),
+                       block->by_row ? partitions : -partitions);
+}
+
+static Value dense_product(Runtime *rt, Side x, Side y);
+
+// x %*% y where x is a DRM, or a pending product with one that is best applied factor by factor. Else NULL.
+static Value spread_product(Runtime *rt, Value x, Side y) {
+    SparseChain chain = spread_factors(x);
+    if (chain.count > 0 && chain_is_cheaper_unformed(&chain, y.cols)) {
+        Side left = side_of(rt, factor_value(rt, &chain, 0), false),
+             right = side_of(rt, factor_value(rt, &chain, 1), false);
+        Value product = dense_product(rt, left, side_of(rt, dense_product(rt, right, y), false));
+        if (isfinite(reals(rt, CALL_BASE(rt, "sum", product))[0])) return product;
+    }
+    if (y.cols == 0 || !is_spread(rt, x)) return NIL;
+    Block block = typed_block_in_place(rt, y.value, T_REAL);
+    return spread_times_dense(rt, x, y.transposed ? block_transposed(block) : block);
+}
+
 static Value dense_product(Runtime *rt, Side x, Side y) {
+    bool sparse_first = is_sparse(x.value);
+    Value spread =
+        sparse_first ? spread_product(rt, x.value, y) : spread_product(rt, transposed_sparse(rt, y.value), flipped(x));
+    if (!is_null(spread)) return shallow_copy(rt, sparse_first ? spread : CALL_BASE(rt, "t", spread));
     Value reordered = low_rank_product(rt, x, y);
     if (!is_null(reordered)) return shallow_copy(rt, reordered);
     require_dense_room(rt, x.rows, y.cols);
     Value product = matrix_new(rt, T_REAL, x.rows, y.cols);
     double *cells = reals_mut(rt, product);
-    if (is_sparse(x.value))
+    if (sparse_first)
         multiply(rt, x.value, operand_of_side(rt, y), y.cols, (Target){cells, 1, x.rows});
     else
         multiply(rt, transposed_sparse(rt, y.value), operand_of_side(rt, flipped(x)), x.rows,
@@ -146,6 +195,7 @@ static Value product(Call *call) {
 static Value row_sums(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0);
+    if (is_spread(rt, x)) return spread_times_dense(rt, x, (Block){.rows = sparse_cols(x), .cols = 1});
     Value sums = vector_new(rt, T_REAL, sparse_rows(x));
     Operand ones = operand_of_scalar(&(double){1});
     multiply(rt, x, ones, 1, (Target){reals_mut(rt, sums), 1, sparse_rows(x)});

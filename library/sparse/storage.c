@@ -1,8 +1,10 @@
 // The builtins that make sparse matrices and take them apart. The methods in this folder's .sam files stand on them.
 // "Stored order" is that of a value's own block, which never changes.
-#include "backends/sparse/structure.h"
+#include <stdlib.h>
+
 #include "frontend/deferred_sparse.h"
-#include "library/sparse/sparse.h"
+#include "library/sparse/distributed.h"
+#include "runtime/away.h"
 
 void work_finish(Runtime *rt, Workspace *work) {
     workspace_close(work);
@@ -99,17 +101,25 @@ static Buffer *share_reals(Runtime *rt, Value x, double **cells) {
     return copy;
 }
 
+// As share_reals(), but the cells of a DRM stay where they lie.
+static Buffer *share_in_place(Runtime *rt, Value x, double **cells) {
+    Block column = drm_partitions(x) ? column_in_place(rt, x, T_REAL) : (Block){0};
+    if (!column.buffer || buffer_is_streamed(column.buffer)) return share_reals(rt, x, cells);
+    *cells = column.data;
+    return buffer_retain(column.buffer);
+}
+
 static Value with_values(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0), values = call->args[1];
     SparseKind kind = kind_of_cells(rt, values);
-    SparseBlock block = sparse_block(rt, x);
+    SparseBlock block = sparse_block_in_place(rt, x);
     if (length_of(values) != sparse_count(&block)) raise_error(rt, "there must be one value for each stored entry");
     if (kind == SPARSE_LOGICAL && should_defer(rt, values)) values = deferred_unary(rt, UNARY_AS_REAL, values);
-    block.value_buffer = share_reals(rt, values, &block.values);
+    block.value_buffer = share_in_place(rt, values, &block.values);
     buffer_retain(block.start_buffer);
     buffer_retain(block.index_buffer);
-    return named_like(rt, sparse_value(rt, block, kind), x);
+    return named_like(rt, spread_value(rt, block, kind), x);
 }
 
 // The caller answers for the entries suiting the kind.
@@ -149,10 +159,12 @@ static Value dim(Call *call) {
     return integers_value(call->rt, (int32_t[]){(int32_t)sparse_rows(x), (int32_t)sparse_cols(x)}, 2);
 }
 
-static Value is_by_row(Call *call) { return logical_value(sparse_block(call->rt, sparse_argument(call, 0)).by_row); }
+static Value is_by_row(Call *call) {
+    return logical_value(sparse_block_in_place(call->rt, sparse_argument(call, 0)).by_row);
+}
 
 static Value stored_count(Call *call) {
-    SparseBlock block = sparse_block(call->rt, sparse_argument(call, 0));
+    SparseBlock block = sparse_block_in_place(call->rt, sparse_argument(call, 0));
     return count_value(sparse_count(&block));
 }
 
@@ -168,7 +180,11 @@ Value stored_reals(Runtime *rt, Value x) {
 
 static Value stored_values(Call *call) {
     Value x = sparse_argument(call, 0);
-    return typed_like(call->rt, stored_reals(call->rt, x), x);
+    Runtime *rt = call->rt;
+    if (!is_spread(rt, x)) return typed_like(rt, stored_reals(rt, x), x);
+    SparseBlock block = sparse_block_in_place(rt, x);
+    Block column = {block.value_buffer, block.values, sparse_count(&block), 1, sparse_count(&block)};
+    return typed_like(rt, drm_on_block(rt, T_REAL, column, abs(sparse_partitions(x)), false), x);
 }
 
 Value entry_numbers(Runtime *rt, const SparseBlock *block, bool of_rows) {
