@@ -365,14 +365,18 @@ static bool run_tiles(Run *run, const Block *slots, bool has_results) {
 
 static bool run_product(Run *run, const Block *slots) {
     const Sweep *sweep = &run->sweep;
-    LargeProduct product = {sweep->results[0], .upper_only = sweep->outputs[0].symmetric};
+    const View *views = sweep->pass->operands;
+    LargeProduct product = {sweep->results[0], .upper_only = sweep->outputs[0].symmetric, .stop = sweep->machine->stop,
+                            .stop_bits = sweep->machine->stop_bits};
+    bool is_gram = product.upper_only && views[0].slot == views[1].slot && views[0].transposed != views[1].transposed &&
+                   views[0].row == views[1].col && views[0].col == views[1].row;
     if (!find_operand(run, slots, 0, &product.left) || !make_real(run, &product.left)) return false;
     product.right = block_transposed(product.left);
-    if (!product.upper_only && !find_operand(run, slots, 1, &product.right)) return false;
+    if (!is_gram && !find_operand(run, slots, 1, &product.right)) return false;
     if (!make_real(run, &product.right)) return false;
     double start = omp_get_wtime();
     note_delay(sweep->machine, start, multiply_large(&product, threads_for(sweep)));
-    return true;
+    return !must_stop(sweep);
 }
 
 static bool run_linear_system(Run *run, const Block *slots) {
@@ -387,8 +391,11 @@ static bool run_linear_system(Run *run, const Block *slots) {
         factored_invert(slots[factors.slot].data, (int32_t)result.rows, result.data);
     } else {
         load_block(sweep->machine->kernels, tile_of_block(&result), &right);
-        factored_solve(slots[factors.slot].data, (int32_t)result.rows, factors.transposed, result.data,
-                       (int32_t)result.cols);
+        // A view of the square part alone asks for the root.
+        Solving solving = factors.transposed            ? SOLVE_TRANSPOSED
+                          : factors.cols == result.rows ? SOLVE_BY_ROOT
+                                                        : SOLVE_PLAIN;
+        factored_solve(slots[factors.slot].data, (int32_t)result.rows, solving, result.data, (int32_t)result.cols);
     }
     omp_set_num_threads(threads_before);
     return true;

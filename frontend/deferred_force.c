@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "frontend/deferred_sparse.h"
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/describe.h"
@@ -258,6 +259,7 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsi
     rewriting_adopt(graph, &rewriting);
     graph_settle(graph);
     Request request = request_new(graph, roots.items, roots.count);
+    if (store_sparse_products(rt, request.nodes)) request = request_new(graph, roots.items, roots.count);
     const Plan *plan = plan_cached(&engine->plans, &request);
     if (text.rt && has_scan(plan)) {
         add_physical_plan(&text, &request, plan);

@@ -2,6 +2,7 @@
 // algebra.
 #include "frontend/deferred_sparse.h"
 
+#include "backends/sparse/products.h"
 #include "backends/sparse/sampled.h"
 #include "frontend/engine.h"
 #include "frontend/vm.h"
@@ -18,6 +19,64 @@ Operand dense_operand(Runtime *rt, Value x) {
 Value deferred_of_sparse(Runtime *rt, Value x) {
     SparseBlock block = sparse_block(rt, x);
     return deferred_wrap(rt, node_sparse(deferred_graph(rt), &block), true);
+}
+
+// ---- Products with a wide dense matrix
+
+bool is_worth_chaining(Runtime *rt, Value dense, int64_t width) {
+    enum { LEAST_WIDTH = 32 };
+    if (rt->options.no_optimize || width < LEAST_WIDTH || !is_matrix(dense) || !should_defer(rt, dense)) return false;
+    return length_of(dense) > 0 && !(is_deferred(dense) && node_is_distributed(as_vector(dense)->node));
+}
+
+// Either way the sparse side is applied to columns, since dense %*% sparse is t(t(sparse) %*% t(dense)).
+Value deferred_sparse_product(Runtime *rt, SparseBlock block, Value dense, bool dense_transposed, bool sparse_first) {
+    bool turns = dense_transposed == sparse_first;
+    Graph *graph = deferred_graph(rt);
+    Node *applied = node_sparse_operator(graph, &block), *y = deferred_node(rt, dense, rows_of(dense), cols_of(dense));
+    if (!applied) {
+        graph_settle(graph);
+        return NIL;
+    }
+    Node *product = node_sparse_product(graph, applied, !sparse_first, turns ? node_transpose(graph, y) : y);
+    return deferred_wrap(rt, sparse_first ? product : node_transpose(graph, product), true);
+}
+
+// A transposed one is laid out by rows, so that its own transpose is packed.
+static void store_sparse_product(Runtime *rt, Node *product) {
+    SparseBlock block;
+    node_sparse_block(node_input(product, 0), &block);
+    bool transposed = product->form.variant;
+    if (transposed) block = sparse_transposed(block);
+    Operand y = dense_operand(rt, deferred_wrap(rt, node_input(product, 1), true));
+    if (node_is_stored(node_resolve(product))) return;
+    int64_t rows = node_rows(product), cols = node_cols(product);
+    Status status = {0};
+    Block out = {0};
+    if (!block_new(rt->pool, rows, cols, CELL_REAL, &out, &status)) raise_if_failed(rt, &status);
+    if (transposed) out = block_transposed(block_packed_as(out, cols, rows));
+    Workspace work = {rt->pool, rt->options.threads, &status};
+    sparse_times_dense(&work, &block, y, cols, transposed ? (Target){out.data, cols, 1} : (Target){out.data, 1, rows});
+    workspace_close(&work);
+    if (status.failed) buffer_release(out.buffer);
+    raise_if_failed(rt, &status);
+    node_store(&rt->engine->graph, node_resolve(product), out);
+}
+
+bool store_sparse_products(Runtime *rt, NodeList nodes) {
+    NodeList products = {0};
+    for (int i = 0; i < nodes.count; i++)
+        if (node_is(nodes.items[i], NODE_SPARSE_PRODUCT)) LIST_ADD(rt, products, nodes.items[i]);
+    if (products.count == 0) return false;
+    Scope scope = scope_open(rt);
+    hold_for_scope(rt, products);
+    for (int i = 0; i < products.count; i++) {
+        Scope own = scope_open(rt);
+        if (node_is(products.items[i], NODE_SPARSE_PRODUCT)) store_sparse_product(rt, products.items[i]);
+        scope_close(rt, own);
+    }
+    scope_close(rt, scope);
+    return true;
 }
 
 // ---- Centring

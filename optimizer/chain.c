@@ -1,8 +1,6 @@
 // Decides whether a chain may be reordered, and builds the order that the search chose.
 #include "optimizer/chain.h"
 
-#include <float.h>
-
 #include "optimizer/chain_search.h"
 #include "optimizer/properties.h"
 #include "optimizer/traits.h"
@@ -142,9 +140,8 @@ static void doubt(const Orderer *orderer, Node *operand, double saving) {
 static bool is_safe(const Orderer *orderer, const Chain *chain, double saving) {
     double largest = 1, smallest = 1;
     for (const Link *link = chain->links; link < chain->links + chain->count; link++) {
-        double bound = node_bound(orderer->graph, link->factor.node);
-        largest *= fmax(bound, 1) * link->profile.cols;
-        if (bound > DBL_MIN) smallest *= fmin(bound, 1);
+        largest *= fmax(node_bound(orderer->graph, link->factor.node), 1) * link->profile.cols;
+        if (isfinite(largest)) smallest *= node_smallness(orderer->graph, link->factor.node);
         if (!link->is_given) doubt(orderer, link->factor.node, saving);
     }
     return largest < LARGEST_SAFE && smallest > SMALLEST_SAFE;

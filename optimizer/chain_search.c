@@ -65,6 +65,7 @@ static void learn(const Orderer *orderer, Node *node) {
     if (is_product && node_is_large(node)) facts->kind = KIND_PRODUCT;
     if (meets_sparse || facts->parts > MOST_PARTS) facts->kind = KIND_PLAIN;
     if (inverted_factors(node)) facts->kind = KIND_INVERSE;
+    if (node_is_sparse_operator(node)) facts->kind = KIND_SPARSE;
     if (facts->kind < KIND_PRODUCT) facts->parts = 1;
 }
 
@@ -117,7 +118,7 @@ static bool is_worth_looking(const Chain *chain) {
 // A symmetric factor loses its transpose, so that equal chains are spelled alike.
 static void find_traits(Graph *graph, Link *link, bool looks) {
     Node *node = link->factor.node;
-    if (!node || node_rows(node) == 1) return;
+    if (!node || node_rows(node) == 1 || link->kind == KIND_SPARSE) return;
     if (looks || node_is(node, NODE_DIAGONAL)) (void)node_triangles(graph, node), (void)node_is_symmetric(graph, node);
     unsigned traits = factor_key(link->factor)->traits;
     link->profile.traits = link->factor.transposed ? traits_transposed(traits) : traits;

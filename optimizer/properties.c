@@ -1,9 +1,14 @@
 // Bounds the cells of nodes.
 #include "optimizer/properties.h"
 
+#include <float.h>
+
+#include "optimizer/factors.h"
 #include "optimizer/sparse_node.h"
 #include "runtime/away.h"
 #include "runtime/runtime.h"
+
+enum { MOST_VISITS = 64 };
 
 // A stored node is scanned where its recipe gave a bound above this, so that a loop does not compound them.
 static const double LOOSE_BOUND = 1e40;
@@ -102,6 +107,22 @@ double node_bound(Graph *graph, Node *node) {
 }
 
 bool node_is_finite(Graph *graph, Node *node) { return isfinite(node_bound(graph, node)); }
+
+static double smallness(Graph *graph, Node *node, int *visits) {
+    bool multiplies = node_is_open_product(node) || node_applies(node, NODE_BINARY, BINARY_MULTIPLY);
+    bool adds = node_applies(node, NODE_BINARY, BINARY_ADD) || node_applies(node, NODE_BINARY, BINARY_SUBTRACT);
+    bool passes_on =
+        node_is_window(node) || node_is(node, NODE_DIAGONAL) || node_applies(node, NODE_UNARY, UNARY_NEGATE);
+    if (++*visits > MOST_VISITS || !(multiplies || adds || passes_on)) {
+        double bound = node_bound(graph, node);
+        return bound > DBL_MIN ? fmin(bound, 1) : 1;
+    }
+    double first = smallness(graph, node_input(node, 0), visits);
+    double last = passes_on ? 1 : smallness(graph, node_input(node, node_arity(node) - 1), visits);
+    return multiplies ? first * last : fmin(first, last);
+}
+
+double node_smallness(Graph *graph, Node *node) { return smallness(graph, node, &(int){0}); }
 
 static bool is_modest(double x) { return fabs(x) > 1e-50 && fabs(x) < 1e50; }
 static bool is_modest_constant(const Node *node) { return node_is(node, NODE_CONSTANT) && is_modest(node->form.value); }

@@ -106,6 +106,8 @@ const Rule RULES[] = {
      "the cheapest order, with inverses applied by solving", STAGE_CHAINS},
     {"common-product", "X %*% Y * t(t(Y) %*% t(X))", "(X %*% Y)^2", FINITE_ONLY, NULL,
      "these factors have been multiplied already, in some order or transposed", STAGE_CHAINS},
+    {"definite-form", "t(X) %*% solve(S) %*% X", "crossprod(forwardsolve(t(chol(S)), X))", FINITE_ONLY, NULL,
+     "one triangular solve and a Gram matrix", STAGE_CHAINS},
     {"one-triangle", "t(X) %*% S %*% X", "t(X) %*% S %*% X", FINITE_ONLY, NULL,
      "the result is symmetric, so one triangle is computed", STAGE_LATE, in_one_triangle},
 

@@ -1,7 +1,7 @@
 // Sparse blocks in the DAG.
 #include "optimizer/sparse_node.h"
 
-enum { IS_SLICED = 1 }; // in a NODE_SPARSE's options
+enum { IS_SLICED = 1, IS_OPERATOR = 2 }; // in a NODE_SPARSE's options
 
 static Node *array_leaf(Graph *graph, Type type, Buffer *buffer, void *cells, int64_t count) {
     return node_leaf(graph, NODE_LEAF, type,
@@ -42,4 +42,15 @@ Node *node_sparse_slice(Graph *graph, const Node *node, int64_t row, int64_t row
     form.rows = rows;
     form.cols = cols;
     return node_intern(graph, form, node->inputs);
+}
+
+Node *node_sparse_operator(Graph *graph, const SparseBlock *block) {
+    const Node *cells = node_sparse(graph, block);
+    NodeForm form = cells->form;
+    form.options = IS_OPERATOR;
+    return node_is(cells, NODE_SPARSE) ? node_intern(graph, form, cells->inputs) : NULL;
+}
+
+bool node_is_sparse_operator(const Node *node) {
+    return node_is(node, NODE_SPARSE) && node->form.options & IS_OPERATOR;
 }

@@ -14,3 +14,7 @@ Node *node_sparse(Graph *graph, const SparseBlock *block);
 bool node_sparse_block(const Node *node, SparseBlock *block);
 // A part of a pending NODE_SPARSE.
 Node *node_sparse_slice(Graph *graph, const Node *node, int64_t row, int64_t rows, int64_t col, int64_t cols);
+// The same block as the first input of a NODE_SPARSE_PRODUCT, whose cells nothing asks for. NULL where it has no
+// entries, or its cells are stored already.
+Node *node_sparse_operator(Graph *graph, const SparseBlock *block);
+bool node_is_sparse_operator(const Node *node);

@@ -74,6 +74,19 @@ static void describe_outputs(Text *text, const Plan *plan, const Pass *pass) {
     }
 }
 
+static const char *whole_text(const Pass *pass, const Output *output, const Node *node) {
+    if (node_is(node, NODE_SPARSE_PRODUCT)) return "by the sparse matrix's entries";
+    switch (pass->kind) {
+    case PASS_RESHAPE: return "the same cells in a new shape";
+    case PASS_INVERT: return "from the stored factors, since its own cells are needed";
+    case PASS_SOLVE: return "by substitution with the stored factors, so the inverse is never made";
+    case PASS_WHICH: return "the mask is counted and then listed";
+    default:
+        return output->symmetric ? "wide: one triangle, cut by column ranges into BLAS calls"
+                                 : "cut by shape into BLAS calls";
+    }
+}
+
 void describe_plan(Text *text, const Request *request, const Plan *plan) {
     if (plan->pass_count == 0) text_add(text, "  nothing to compute\n");
     for (const Pass *pass = plan->passes; pass < plan->passes + plan->pass_count; pass++) {
@@ -83,14 +96,7 @@ void describe_plan(Text *text, const Request *request, const Plan *plan) {
             describe_tiles(text, request, plan, pass);
         } else {
             text_add(text, "whole operands\n");
-            describe_line(text, request, output->slot,
-                          pass->kind == PASS_RESHAPE  ? "the same cells in a new shape"
-                          : pass->kind == PASS_INVERT ? "from the stored factors, since its own cells are needed"
-                          : pass->kind == PASS_SOLVE
-                              ? "by substitution with the stored factors, so the inverse is never made"
-                          : pass->kind == PASS_WHICH ? "the mask is counted and then listed"
-                          : output->symmetric        ? "wide: one triangle, cut by column ranges into BLAS calls"
-                                                     : "cut by shape into BLAS calls");
+            describe_line(text, request, output->slot, whole_text(pass, output, request->nodes.items[output->slot]));
         }
         describe_outputs(text, plan, pass);
     }

@@ -236,7 +236,10 @@ static int lower(Draft *draft, Item *item, bool flipped) {
 
 // ---- Sinks
 
-static bool is_symmetric_output(Item *item) { return item->method >= METHOD_SINK && is_gram(item); }
+static bool is_symmetric_output(Item *item) {
+    if (item->method == METHOD_BLAS && item->node->form.options & ONE_TRIANGLE) return true;
+    return item->method >= METHOD_SINK && is_gram(item);
+}
 
 static int add_output(Draft *draft, Item *item, OutputKind kind) {
     const Node *node = item->node;

@@ -117,6 +117,7 @@ static Method choose_method(Item *item) {
     case NODE_WHICH:
     case NODE_INVERSE:
     case NODE_SOLVE:
+    case NODE_SPARSE_PRODUCT:
     case NODE_RESHAPE: return METHOD_WHOLE;
     default: return METHOD_STREAM;
     }
@@ -238,6 +239,7 @@ Uses task_uses(Item *item) {
     case NODE_WHICH:
     case NODE_INVERSE:
     case NODE_RESHAPE: return one_use(whole(input));
+    case NODE_SPARSE_PRODUCT: return one_use(whole(item_input(item, 1)));
     case NODE_SOLVE: return two_uses(whole(input), whole(item_input(item, 1)));
     case NODE_GROUP_SUMS: return two_uses(along(input, false), along(item_input(item, 1), false));
     default: return one_use(along(input, input->flipped));

@@ -5,6 +5,7 @@ samsara=$1/samsara
 here=$(dirname "$0")
 
 "$samsara" --memory 200M "$here/algebra/hat-matrix.sam"
+"$samsara" "$here/algebra/once.sam"
 
 ordered=$("$samsara" "$here/algebra/random-chains.sam")
 written=$("$samsara" --no-optimize "$here/algebra/random-chains.sam")
@@ -21,4 +22,4 @@ shows 'No rule fired' 'A[1] <- Inf; explain(A %*% B %*% y)'
 shows 'No rule fired' 'A <- checkpoint(A * 1e200); explain(A %*% A %*% y)'
 shows 'No rule fired' 'P <- A %*% B; for (i in 1:50) z <- (P %*% (y + i))[1:n]; explain(P %*% y)'
 
-ALGEBRA_SCALE=0.03 "$samsara" <(cat "$here"/../../bench/algebra/{operands,lamp,linnea}.sam) >/dev/null
+ALGEBRA_SCALE=0.03 "$samsara" <(cat "$here"/../../bench/algebra/{operands,lamp,linnea,spellings}.sam) >/dev/null
