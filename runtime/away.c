@@ -169,9 +169,7 @@ bool buffer_spill(Buffer *buffer) {
     buffer->borrowed = true;
     buffer->give_back = unmap;
     buffer->owner = mapping;
-    pthread_mutex_lock(&pool->lock);
-    pool->usage.live -= bytes;
-    pthread_mutex_unlock(&pool->lock);
+    pool_refund(pool, bytes);
     pool_count_on_disk(pool, (int64_t)bytes);
     note_spilled(mapping, (double)bytes);
     return true;
@@ -214,6 +212,17 @@ Buffer *buffer_scattered_on_disk(Pool *pool, size_t bytes, size_t share_bytes, S
     int fd = open_spill_file((double)bytes, (double)share_bytes, status);
     return buffer_on_file((Mapping){.pool = pool, .fd = fd, .is_scattered = true}, (double)bytes, (double)share_bytes,
                           status);
+}
+
+static bool is_scattered_in_memory(const Buffer *buffer) {
+    return buffer_is_scattered(buffer) && !buffer_is_spilled(buffer);
+}
+
+bool buffer_take_pages(Buffer *to, Buffer *from) {
+    if (!is_scattered_in_memory(to) || !is_scattered_in_memory(from) || to->bytes != from->bytes) return false;
+    if (mremap(from->data, from->bytes, to->bytes, MREMAP_MAYMOVE | MREMAP_FIXED, to->data) == MAP_FAILED) return false;
+    ((Mapping *)from->owner)->pages.data = MAP_FAILED;
+    return true;
 }
 
 void buffer_discard(Buffer *buffer, int64_t start, int64_t end) {

@@ -29,6 +29,9 @@ static inline bool buffer_is_on_disk(const Buffer *buffer) {
     return buffer_is_spilled(buffer) || buffer_is_streamed(buffer);
 }
 
+// Gives one scattered buffer the pages of another, which is then good only to release. Both must be in memory and of
+// one size, or else it returns false.
+bool buffer_take_pages(Buffer *to, Buffer *from);
 // Frees the whole pages of a scattered buffer that lie within the range. Their cells are lost.
 void buffer_discard(Buffer *buffer, int64_t start, int64_t end);
 // Says whether a buffer, if it is spilled, is about to be written in many places at once.

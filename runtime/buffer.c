@@ -82,7 +82,7 @@ PoolUsage pool_usage(Pool *pool) {
 
 static Spare map_pages(Pool *pool, size_t bytes) {
     for (int i = pool->spare_count - 1; i >= 0; i--)
-        if (pool->spares[i].bytes >= bytes && pool->spares[i].bytes <= bytes + bytes / 8) return take_spare(pool, i);
+        if (is_close_fit(pool->spares[i].bytes, bytes)) return take_spare(pool, i);
     // Spares may not raise the process's peak by more than a little.
     size_t ceiling = pool->usage.peak + SPARE_SLACK;
     while (pool->spare_count > 0 && pool->usage.live + bytes + pool->spare_bytes > ceiling) unmap_oldest_spare(pool);
@@ -92,16 +92,18 @@ static Spare map_pages(Pool *pool, size_t bytes) {
     return (Spare){data, bytes};
 }
 
-// The header and the data of a small buffer are one allocation.
+// The header and the data are one allocation.
+Buffer *small_buffer_new(size_t bytes) {
+    Buffer *buffer = malloc(sizeof *buffer + BUFFER_ALIGNMENT + bytes);
+    if (!buffer) return NULL;
+    char *data = (char *)(buffer + 1);
+    *buffer = (Buffer){.data = data + (-(uintptr_t)data & (BUFFER_ALIGNMENT - 1)), .bytes = bytes};
+    ASAN_POISON_MEMORY_REGION((char *)buffer->data + bytes, BUFFER_ALIGNMENT - ((char *)buffer->data - data));
+    return buffer;
+}
+
 static Buffer *allocate(Pool *pool, size_t bytes) {
-    if (bytes < MAPPED_BYTES) {
-        Buffer *buffer = malloc(sizeof *buffer + BUFFER_ALIGNMENT + bytes);
-        if (!buffer) return NULL;
-        char *data = (char *)(buffer + 1);
-        *buffer = (Buffer){.data = data + (-(uintptr_t)data & (BUFFER_ALIGNMENT - 1)), .bytes = bytes};
-        ASAN_POISON_MEMORY_REGION((char *)buffer->data + bytes, BUFFER_ALIGNMENT - ((char *)buffer->data - data));
-        return buffer;
-    }
+    if (bytes < MAPPED_BYTES) return small_buffer_new(bytes);
     Buffer *buffer = malloc(sizeof *buffer);
     Spare mapping = buffer ? map_pages(pool, round_up(bytes, (size_t)sysconf(_SC_PAGESIZE))) : (Spare){0};
     if (!mapping.data) {
@@ -118,27 +120,54 @@ static void refuse(double bytes, Status *status) {
     status_fail(status, "cannot allocate vector of size %.1f %s", bytes / scale, unit);
 }
 
+static void count_live(PoolUsage *usage, size_t bytes) {
+    usage->live += bytes;
+    usage->allocated += bytes;
+    if (usage->live > usage->peak) usage->peak = usage->live;
+}
+
+bool pool_charge(Pool *pool, size_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    bool fits = pool->usage.live + bytes <= pool->usage.budget;
+    if (fits) count_live(&pool->usage, bytes);
+    pthread_mutex_unlock(&pool->lock);
+    return fits;
+}
+
+void pool_refund(Pool *pool, size_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    pool->usage.live -= bytes;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+static Buffer *take_within_budget(Pool *pool, size_t bytes) {
+    pthread_mutex_lock(&pool->lock);
+    Buffer *buffer = pool->usage.live + bytes <= pool->usage.budget ? allocate(pool, bytes) : NULL;
+    if (buffer) count_live(&pool->usage, buffer->bytes);
+    pthread_mutex_unlock(&pool->lock);
+    return buffer;
+}
+
+static Buffer *take(Pool *pool, size_t bytes) {
+    Buffer *buffer = till_take(pool, bytes);
+    if (!buffer) buffer = take_within_budget(pool, bytes);
+    if (buffer) return buffer;
+    pool_close_tills(pool);
+    PoolUsage usage = pool_usage(pool);
+    if (usage.live + bytes > usage.budget && bytes <= usage.budget && pool->relieve)
+        pool->relieve(pool->relief_context, (double)(usage.live + bytes - usage.budget));
+    return take_within_budget(pool, bytes);
+}
+
 Buffer *buffer_new(Pool *pool, int64_t count, size_t size, Status *status) {
     double wanted = (double)count * (double)size;
-    pthread_mutex_lock(&pool->lock);
-    PoolUsage *usage = &pool->usage;
-    double lacking = (double)usage->live + wanted - (double)usage->budget;
-    if (lacking > 0 && wanted <= (double)usage->budget && pool->relieve) {
-        pthread_mutex_unlock(&pool->lock);
-        pool->relieve(pool->relief_context, lacking);
-        pthread_mutex_lock(&pool->lock);
+    Buffer *buffer = count >= 0 && wanted < 0x1p62 ? take(pool, (size_t)count * size) : NULL;
+    if (!buffer) {
+        refuse(wanted, status);
+        return NULL;
     }
-    bool fits = count >= 0 && (double)usage->live + wanted <= (double)usage->budget;
-    Buffer *buffer = fits ? allocate(pool, (size_t)count * size) : NULL;
-    if (buffer) {
-        buffer->refs = 1;
-        buffer->pool = pool;
-        usage->live += buffer->bytes;
-        usage->allocated += buffer->bytes;
-        if (usage->live > usage->peak) usage->peak = usage->live;
-    }
-    pthread_mutex_unlock(&pool->lock);
-    if (!buffer) refuse(wanted, status);
+    buffer->refs = 1;
+    buffer->pool = pool;
     return buffer;
 }
 
@@ -153,7 +182,7 @@ Buffer *buffer_borrow(Pool *pool, const void *data, size_t bytes, void (*give_ba
     return buffer;
 }
 
-static void return_to_pool(const Buffer *buffer) {
+void return_to_pool(Buffer *buffer) {
     Pool *pool = buffer->pool;
     pthread_mutex_lock(&pool->lock);
     pool->usage.live -= buffer->bytes;
@@ -163,11 +192,14 @@ static void return_to_pool(const Buffer *buffer) {
         pool->spare_bytes += buffer->bytes;
     }
     pthread_mutex_unlock(&pool->lock);
+    free(buffer);
 }
 
 void buffer_release(Buffer *buffer) {
     if (!buffer || atomic_fetch_sub_explicit(&buffer->refs, 1, memory_order_acq_rel) > 1) return;
-    if (!buffer->borrowed) return_to_pool(buffer);
     if (buffer->give_back) buffer->give_back(buffer->owner);
-    free(buffer);
+    if (buffer->borrowed)
+        free(buffer);
+    else if (!till_put(buffer))
+        return_to_pool(buffer);
 }

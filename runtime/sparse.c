@@ -8,13 +8,7 @@
 static bool new_entries(Pool *pool, int64_t count, SparseBlock *block, Status *status) {
     block->value_buffer = buffer_new_or_spilled(pool, count, sizeof(double), status);
     block->index_buffer = block->value_buffer ? buffer_new_or_spilled(pool, count, sizeof(int32_t), status) : NULL;
-    if (!block->index_buffer) {
-        sparse_release(block);
-        return false;
-    }
-    block->indices = block->index_buffer->data;
-    block->values = block->value_buffer->data;
-    return true;
+    return sparse_use_buffers(block);
 }
 
 bool sparse_new(Pool *pool, int64_t rows, int64_t cols, bool by_row, int64_t count, SparseBlock *block,
@@ -23,8 +17,7 @@ bool sparse_new(Pool *pool, int64_t rows, int64_t cols, bool by_row, int64_t cou
     if (rows > INT32_MAX || cols > INT32_MAX) return status_fail(status, "dimensions cannot exceed 2^31-1");
     block->start_buffer = buffer_new_or_spilled(pool, sparse_lines(block) + 1, sizeof(int64_t), status);
     if (!block->start_buffer) return false;
-    block->starts = block->start_buffer->data;
-    block->starts[0] = 0;
+    *(int64_t *)block->start_buffer->data = 0;
     return new_entries(pool, count, block, status);
 }
 

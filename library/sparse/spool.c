@@ -81,11 +81,7 @@ static Value mapped_matrix(Runtime *rt, Spool *spool, int64_t cols) {
                          .start_buffer = spill_finish(rt->pool, &spool->files[STARTS], &status),
                          .index_buffer = spill_finish(rt->pool, &spool->files[INDICES], &status),
                          .value_buffer = spill_finish(rt->pool, &spool->files[VALUES], &status)};
-    if (status.failed) sparse_release(&block);
-    raise_if_failed(rt, &status);
-    block.starts = block.start_buffer->data;
-    block.indices = block.index_buffer->data;
-    block.values = block.value_buffer->data;
+    if (!sparse_use_buffers(&block)) raise_if_failed(rt, &status);
     return sparse_value(rt, block, SPARSE_REAL);
 }
 

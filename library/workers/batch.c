@@ -9,6 +9,7 @@
 
 #include "library/numerics/random/stream.h"
 #include "library/workers/record.h"
+#include "runtime/away.h"
 
 // A batch that took less than the first is begun here next time, and one that is begun here moves after the second.
 static const double SHORT_SECONDS = 0.0003, PATIENCE_SECONDS = 0.002;
@@ -96,19 +97,26 @@ static void run_on_threads(Runtime *rt, Batch *batch) {
 
 static bool can_travel(Runtime *rt, const Batch *batch) {
     if (batch->captures.must_stay || rt->profile || !crew_is_free(rt)) return false;
-    if (rt->engine->cluster && batch->inputs.height > 0) return true;
+    // The ranks take all the partitions or none, since they make the result's rows between them.
+    if (rt->engine->cluster && batch->inputs.height > 0) return batch->done == 0;
     return item_count(batch) - batch->done > 1 && batch->worker_limit > 1 &&
            (rt->options.threads > 1 || rt->engine->cluster);
 }
 
+static bool has_scattered_input(const Inputs *inputs) {
+    for (int i = 0; i < inputs->count; i++)
+        if (buffer_is_scattered(inputs->blocks[i].buffer)) return true;
+    return false;
+}
+
 static bool seems_short(Runtime *rt, const Batch *batch) {
-    if (rt->options.defer_all || (rt->engine->cluster && batch->inputs.height > 0)) return false;
+    if (rt->options.defer_all || has_scattered_input(&batch->inputs)) return false;
     if (batch->done > 0) return batch->seconds < PATIENCE_SECONDS + SHIPPING_SECONDS * (double)batch->done;
     int64_t cells = 0;
     for (int i = 0; i < batch->inputs.count; i++) cells += batch->inputs.blocks[i].rows * batch->inputs.blocks[i].cols;
     if (cells >= LARGE_CELLS * item_count(batch)) return false;
-    if (item_count(batch) >= MANY_ITEMS) return true;
     const Memory *memory = memory_of(rt, batch);
+    if (item_count(batch) >= MANY_ITEMS && batch->inputs.height == 0) return true;
     if (memory->fingerprint == batch->captures.fingerprint)
         return memory->seconds_per_item * (double)item_count(batch) < SHORT_SECONDS;
     return cells > 0 && cells < LARGE_CELLS;

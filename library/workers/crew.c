@@ -13,6 +13,7 @@
 #include "library/workers/record.h"
 #include "runtime/away.h"
 #include "runtime/heap.h"
+#include "runtime/pool.h"
 
 // OpenMP's own locks are hidden from ThreadSanitizer, so it is told of them.
 #ifdef __SANITIZE_THREAD__
@@ -305,7 +306,9 @@ int64_t run_shift(Runtime *rt, Shift *shift) {
     for (int i = 0; i < count; i++, kept = kept ? kept->next_worker : NULL)
         rota.workers[i] = (Worker){&rota, kept, .item = -1, .is_scripts_thread = i == 0};
     crew->is_busy = true;
+    if (count > 1) pool_open_tills(rt->pool);
     work_on_threads(&rota);
+    pool_close_tills(rt->pool);
     crew->is_busy = false;
     shift->has_failed = rota.has_failed;
     for (const Worker *worker = rota.workers; worker < rota.workers + count; worker++) {

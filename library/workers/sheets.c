@@ -6,6 +6,7 @@
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "library/files/access.h"
+#include "runtime/away.h"
 
 static void free_sheets(void *pointer) {
     Sheets *sheets = pointer;
@@ -42,22 +43,34 @@ void use_sheets(Runtime *rt, Sheets *sheets) {
     *place = sheets;
 }
 
+// A rank's sheet lies as its rows will in the whole result, so that its pages can be handed over.
+static Block new_sheet(Runtime *rt, const Sheets *sheets, int64_t cols, CellType cell) {
+    int64_t rows = sheets->rows.end - sheets->rows.first, height = sheets->scattered_height;
+    size_t run_bytes = (size_t)rows * cell_size(cell);
+    if (height == 0 || must_spill(rt, (double)run_bytes * (double)cols))
+        return new_drm_block(rt, rows, cols, cell, false);
+    Status status = {0};
+    size_t bytes = (size_t)(height * cols) * cell_size(cell) + BUFFER_ALIGNMENT;
+    Buffer *buffer = scope_adopt_buffer(rt, buffer_scattered(rt->pool, bytes, run_bytes, &status));
+    raise_if_failed(rt, &status);
+    return block_slice((Block){buffer, buffer->data, height, cols, height, cell}, sheets->rows.first, rows, 0, cols);
+}
+
 typedef struct Claim {
-    Block *sheet;
-    Block shape;
+    const Sheets *sheets;
+    Block *sheet, block;
 } Claim;
 
 static void make_sheet(Runtime *rt, void *context) {
     Claim *claim = context;
     if (claim->sheet->buffer) return;
-    *claim->sheet = new_drm_block(rt, claim->shape.rows, claim->shape.cols, claim->shape.cell, false);
+    *claim->sheet = new_sheet(rt, claim->sheets, claim->block.cols, claim->block.cell);
     buffer_retain(claim->sheet->buffer);
 }
 
 // No handler runs while the lock is held.
 static Block sheet_for(Runtime *rt, Sheets *sheets, Type type, Block block) {
-    Claim claim = {&sheets->blocks[type - T_LOGICAL], block};
-    claim.shape.rows = sheets->rows.end - sheets->rows.first;
+    Claim claim = {sheets, &sheets->blocks[type - T_LOGICAL], block};
     pthread_mutex_lock(&sheets->lock);
     Outcome outcome = vm_enter(rt, make_sheet, &claim);
     pthread_mutex_unlock(&sheets->lock);

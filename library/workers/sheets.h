@@ -11,6 +11,7 @@ enum { SHEET_COUNT = T_REAL - T_LOGICAL + 1 };
 typedef struct Sheets {
     pthread_mutex_t lock;
     RowRange rows;             // those of the result that this process makes
+    int64_t scattered_height;  // where ranks share the result, its height
     Block blocks[SHEET_COUNT]; // counted; from T_LOGICAL on, and without a buffer until needed
 } Sheets;
 

@@ -116,6 +116,7 @@ static Shift shift_of_visit(Runtime *rt, const Visit *visit) {
     for (int i = 0; i < orders.inputs.count; i++) orders.inputs.blocks[i] = block_for_worker(rt, visit->blocks[i]);
     Value owner = NIL;
     Sheets *sheets = sheets_new(rt, partition_rows(&orders.inputs, orders.first, orders.first + orders.count), &owner);
+    sheets->scattered_height = orders.inputs.height;
     pin_set(rt, kept_sheets(rt), owner);
     return (Shift){kit_of(rt, visit, orders.inputs.count),
                    orders.inputs,
@@ -157,7 +158,8 @@ static void hand_over_sheets(Runtime *rt, void *context) {
         Block from = ((Sheets *)as_external(owner)->pointer)->blocks[((const int *)visit->request.data)[i]];
         Block to = block_slice(visit->blocks[i], visit->rows[i].first, from.rows, 0, from.cols);
         Status status = {0};
-        if (from.buffer) require_success(rt, block_put(to, from, &status), &status);
+        if (from.buffer && !buffer_take_pages(to.buffer, from.buffer))
+            require_success(rt, block_put(to, from, &status), &status);
     }
     scope_close(rt, scope);
 }

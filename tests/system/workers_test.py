@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Closures on threads and ranks: what they send, what they hold, and how they end. All traffic stays on this machine."""
+"""Closures on threads and ranks: what they send and hold, and how they end. All traffic stays on this machine."""
 
 import os
 import signal
@@ -27,7 +27,8 @@ DRAWING = """set.seed(1)
 X <- drmRandom(5e4, 4, seed = 1)
 noisy <- mapBlock(X, function(keys, block) block * rgamma(length(block), 2) + runif(1))
 means <- mclapply(1:12, function(i) colMeans(noisy[sample(5e4, replace = TRUE), ]))
-cat(sprintf("%a", c(colSums(noisy), unlist(means), allreduceBlock(noisy, function(keys, block) sum(block)), runif(1))))"""
+total <- allreduceBlock(noisy, function(keys, block) sum(block))
+cat(sprintf("%a", c(colSums(noisy), unlist(means), total, runif(1))))"""
 
 
 def run(*command):
@@ -86,7 +87,7 @@ class Ranks(WorkersTest):
         self.assertEqual(self.output_of(*launcher(3), SAMSARA, "--threads", "2", "-e", DRAWING), alone)
 
     def test_rows_stay_and_captures_are_sent_once(self):
-        code = """sent <- function(work) { before <- runStats()$bytes_sent; force(work); runStats()$bytes_sent - before }
+        code = """sent <- function(work) { start <- runStats(); force(work); runStats()$bytes_sent - start$bytes_sent }
             X <- drmRandom(4e5, 10, seed = 1)
             cat(sent(colSums(mapBlock(X, function(keys, block) sqrt(block)))) < 1e5, "")
             table <- runif(1e6)
@@ -95,9 +96,9 @@ class Ranks(WorkersTest):
         self.assertEqual(self.output_of(*launcher(2), SAMSARA, "-e", code), "TRUE 1 0")
 
     def test_a_failed_allocation_on_one_rank_is_an_ordinary_error(self):
-        code = """X <- drm(diag(8))
+        code = """X <- drmRandom(8, 2)
             cat(tryCatch(mapBlock(X, function(keys, block) block + sort(runif(1e6))[1]), error = conditionMessage), "")
-            cat(sum(mapBlock(X, function(keys, block) block * keys)))"""
+            cat(sum(mapBlock(X, function(keys, block) keys)))"""
         printed = self.output_of(*launcher(1), SAMSARA, "-e", code, ":", "-n", "1", SAMSARA, "--memory", "4M")
         self.assertEqual(printed, "cannot allocate vector of size 7.6 Mb 36")
 
