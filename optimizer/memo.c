@@ -84,6 +84,13 @@ void memo_trim(Graph *graph) {
     for (Shelf shelf = SHELF_PRODUCTS; shelf < SHELF_COUNT; shelf++) trim_shelf(graph, shelf);
 }
 
+void memo_clear(Graph *graph) {
+    if (!graph->memo) return;
+    for (Kept *kept = graph->memo->shelves; kept < graph->memo->shelves + SHELF_COUNT; kept++)
+        while (kept->count > 0) take_off(graph, kept, kept->count - 1);
+    memset(graph->memo->graves, 0, sizeof graph->memo->graves);
+}
+
 void memo_forget(Graph *graph, const Buffer *buffer) {
     Kept *kept = &graph->memo->shelves[SHELF_PRODUCTS];
     for (int place = kept->count - 1; place >= 0; place--)

@@ -21,6 +21,8 @@ void memo_keep(Graph *graph, Node *node, Shelf shelf);
 bool memo_has_room(const Graph *graph, const Node *node);
 // Lets go of what is too much for the memory that is left now.
 void memo_trim(Graph *graph);
+// Lets go of all, and forgets the histories.
+void memo_clear(Graph *graph);
 // Lets go of the products in a buffer that is about to be written, which spares a copy.
 void memo_forget(Graph *graph, const Buffer *buffer);
 

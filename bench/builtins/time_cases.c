@@ -16,6 +16,7 @@ typedef struct Case {
     clockid_t clock;
     sam_value *function, *operands[MOST_OPERANDS];
     int count;
+    sam_value *forget; // keeps the engine from finding its last result again, and is R's NULL for tiny operands
 } Case;
 
 static void check(sam_state *sam, sam_status status) {
@@ -40,6 +41,7 @@ static Case case_new(sam_state *sam, clockid_t clock, const char *code) {
     sam_value *operands = evaluated(sam, "used <- intersect(all.names(prepare(case)), names(recipes)); mget(used)");
     sam_value *parameters = evaluated(sam, "toString(used)");
     Case made = {sam, clock, .count = (int)sam_length(operands)};
+    check(sam, sam_eval(sam, "if (n > 100) .forgetResults", &made.forget));
     const char *text = NULL;
     check(sam, sam_read_string(sam, parameters, 0, &text));
     check(sam, sam_compile(sam, text, code, &made.function));
@@ -52,6 +54,7 @@ static Case case_new(sam_state *sam, clockid_t clock, const char *code) {
 
 static void case_free(Case *timed) {
     sam_release(timed->sam, timed->function);
+    sam_release(timed->sam, timed->forget);
     for (int i = 0; i < timed->count; i++) sam_release(timed->sam, timed->operands[i]);
 }
 
@@ -67,6 +70,7 @@ static double batch_seconds(const Case *timed, int calls, sam_value **result) {
     double start = now(timed->clock);
     for (int i = 0; i < calls; i++) {
         sam_release(sam, *result);
+        if (sam_type_of(timed->forget) == SAM_FUNCTION) check(sam, sam_call(sam, timed->forget, NULL, 0, NULL));
         check(sam, sam_call(sam, timed->function, timed->operands, timed->count, result));
         if (sam_type_of(*result) == SAM_NUMBERS) check(sam, sam_read_matrix(sam, *result, &(sam_matrix){0}));
         if (sam_type_of(*result) == SAM_SPARSE) check(sam, sam_read_csr(sam, *result, &(sam_csr){0}));

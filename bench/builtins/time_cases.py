@@ -41,7 +41,7 @@ RECIPES: dict[str, Callable[[], Any]] = {
     **dict.fromkeys(("X", "Y"), lambda: by_columns(height, width)),
     **dict.fromkeys(("S", "S2"), sparse_operand),
     "twin": lambda: operand("x").copy(),
-    "sorted": lambda: np.sort(operand("x")),
+    "sorted": lambda: (np.arange(1, n + 1) / n) ** 2,
     "gaps": lambda: assigned(operand("x"), np.s_[::10], np.nan),
     "i": lambda: integers(n, n),
     "g": lambda: integers(min(100, height), n),

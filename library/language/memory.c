@@ -1,6 +1,8 @@
 // What a script can learn of its memory.
 #include "frontend/builtin.h"
+#include "frontend/deferred.h"
 #include "frontend/vm.h"
+#include "optimizer/memo.h"
 #include "runtime/census.h"
 #include "runtime/heap.h"
 #include "runtime/sparse.h"
@@ -8,6 +10,12 @@
 static Value collect(Call *call) {
     heap_collect(call->rt);
     pool_trim(call->rt->pool);
+    return NIL;
+}
+
+// For a benchmark that repeats an operation on operands that have not changed.
+static Value forget_results(Call *call) {
+    memo_clear(deferred_graph(call->rt));
     return NIL;
 }
 
@@ -49,6 +57,7 @@ static Value object_size(Call *call) {
 
 BUILTINS(memory) = {
     {".collect", "", collect},
+    {".forgetResults", "", forget_results},
     {"gcStats", "", statistics, 0, "Gives the collector's counters since start, and the sizes of the heap.",
      "# not in R\nnames(gcStats())"},
     {"object.size", "x", object_size, 0, "Gives the bytes that a value takes once it is stored.",
