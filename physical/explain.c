@@ -26,7 +26,7 @@ static const char *alignment_text(const Node *node) {
 }
 
 static const char *cross_text(const Pass *pass, const Step *step, const Node *node) {
-    if (pass->wide_product) return "wide: the result is too large to copy for each worker, so they share its columns";
+    if (pass->wide_product) return "wide: the result is too large to copy for each thread, so they share its columns";
     if (step->kind == STEP_CROSS) return alignment_text(node);
     if (step->inputs[1] != NONE) return "weighted: the scaled operand is never made, and one triangle is summed";
     return "slim: the result is small, so each worker sums one triangle of its own";
@@ -57,6 +57,35 @@ static void describe_line(Text *text, const Request *request, int slot, const ch
     text_printf(text, ", %s\n", how);
 }
 
+// The bytes of a pass over a DRM that travel between ranks, whatever their number.
+typedef struct Traffic {
+    double sums, whole, shared_out, shuffled;
+} Traffic;
+
+static void count_step(Traffic *traffic, const Request *request, const Pass *pass, const Step *step) {
+    if (step->view.slot == NONE || step->kind == STEP_STORE) return;
+    const Node *source = request->nodes.items[step->view.slot];
+    double row_bytes = (double)step->view.cols * (double)cell_size(node_cell_type(source));
+    if (step->kind == STEP_GATHER && step->view.rows >= pass->length)
+        traffic->shuffled += row_bytes * (double)pass->length;
+    else if (step->kind != STEP_VIEW && step->kind != STEP_LOAD && step->kind != STEP_PUT_ROWS)
+        traffic->whole += row_bytes * (double)step->view.rows;
+    else if (step->kind == STEP_PUT_ROWS || !node_is_distributed(request->nodes.items[step->node]))
+        traffic->shared_out += row_bytes * (double)step->view.rows;
+}
+
+static void describe_traffic(Text *text, const Request *request, const Plan *plan, const Pass *pass) {
+    Traffic traffic = {0};
+    for (int i = 0; i < pass->step_count; i++) count_step(&traffic, request, pass, &pass_steps(plan, pass)[i]);
+    for (const Output *output = pass_outputs(plan, pass), *end = output + pass->output_count; output < end; output++)
+        if (output->kind != OUTPUT_CELLS) traffic.sums += (double)(output->rows * output->cols) * sizeof(double);
+    text_printf(text, "    on ranks: %.0f bytes of operands go to each, and %.0f bytes of sums come from each",
+                traffic.whole, traffic.sums);
+    if (traffic.shared_out > 0) text_printf(text, "; up to %.0f bytes of rows are shared out once", traffic.shared_out);
+    if (traffic.shuffled > 0) text_printf(text, "; up to %.0f bytes of rows are shuffled", traffic.shuffled);
+    text_add(text, "\n");
+}
+
 static void describe_tiles(Text *text, const Request *request, const Plan *plan, const Pass *pass) {
     text_printf(text, "%" PRId64 " %s, in tiles of %" PRId64 " and %" PRId64 " chunk%s\n", pass->length,
                 pass->is_flat ? "cells" : "rows", pass->tile_rows, pass->chunks, pass->chunks == 1 ? "" : "s");
@@ -64,6 +93,7 @@ static void describe_tiles(Text *text, const Request *request, const Plan *plan,
         const char *how = step_text(pass, step, request->nodes.items[step->node]);
         if (how) describe_line(text, request, step->node, how);
     }
+    if (pass->is_on_grid && pass->chunks > 1) describe_traffic(text, request, plan, pass);
 }
 
 static void describe_outputs(Text *text, const Plan *plan, const Pass *pass) {
@@ -82,6 +112,8 @@ static const char *whole_text(const Pass *pass, const Output *output, const Node
     case PASS_SOLVE: return "by substitution with the stored factors, so the inverse is never made";
     case PASS_WHICH: return "the mask is counted and then listed";
     default:
+        if (node_is_distributed(node_factors(node).left) || node_is_distributed(node_factors(node).right))
+            return "gathered: the operands are fewer bytes than the sums that each rank would send";
         return output->symmetric ? "wide: one triangle, cut by column ranges into BLAS calls"
                                  : "cut by shape into BLAS calls";
     }

@@ -2,6 +2,7 @@
 #include "runtime/progress.h"
 
 #include <omp.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 

@@ -2,25 +2,31 @@
 """The same script on several ranks, and on data larger than the memory budget. All traffic stays on this machine."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 import unittest
 from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+from runner.ranks import LOOPBACK, has_mpi, launcher
 
 BUILD = Path(sys.argv.pop(1)).resolve()
 SAMSARA = BUILD / "samsara"
 OPERATIONS = Path("tests/scripts/clusters/operations.sam").resolve()
 CONFIGURATION = (BUILD / "CMakeCache.txt").read_text()
-SHARED_MEMORY = ["--mca", "btl", "self,vader"]
-LOOPBACK = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
-# Open MPI does not free all that it allocates.
-UNDER_MPI = {"ASAN_OPTIONS": "detect_leaks=0", "OMP_WAIT_POLICY": "passive"}
-# As written this overflows, and from the right it would not.
+SPARSE = OPERATIONS.with_name("sparse.sam")
+TRAFFIC = Path("tests/system/clusters/traffic.sam").resolve()
+
 OVERFLOWING_CHAIN = """X <- checkpoint(drmRandom(4e4, 60) * 1e250)
     cat(range(X %*% matrix(runif(3600) * 1e100, 60) %*% (runif(60) * 1e-200)))"""
+
+# The file would take far longer than the test waits.
+ENDLESS_WRITING = """X <- drmRandom(1e6, 1, seed = 1) %*% t(1:100)
+cat("ready\\n"); flush(stdout())
+writeMatrix(X, "x.csv.gz")"""
 
 HOST = r"""
 #include <mpi.h>
@@ -44,17 +50,12 @@ int main(void) {
 """
 
 
-def launcher(ranks, network=SHARED_MEMORY):
-    crowded = ["--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--mca", "mpi_yield_when_idle", "1"]
-    return ["mpirun", *crowded, "--mca", "pml", "ob1", "--mca", "oob_tcp_if_include", "lo", *network, "-n", str(ranks)]
-
-
 class ScriptTest(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def output_of(self, *command, **variables):
-        env = os.environ | {"TMPDIR": str(self.folder)} | variables | (UNDER_MPI if command[0] == "mpirun" else {})
+        env = os.environ | {"TMPDIR": str(self.folder)} | variables
         done = subprocess.run(
             command,
             cwd=self.folder,
@@ -74,15 +75,28 @@ class LargerThanMemory(ScriptTest):
         self.assertEqual(self.output_of(SAMSARA, "--memory", "8M", "-e", OVERFLOWING_CHAIN), "Inf Inf")
 
 
-@unittest.skipUnless(shutil.which("mpirun") and "SAMSARA_MPI:BOOL=ON" in CONFIGURATION, "there is no MPI")
+@unittest.skipUnless(has_mpi(BUILD), "there is no MPI")
 class Ranks(ScriptTest):
     def test_the_bits_do_not_depend_on_the_ranks(self):
         alone = self.output_of(SAMSARA, OPERATIONS, "40003")
         self.assertEqual(self.output_of(*launcher(2), SAMSARA, OPERATIONS, "40003"), alone)
-        self.assertEqual(self.output_of(*launcher(3, LOOPBACK), SAMSARA, OPERATIONS, "40003"), alone)
+        in_pieces = self.output_of(
+            *launcher(3, LOOPBACK), SAMSARA, OPERATIONS, "40003", SAMSARA_TEST="message-bytes=10000"
+        )
+        self.assertEqual(in_pieces, alone)
 
-    def test_huge_cells_keep_a_chain_as_written(self):
-        self.assertEqual(self.output_of(*launcher(3), SAMSARA, "-e", OVERFLOWING_CHAIN), "Inf Inf")
+    def test_nor_do_those_of_sparse_drms(self):
+        self.assertEqual(self.output_of(*launcher(3), SAMSARA, SPARSE, "20003"), self.output_of(SAMSARA, SPARSE, "20003"))
+
+    def test_each_operation_sends_what_it_must(self):
+        self.assertEqual(self.output_of(*launcher(3), SAMSARA, TRAFFIC), "")
+
+    def test_shares_spill(self):
+        code = """X <- drmRandom(3e5, 10, seed = 1)
+            Y <- checkpoint(X[3e5:1, ] * 2)
+            cat(sprintf("%a", c(crossprod(X, Y), sum(drm(t(Y))))), runStats()$bytes_spilled > 4e7)"""
+        alone = self.output_of(SAMSARA, "-e", code).replace("FALSE", "TRUE")
+        self.assertEqual(self.output_of(*launcher(2), SAMSARA, "--memory", "16M", "-e", code), alone)
 
     def test_tiny_tiles_and_more_ranks_than_rows(self):
         scripts = [OPERATIONS, Path("tests/scripts/cases/partitions.sam").resolve()]
@@ -125,32 +139,57 @@ class Ranks(ScriptTest):
         Path(self.folder, "x.csv").write_text("1,2\n" * 500 + "3,oops\n")
         code = """say <- function(x) writeLines(tryCatch(format(x), condition = conditionMessage))
             say(drmRead("x.csv"))
-            say(sum(drmRandom(1e4, 2) %*% matrix(1, 2, 2) * checkpoint(drmRandom(1e4, 2) + 1)) > 0)
+            say(sum(crossprod(drmRandom(5e3, 750))))
             say(sum(sqrt(drm(c(rep(1, 2e5), -1)))))
             say(sum(drmRandom(1e4, 2) < 1))"""
         lines = self.output_of(
             *launcher(1), SAMSARA, "-e", code, ":", "-n", "1", SAMSARA, "--memory", "4M"
         ).splitlines()
         self.assertRegex(lines[0], r'line 501, column 2: "oops" is not a number.*on rank 1')
-        self.assertEqual(lines[1], "TRUE")
+        self.assertRegex(lines[1], "cannot allocate.*on rank 1")
         self.assertEqual(lines[2:], ["NaNs produced", "20000"])
 
-    def test_a_killed_rank_ends_the_job(self):
-        code = "X <- drmRandom(1e5, 2); cat('ready\\n'); flush(stdout()); repeat print(sum(X * runif(1)) < 0)"
+    def start(self, code):
+        """A job of two ranks that has printed its first line, and the process of rank 1."""
         worker = ["sh", "-c", 'echo $$ > worker; exec "$0"', SAMSARA]
-        command = [*launcher(1), SAMSARA, "-e", code, ":", "-n", "1", *worker]
-        with subprocess.Popen(
-            command,
+        job = subprocess.Popen(
+            [*launcher(1), SAMSARA, "-e", code, ":", "-n", "1", *worker],
             cwd=self.folder,
-            env=os.environ | UNDER_MPI,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-        ) as job:
-            self.assertEqual(job.stdout.readline(), b"ready\n")
-            os.kill(int(Path(self.folder, "worker").read_text()), signal.SIGKILL)
-            job.communicate(timeout=60)
+        )
+        self.enterContext(job)
+        self.addCleanup(job.terminate)
+        self.assertEqual(job.stdout.readline(), b"ready\n")
+        return job, int(Path(self.folder, "worker").read_text())
+
+    def assert_ends_cleanly(self, job):
+        job.communicate(timeout=60)
         self.assertNotEqual(job.returncode, 0)
+        self.assertEqual([path.name for path in self.folder.iterdir()], ["worker"])
+
+    def test_a_killed_rank_ends_the_job(self):
+        job, worker = self.start(ENDLESS_WRITING)
+        time.sleep(0.2)
+        os.kill(worker, signal.SIGKILL)
+        self.assert_ends_cleanly(job)
+
+    def test_ctrl_c_ends_the_job(self):
+        job, _ = self.start(ENDLESS_WRITING)
+        time.sleep(0.2)
+        job.send_signal(signal.SIGINT)
+        self.assert_ends_cleanly(job)
+
+    def test_an_idle_rank_sleeps(self):
+        _, worker = self.start("cat('ready\\n'); flush(stdout()); Sys.sleep(60)")
+
+        def ticks():
+            return sum(map(int, Path(f"/proc/{worker}/stat").read_text().split()[13:15]))
+
+        before = ticks()
+        time.sleep(1)
+        self.assertLess(ticks() - before, os.sysconf("SC_CLK_TCK") / 4)
 
     @unittest.skipIf("SAMSARA_SANITIZE:BOOL=ON" in CONFIGURATION, "a sanitized library needs a sanitized host")
     @unittest.skipUnless((BUILD / "libsamsara.so").exists(), "the libraries are not built")
