@@ -38,6 +38,7 @@ static void take_result(Runtime *rt, Batch *batch, const Item *item) {
 
 static void run_next_here(Runtime *rt, Batch *batch) {
     Scope scope = scope_open(rt);
+    for (int i = 0; i < batch->inputs.sparse_count; i++) sparse_block(rt, list_at(batch->sparse_inputs, i));
     Task task = {batch->function, &batch->captures, &batch->inputs, batch->sheets};
     Item item = {batch->done, list_at(batch->arguments, batch->done), batch->seeds[batch->done]};
     double start = omp_get_wtime();
@@ -106,14 +107,22 @@ static bool can_travel(Runtime *rt, const Batch *batch) {
 static bool has_scattered_input(const Inputs *inputs) {
     for (int i = 0; i < inputs->count; i++)
         if (buffer_is_scattered(inputs->blocks[i].buffer)) return true;
+    for (int i = 0; i < inputs->sparse_count; i++)
+        if (buffer_is_scattered(inputs->sparse[i].block.value_buffer)) return true;
     return false;
+}
+
+static int64_t input_cells(const Inputs *inputs) {
+    int64_t cells = 0;
+    for (int i = 0; i < inputs->count; i++) cells += inputs->blocks[i].rows * inputs->blocks[i].cols;
+    for (int i = 0; i < inputs->sparse_count; i++) cells += sparse_count(&inputs->sparse[i].block);
+    return cells;
 }
 
 static bool seems_short(Runtime *rt, const Batch *batch) {
     if (rt->options.defer_all || has_scattered_input(&batch->inputs)) return false;
     if (batch->done > 0) return batch->seconds < PATIENCE_SECONDS + SHIPPING_SECONDS * (double)batch->done;
-    int64_t cells = 0;
-    for (int i = 0; i < batch->inputs.count; i++) cells += batch->inputs.blocks[i].rows * batch->inputs.blocks[i].cols;
+    int64_t cells = input_cells(&batch->inputs);
     if (cells >= LARGE_CELLS * item_count(batch)) return false;
     const Memory *memory = memory_of(rt, batch);
     if (item_count(batch) >= MANY_ITEMS && batch->inputs.height == 0) return true;

@@ -7,7 +7,8 @@ typedef struct Batch {
     Value function, arguments;
     int worker_limit;
     Inputs inputs;
-    Sheets *sheets; // NULL for plain items
+    Sheets *sheets;      // NULL for plain items
+    Value sparse_inputs; // a list of the values behind those of `inputs`, whose entries may lie on other ranks
 
     // The rest is run_batch()'s to fill.
     const int32_t *seeds; // one for each item

@@ -1,6 +1,7 @@
 // The batch of mapBlock() and allreduceBlock(): an item for each partition of some inputs of one height.
 #include "frontend/builtin.h"
 #include "frontend/placed.h"
+#include "library/sparse/distributed.h"
 #include "library/workers/batch.h"
 #include "optimizer/placement.h"
 
@@ -42,8 +43,19 @@ static void describe_rows(Runtime *rt, const Batch *batch, const char *describe,
     }
 }
 
+static void add_sparse_input(Runtime *rt, Batch *batch, Value x, int32_t place) {
+    Inputs *inputs = &batch->inputs;
+    inputs->sparse[inputs->sparse_count++] = (SparseInput){sparse_in_place_by(rt, x, true), 0, sparse_kind(x), place};
+    list_push(rt, batch->sparse_inputs, x);
+    if (!is_null(attr_get(rt, x, SYM(rt, dimnames)))) describe_rows(rt, batch, ".attributesOfRows", x, place);
+}
+
 static void add_input(Runtime *rt, Batch *batch, Value x, int32_t place) {
     Inputs *inputs = &batch->inputs;
+    if (is_sparse(x) && inputs->sparse_count < INPUT_LIMIT) {
+        add_sparse_input(rt, batch, x, place);
+        return;
+    }
     if (!is_plain_dense(rt, x) || inputs->count == INPUT_LIMIT) {
         describe_rows(rt, batch, ".sliceOfRows", x, place);
         return;
@@ -54,13 +66,16 @@ static void add_input(Runtime *rt, Batch *batch, Value x, int32_t place) {
     if (!is_matrix(x) || !is_bare(x)) describe_rows(rt, batch, ".attributesOfRows", x, place);
 }
 
-static Value sheets_value(Runtime *rt, const Sheets *sheets) {
+static Value sheets_value(Runtime *rt, Sheets *sheets) {
     Field fields[SHEET_COUNT];
     int count = 0;
     for (Type type = T_LOGICAL; type <= T_REAL; type++) {
         Block sheet = sheets->blocks[type - T_LOGICAL];
         if (sheet.buffer) fields[count++] = (Field){type_name(type), matrix_on_block(rt, type, sheet)};
     }
+    if (sheets->piece_count > 0) sheets->stacked = stack_pieces(rt, sheets, sheets->widths[SPARSE_SHEET]);
+    if (sheets->stacked.starts)
+        fields[count++] = (Field){"sparse", spread_value(rt, sparse_retain(&sheets->stacked), SPARSE_REAL)};
     return named_list(rt, fields, count);
 }
 
@@ -73,7 +88,8 @@ static Value each_block(Call *call) {
                    vector_new(rt, T_LIST, partitions),
                    INT32_MAX,
                    {height, partitions},
-                   sheets_new(rt, (RowRange){0, height}, NULL)};
+                   sheets_new(rt, (RowRange){0, height}, partitions, NULL),
+                   vector_new(rt, T_LIST, 0)};
     for (int64_t k = 0; k < partitions; k++)
         list_set(rt, batch.arguments, k, vector_new(rt, T_LIST, length_of(inputs)));
     for (int32_t i = 0; i < length_of(inputs); i++) add_input(rt, &batch, list_at(inputs, i), i);

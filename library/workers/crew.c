@@ -212,7 +212,11 @@ static void share_threads(Runtime *rt, int threads) {
 
 static bool is_needed(const Worker *worker) {
     Rota *rota = worker->rota;
-    if (worker->is_scripts_thread && rota->shift->run_here) run_in_script(rota, begin_here);
+    if (worker->is_scripts_thread && rota->shift->run_here) {
+        share_threads(rota->rt, rota->options.threads / rota->worker_count);
+        run_in_script(rota, begin_here);
+        share_threads(rota->rt, rota->options.threads);
+    }
     bool waits = !worker->rt && !worker->is_scripts_thread && rota->shift->run_here;
     double until = omp_get_wtime() + SECONDS_BEFORE_OPENING;
     while (waits && rota->next < rota->end && omp_get_wtime() < until) sched_yield();

@@ -5,6 +5,7 @@
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
+#include "library/sparse/distributed.h"
 #include "runtime/attributes.h"
 #include "runtime/away.h"
 #include "runtime/scope.h"
@@ -21,6 +22,16 @@ static Value rows_value(Runtime *rt, Type type, Block rows) {
     Value copy = matrix_new(rt, type, rows.rows, rows.cols);
     visit_slabs(rt, rows, copy_slab, &(Block){NULL, cells_mut(rt, copy), rows.rows, rows.cols, rows.rows, rows.cell});
     return copy;
+}
+
+static Value sparse_rows_value(Runtime *rt, const SparseInput *input, RowRange rows, Value attributes) {
+    Workspace work = WORK_OF(rt);
+    SparseBlock slice;
+    sparse_slice(&work, &input->block, (Range){rows.first - input->first, rows.end - input->first},
+                 (Range){0, input->block.cols}, &slice);
+    Value v = work_result(rt, &work, &slice, input->kind);
+    if (!is_null(attributes)) attr_set(rt, v, SYM(rt, dimnames), list_get(rt, attributes, "dimnames"));
+    return v;
 }
 
 Value row_numbers(Runtime *rt, RowRange rows) {
@@ -43,6 +54,8 @@ static Arguments partition_arguments(Runtime *rt, const Inputs *inputs, const It
         Value cells = rows_value(rt, inputs->types[i], block), *part = &parts[inputs->places[i]];
         *part = is_null(*part) ? cells : CALL_BASE(rt, "attributes<-", cells, *part);
     }
+    for (const SparseInput *input = inputs->sparse; input < inputs->sparse + inputs->sparse_count; input++)
+        parts[input->place] = sparse_rows_value(rt, input, rows, parts[input->place]);
     return (Arguments){values, NULL, 1 + count};
 }
 

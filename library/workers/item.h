@@ -7,13 +7,23 @@
 
 enum { INPUT_LIMIT = 16 };
 
-// The inputs of mapBlock() and allreduceBlock(), which have one height. Workers read the dense ones where they lie.
+typedef struct SparseInput {
+    SparseBlock block; // by row
+    int64_t first;     // where it has only some of the input's rows
+    SparseKind kind;
+    int32_t place;
+} SparseInput;
+
+// The inputs of mapBlock() and allreduceBlock(), which have one height. Workers read matrices of numbers where they
+// lie.
 typedef struct Inputs {
     int64_t height, partitions; // both 0 for a batch of plain items
     int count;
     Type types[INPUT_LIMIT];
     int32_t places[INPUT_LIMIT]; // among all the inputs
     Block blocks[INPUT_LIMIT];
+    int sparse_count;
+    SparseInput sparse[INPUT_LIMIT];
 } Inputs;
 
 // The rows of the partitions first .. end.
@@ -32,7 +42,7 @@ typedef struct Task {
 
 typedef struct Item {
     int64_t index;
-    Value argument; // of a partition, a list with its rows of each input, or for a dense one their attributes
+    Value argument; // of a partition, a list with its rows of each input, or for those of Inputs their attributes
     int32_t seed;
     Value result; // computed, and in the current scope
     bool drew;    // from its random stream

@@ -30,15 +30,13 @@ void parcel_release(Parcel *parcel) {
 
 static void release_buffer(void *buffer) { buffer_release(buffer); }
 
-Block block_for_worker(Runtime *rt, Block block) {
-    if (!buffer_is_scattered(block.buffer)) return block;
+Buffer *buffer_for_worker(Runtime *rt, Buffer *buffer) {
+    if (!buffer_is_scattered(buffer)) return buffer;
     Status status = {0};
-    Buffer *whole = block.buffer;
-    block.buffer = buffer_borrow(rt->pool, whole->data, whole->bytes, release_buffer, whole, &status);
+    Buffer *borrowed = buffer_borrow(rt->pool, buffer->data, buffer->bytes, release_buffer, buffer, &status);
     raise_if_failed(rt, &status);
-    buffer_retain(whole);
-    scope_adopt_buffer(rt, block.buffer);
-    return block;
+    buffer_retain(buffer);
+    return scope_adopt_buffer(rt, borrowed);
 }
 
 // ---- Packing
@@ -121,7 +119,9 @@ static void get_from_parcel(ValueReader *reader, void *into, size_t size) {
 
 // The scope or the parcel owns its buffer.
 static Block get_run(ValueReader *reader) {
-    return block_for_worker(reader->rt, parcel_run(((Unpacker *)reader)->parcel, get_word(reader)));
+    Block run = parcel_run(((Unpacker *)reader)->parcel, get_word(reader));
+    run.buffer = buffer_for_worker(reader->rt, run.buffer);
+    return run;
 }
 
 static Value get_shared_cells(ValueReader *reader) {

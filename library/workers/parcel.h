@@ -34,4 +34,4 @@ typedef struct Unpacker {
 Unpacker unpacker_new(Runtime *rt, Numbering *known, const Parcel *parcel);
 
 // The same cells on a buffer that is not scattered, for an interpreter that has no cluster. The scope owns it.
-Block block_for_worker(Runtime *rt, Block block);
+Buffer *buffer_for_worker(Runtime *rt, Buffer *buffer);

@@ -1,9 +1,9 @@
 // A batch on the ranks of a job. Each rank's workers run a shift: the partitions whose rows it holds, or else a share
 // of the items. The records go to rank 0, and the rows that were made stay where they are.
-#include "backends/mpi/errands.h"
-#include "frontend/engine.h"
+#include "frontend/errand.h"
 #include "frontend/spilling.h"
 #include "library/files/access.h"
+#include "library/sparse/distributed.h"
 #include "library/workers/batch.h"
 #include "runtime/away.h"
 
@@ -74,7 +74,8 @@ static Parcel *get_parcels(ValueReader *reader, int64_t count) {
 
 // ---- On every rank
 
-// What opens a rank's own request. Its items follow. The errand's blocks are the inputs and then the kit's runs.
+// What opens a rank's own request. Its items follow. The errand's blocks are the sparse inputs, the dense ones
+// and the kit's runs.
 typedef struct Orders {
     int64_t first, count;
     int worker_limit;
@@ -109,16 +110,43 @@ static Parcel *kit_of(Runtime *rt, const Visit *visit, int first_run) {
     return kit;
 }
 
+// The scope owns them.
+static SparseBlock own_sparse_rows(Runtime *rt, const Visit *visit, int operand) {
+    SparseBlock block;
+    Status status = {0};
+    require_success(rt, own_lines(visit, operand, &block, &status), &status);
+    sparse_value(rt, block, SPARSE_REAL);
+    block.start_buffer = buffer_for_worker(rt, block.start_buffer);
+    block.index_buffer = buffer_for_worker(rt, block.index_buffer);
+    block.value_buffer = buffer_for_worker(rt, block.value_buffer);
+    return block;
+}
+
+// Returns the number of the errand's blocks that they take.
+static int find_inputs(Runtime *rt, const Visit *visit, Inputs *inputs) {
+    int first_dense = inputs->sparse_count * BLOCKS_PER_SPARSE;
+    for (int i = 0; i < inputs->sparse_count; i++) {
+        inputs->sparse[i].block = own_sparse_rows(rt, visit, i);
+        inputs->sparse[i].first = own_line_range(visit, i).first;
+    }
+    for (int i = 0; i < inputs->count; i++) {
+        inputs->blocks[i] = visit->blocks[first_dense + i];
+        inputs->blocks[i].buffer = buffer_for_worker(rt, inputs->blocks[i].buffer);
+    }
+    return first_dense + inputs->count;
+}
+
 static Shift shift_of_visit(Runtime *rt, const Visit *visit) {
     Orders orders;
     Unpacker request = reading(rt, visit->own_request);
     get_bytes(&request.reader, &orders, sizeof orders);
-    for (int i = 0; i < orders.inputs.count; i++) orders.inputs.blocks[i] = block_for_worker(rt, visit->blocks[i]);
+    int first_run = find_inputs(rt, visit, &orders.inputs);
     Value owner = NIL;
-    Sheets *sheets = sheets_new(rt, partition_rows(&orders.inputs, orders.first, orders.first + orders.count), &owner);
+    Sheets *sheets =
+        sheets_new(rt, partition_rows(&orders.inputs, orders.first, orders.first + orders.count), orders.count, &owner);
     sheets->scattered_height = orders.inputs.height;
     pin_set(rt, kept_sheets(rt), owner);
-    return (Shift){kit_of(rt, visit, orders.inputs.count),
+    return (Shift){kit_of(rt, visit, first_run),
                    orders.inputs,
                    sheets,
                    orders.first,
@@ -139,7 +167,7 @@ static void work_shift(Runtime *rt, void *relay) {
     Report report = {shift.count > 0 ? run_shift(rt, &shift) : 0};
     relay_poll(relay, shift.has_failed);
     report.seconds = shift.seconds;
-    for (int i = 0; i < SHEET_COUNT; i++) report.sheet_widths[i] = shift.sheets->blocks[i].cols;
+    memcpy(report.sheet_widths, shift.sheets->widths, sizeof report.sheet_widths);
     Packer reply = packer_new(rt, NULL, parcels_new(rt, 1));
     reply.writer.put(&reply.writer, &report, sizeof report);
     put_parcels(&reply.writer, shift.records, report.made);
@@ -164,6 +192,17 @@ static void hand_over_sheets(Runtime *rt, void *context) {
     scope_close(rt, scope);
 }
 
+// The errand's request is the width.
+static void leave_sparse_sheet(Runtime *rt, void *context) {
+    Visit *visit = context;
+    Scope scope = scope_open(rt);
+    SparseBlock rows =
+        stack_pieces(rt, as_external(kept_sheets(rt)->value)->pointer, *(const int64_t *)visit->request.data);
+    Status status = {0};
+    require_success(rt, leave_lines(visit, &rows, &status), &status);
+    scope_close(rt, scope);
+}
+
 static bool visit_with(Visit *visit, void (*body)(Runtime *rt, void *context), void *context, Status *status) {
     Runtime *rt = visit->host;
     Outcome outcome = vm_enter(rt, body, context);
@@ -180,6 +219,7 @@ static bool shift_errand(Visit *visit, Status *status) {
 }
 
 static bool sheets_errand(Visit *visit, Status *status) { return visit_with(visit, hand_over_sheets, visit, status); }
+static bool sparse_errand(Visit *visit, Status *status) { return visit_with(visit, leave_sparse_sheet, visit, status); }
 
 // ---- On rank 0
 
@@ -223,26 +263,32 @@ static Message own_request(Runtime *rt, const Round *round, int rank) {
     return message_of(request.parcel);
 }
 
-static void run_shifts(Runtime *rt, Round *round) {
-    const Batch *batch = round->batch;
-    int inputs = batch->inputs.count, count = inputs + (int)parcel_run_count(batch->kit);
-    ErrandBlock *blocks = SCRATCH(rt, ErrandBlock, count);
-    for (int i = 0; i < count; i++)
-        blocks[i] = i < inputs ? (ErrandBlock){batch->inputs.blocks[i], READS_ROWS, round->rows}
-                               : (ErrandBlock){parcel_run(batch->kit, i - inputs), READS_ALL};
+static Errand errand_of_round(Runtime *rt, const Round *round) {
+    const Inputs *inputs = &round->batch->inputs;
+    const Parcel *kit = round->batch->kit;
     Packer request = packer_new(rt, NULL, parcels_new(rt, 1));
-    put_stream(&request.writer, batch->kit);
+    put_stream(&request.writer, kit);
+    Errand errand = errand_on_lines(rt, shift_errand, message_of(request.parcel), inputs->sparse_count,
+                                    inputs->count + (int)parcel_run_count(kit));
+    for (int i = 0; i < inputs->sparse_count; i++) errand_add_lines(rt, &errand, &inputs->sparse[i].block, round->rows);
+    for (int i = 0; i < inputs->count; i++) errand_add_block(&errand, inputs->blocks[i], READS_ROWS, round->rows);
+    for (int64_t i = 0; i < parcel_run_count(kit); i++) errand_add_block(&errand, parcel_run(kit, i), READS_ALL, NULL);
+    return errand;
+}
+
+static void run_shifts(Runtime *rt, Round *round) {
+    Errand errand = errand_of_round(rt, round);
     Message *own_requests = SCRATCH(rt, Message, round->ranks);
-    Bytes *replies = SCRATCH(rt, Bytes, round->ranks);
+    errand.own_requests = own_requests;
+    errand.replies = SCRATCH(rt, Bytes, round->ranks);
     round->replies = parcels_new(rt, round->ranks);
     for (int rank = 0; rank < round->ranks; rank++) {
         own_requests[rank] = own_request(rt, round, rank);
-        replies[rank] = (Bytes){rt->pool};
+        errand.replies[rank] = (Bytes){rt->pool};
     }
     Status status = {0};
-    Errand errand = {shift_errand, message_of(request.parcel), own_requests, blocks, count, replies};
-    bool ok = cluster_run_errand(rt->engine->cluster, &errand, &status);
-    for (int rank = 0; rank < round->ranks; rank++) round->replies[rank].stream = replies[rank];
+    bool ok = try_errand(rt, &errand, &status);
+    for (int rank = 0; rank < round->ranks; rank++) round->replies[rank].stream = errand.replies[rank];
     require_success(rt, ok, &status);
 }
 
@@ -257,18 +303,29 @@ static int64_t sheet_width(Runtime *rt, const Round *round, int sheet) {
     return width;
 }
 
-static void scatter_sheets(Runtime *rt, const Round *round) {
-    ErrandBlock blocks[SHEET_COUNT];
-    int kinds[SHEET_COUNT], count = 0;
+static void scatter_sparse_sheet(Runtime *rt, const Round *round) {
+    int64_t width = sheet_width(rt, round, SPARSE_SHEET);
+    Status status = {0};
+    if (width > 0)
+        require_success(
+            rt,
+            stack_lines(rt, &(Errand){sparse_errand, {&width, sizeof width}}, &round->batch->sheets->stacked, &status),
+            &status);
+}
+
+// This ends the ranks' own sheets.
+static void scatter_dense_sheets(Runtime *rt, const Round *round) {
+    ErrandBlock blocks[DENSE_SHEETS];
+    int kinds[DENSE_SHEETS], count = 0;
     int64_t height = round->batch->inputs.height;
-    for (int i = 0; i < SHEET_COUNT; i++) {
+    for (int i = 0; i < DENSE_SHEETS; i++) {
         int64_t width = sheet_width(rt, round, i);
         if (width == 0) continue;
         Block shape = {NULL, NULL, height, width, height, T_LOGICAL + i == T_REAL ? CELL_REAL : CELL_INT};
         blocks[count] = (ErrandBlock){shape, MAKES_ROWS, round->rows};
         kinds[count++] = i;
     }
-    if (count == 0) return;
+    if (count == 0 && !round->batch->sheets->stacked.starts) return;
     Status status = {0};
     Errand errand = {sheets_errand, {kinds, (size_t)count * sizeof *kinds}, NULL, blocks, count};
     require_success(rt, cluster_run_errand(rt->engine->cluster, &errand, &status), &status);
@@ -289,7 +346,10 @@ static void run_round(Runtime *rt, Batch *batch, int ranks, int64_t end) {
     Round round = {batch, ranks, SCRATCH(rt, int64_t, ranks + 1), SCRATCH(rt, RowRange, ranks)};
     share_items(&round, end);
     run_shifts(rt, &round);
-    scatter_sheets(rt, &round);
+    if (batch->sheets) {
+        scatter_sparse_sheet(rt, &round);
+        scatter_dense_sheets(rt, &round);
+    }
     for (int rank = 0; rank < ranks; rank++) take_reply(rt, batch, &round.replies[rank]);
     scope_close(rt, scope);
 }

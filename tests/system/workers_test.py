@@ -90,10 +90,12 @@ class Ranks(WorkersTest):
         code = """sent <- function(work) { start <- runStats(); force(work); runStats()$bytes_sent - start$bytes_sent }
             X <- drmRandom(4e5, 10, seed = 1)
             cat(sent(colSums(mapBlock(X, function(keys, block) sqrt(block)))) < 1e5, "")
+            S <- drmRandom(2e4, 1000, density = 0.05, seed = 1)
+            cat(sent(colSums(mapBlock(S, function(keys, block) block^2))) < 1e6, "")
             table <- runif(1e6)
             look.up <- function() allreduceBlock(X, function(keys, block) sum(table[keys]))
             cat(round(c(sent(look.up()), sent(look.up())) / 8e6))"""
-        self.assertEqual(self.output_of(*launcher(2), SAMSARA, "-e", code), "TRUE 1 0")
+        self.assertEqual(self.output_of(*launcher(2), SAMSARA, "-e", code), "TRUE TRUE 1 0")
 
     def test_a_failed_allocation_on_one_rank_is_an_ordinary_error(self):
         code = """X <- drmRandom(8, 2)
