@@ -38,7 +38,6 @@ if(sanitizers)
   add_link_options(${sanitizers})
 endif()
 if(SAMSARA_FUZZ)
-  # Here it does save time. The kernels force inlining where they see __OPTIMIZE__, which would take minutes.
-  add_compile_options(-O1 -U__OPTIMIZE__ -Wno-pass-failed -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
+  add_compile_options(-O1 -Wno-pass-failed -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp)
   add_compile_definitions(__SANITIZE_ADDRESS__) # as GCC does
 endif()

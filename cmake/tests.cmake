@@ -32,6 +32,9 @@ target_include_directories(checked_only PRIVATE ${PROJECT_SOURCE_DIR} api)
 add_dependencies(tests checked_only)
 
 if(SAMSARA_FUZZ)
+  # Optimizing the instrumented kernels would take minutes.
+  file(GLOB kernel_sources backends/kernels/*.c)
+  set_property(SOURCE ${kernel_sources} APPEND PROPERTY COMPILE_OPTIONS -O0)
   add_executable(fuzz_vm tests/fuzz/vm.c)
   target_link_libraries(fuzz_vm PRIVATE samsara_core -fsanitize=fuzzer)
 endif()
