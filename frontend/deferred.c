@@ -52,6 +52,13 @@ Node *deferred_node(Runtime *rt, Value x, int64_t rows, int64_t cols) {
 static Node *node_of(Runtime *rt, Value x) { return deferred_node(rt, x, rows_of(x), cols_of(x)); }
 static Node *column_of(Runtime *rt, Value x) { return deferred_node(rt, x, length_of(x), 1); }
 
+// A large node can be stored already where a loop has built it again.
+static bool is_at_hand(const Node *node) {
+    if (!node_is_stored(node) || node_is_distributed(node)) return false;
+    return !node_is_large(node) ||
+           (node_op(node) > NODE_REPEAT && block_is_packed(&node->block) && !buffer_is_away(node->block.buffer));
+}
+
 // `like` is a matrix whose dim the result takes, or any other value.
 static Value wrap_like(Runtime *rt, Node *node, Value like) {
     node_hold(&rt->engine->graph, node);
@@ -59,7 +66,7 @@ static Value wrap_like(Runtime *rt, Node *node, Value like) {
     if (is_matrix(like)) set_matrix_shape(rt, result, rows_of(like), cols_of(like));
     graph_settle(&rt->engine->graph);
     bound_pending_work(rt, node);
-    if (node_is_stored(node_resolve(node)) && !node_is_large(node)) vector_cells(rt, result);
+    if (!node_is_distributed(node) && is_at_hand(node_resolve(node))) vector_cells(rt, result);
     return result;
 }
 

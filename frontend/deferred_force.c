@@ -234,6 +234,27 @@ static bool has_scan(const Plan *plan) {
     return false;
 }
 
+static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsigned *heard);
+
+// Plans have no pass for these, so they go first. Returns whether there was one.
+static bool compute_sparse_products(Runtime *rt, NodeList nodes, unsigned *heard) {
+    NodeList products = {0};
+    for (int i = 0; i < nodes.count; i++)
+        if (node_is(nodes.items[i], NODE_SPARSE_PRODUCT)) LIST_ADD(rt, products, nodes.items[i]);
+    if (products.count == 0) return false;
+    Scope scope = scope_open(rt);
+    hold_for_scope(rt, products);
+    for (int i = 0; i < products.count; i++) {
+        Node *product = products.items[i];
+        Block right;
+        while (node_is(product, NODE_SPARSE_PRODUCT) && !node_view(node_input(product, 1), &right))
+            compute(rt, &product->inputs[1], 1, true, heard);
+        if (node_is(product, NODE_SPARSE_PRODUCT)) store_sparse_product(rt, product, right);
+    }
+    scope_close(rt, scope);
+    return true;
+}
+
 // Where `heard` is given, it collects the warnings.
 static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsigned *heard) {
     Engine *engine = rt->engine;
@@ -259,7 +280,7 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsi
     rewriting_adopt(graph, &rewriting);
     graph_settle(graph);
     Request request = request_new(graph, roots.items, roots.count);
-    if (store_sparse_products(rt, request.nodes)) request = request_new(graph, roots.items, roots.count);
+    if (compute_sparse_products(rt, request.nodes, heard)) request = request_new(graph, roots.items, roots.count);
     const Plan *plan = plan_cached(&engine->plans, &request);
     if (text.rt && has_scan(plan)) {
         add_physical_plan(&text, &request, plan);

@@ -11,7 +11,8 @@ enum {
     SCAN_LIMIT = 4,
     LIVE_LIMIT = 2048,
     LEFT_BEHIND_BYTES = 8 << 20,
-    CELLS_PER_PEEK = 4096, // that can be stored in the time that it takes to compute a few alone
+    PEEK_DETOUR = 10000000, // multiplications: some twenty times what a peek costs, since more are likely
+    CELLS_PER_PEEK = 4096,  // that can be stored in the time that it takes to compute a few alone
 };
 
 static bool fits(Runtime *rt, double bytes) {
@@ -110,9 +111,15 @@ void bound_pending_work(Runtime *rt, Node *result) {
     if (graph->live_count > 0 && graph->live_count % LIVE_LIMIT == 0) compute_live(rt, is_small, NULL);
 }
 
+// A loop builds this product again for each of its cells, and that has cost a fair share of making it.
+static bool is_peeked_invariant(Runtime *rt, const Node *node) {
+    return node_is_product(node) && node->detours >= (double)node_cells(node) * (double)node_factors(node).inner &&
+           memo_has_room(&rt->engine->graph, node);
+}
+
 static bool must_be_whole(Runtime *rt, Node *node, bool is_kept) {
     if (node_is_free(node)) return node->peeks >= node_cells(node) / CELLS_PER_PEEK;
-    if (node->peeks >= 2) return true;
+    if (node->peeks >= 2 || is_peeked_invariant(rt, node)) return true;
     Request request = request_new(&rt->engine->graph, &node, 1);
     for (int i = 0; i < request.nodes.count; i++) request.is_live[i] = request.nodes.items[i]->handles > 0;
     request.is_live[node->index] = is_kept || node->handles > 1;
@@ -121,10 +128,12 @@ static bool must_be_whole(Runtime *rt, Node *node, bool is_kept) {
 
 void note_peek(Runtime *rt, Node *node, bool is_kept) {
     if (node_is_stored(node) || !fits(rt, node_bytes(node))) return;
-    if (must_be_whole(rt, node, is_kept))
+    if (must_be_whole(rt, node, is_kept)) {
         compute_nodes(rt, &node, 1);
-    else
-        node->peeks++;
+        return;
+    }
+    node->peeks++;
+    if (node_is_product(node)) node->detours += PEEK_DETOUR;
 }
 
 // ---- Writes

@@ -5,15 +5,19 @@
 #include "backends/sparse/products.h"
 #include "backends/sparse/sampled.h"
 #include "frontend/engine.h"
+#include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/sparse_node.h"
 #include "runtime/attributes.h"
 #include "runtime/scope.h"
 
+static Operand operand_on(Block block) {
+    return block.row_major ? (Operand){block.data, block.stride, 1} : (Operand){block.data, 1, block.stride};
+}
+
 Operand dense_operand(Runtime *rt, Value x) {
     if (type_of(x) != T_REAL || !is_matrix(x) || !is_deferred(x)) return (Operand){reals(rt, x), 1, rows_of(x)};
-    Block block = deferred_block(rt, x);
-    return block.row_major ? (Operand){block.data, block.stride, 1} : (Operand){block.data, 1, block.stride};
+    return operand_on(deferred_block(rt, x));
 }
 
 Value deferred_of_sparse(Runtime *rt, Value x) {
@@ -43,13 +47,13 @@ Value deferred_sparse_product(Runtime *rt, SparseBlock block, Value dense, bool 
 }
 
 // A transposed one is laid out by rows, so that its own transpose is packed.
-static void store_sparse_product(Runtime *rt, Node *product) {
+void store_sparse_product(Runtime *rt, Node *product, Block right) {
     SparseBlock block;
     node_sparse_block(node_input(product, 0), &block);
     bool transposed = product->form.variant;
     if (transposed) block = sparse_transposed(block);
-    Operand y = dense_operand(rt, deferred_wrap(rt, node_input(product, 1), true));
-    if (node_is_stored(node_resolve(product))) return;
+    bring_here(rt, right);
+    Operand y = operand_on(right);
     int64_t rows = node_rows(product), cols = node_cols(product);
     Status status = {0};
     Block out = {0};
@@ -60,23 +64,7 @@ static void store_sparse_product(Runtime *rt, Node *product) {
     workspace_close(&work);
     if (status.failed) buffer_release(out.buffer);
     raise_if_failed(rt, &status);
-    node_store(&rt->engine->graph, node_resolve(product), out);
-}
-
-bool store_sparse_products(Runtime *rt, NodeList nodes) {
-    NodeList products = {0};
-    for (int i = 0; i < nodes.count; i++)
-        if (node_is(nodes.items[i], NODE_SPARSE_PRODUCT)) LIST_ADD(rt, products, nodes.items[i]);
-    if (products.count == 0) return false;
-    Scope scope = scope_open(rt);
-    hold_for_scope(rt, products);
-    for (int i = 0; i < products.count; i++) {
-        Scope own = scope_open(rt);
-        if (node_is(products.items[i], NODE_SPARSE_PRODUCT)) store_sparse_product(rt, products.items[i]);
-        scope_close(rt, own);
-    }
-    scope_close(rt, scope);
-    return true;
+    node_store(&rt->engine->graph, product, out);
 }
 
 // ---- Centring

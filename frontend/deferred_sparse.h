@@ -2,7 +2,6 @@
 #pragma once
 
 #include "frontend/deferred.h"
-#include "optimizer/list.h"
 #include "runtime/sparse.h"
 
 // The cells of a numeric matrix or vector as doubles, where they lie.
@@ -13,8 +12,8 @@ Value deferred_of_sparse(Runtime *rt, Value x);
 bool is_worth_chaining(Runtime *rt, Value dense, int64_t width);
 // sparse %*% dense, or the reverse, as a part of the chains that it joins; or NIL.
 Value deferred_sparse_product(Runtime *rt, SparseBlock block, Value dense, bool dense_transposed, bool sparse_first);
-// Plans have no pass for those products, so this computes the ones among the nodes. Whether there was one.
-bool store_sparse_products(Runtime *rt, NodeList nodes);
+// Computes such a pending node, whose second input has these cells.
+void store_sparse_product(Runtime *rt, Node *product, Block right);
 // For the operands of deferred_product(). Where one is a sparse matrix whose columns have been centred or scaled, or
 // the transpose of one, this computes the product from the sparse matrix. Otherwise it gives NULL.
 Value centred_product(Runtime *rt, Value x, Value y, int64_t rows, int64_t inner, int64_t cols);

@@ -218,7 +218,7 @@ static Node *image_of(Orderer *orderer, Node *node) {
     if (facts->image) return facts->image;
     bool is_chain = node_is_open_product(node) || sums_product(orderer, node);
     Node *image = is_chain ? ordered_product(orderer, node) : with_ordered_inputs(orderer, node);
-    node->detours = 0;
+    if (node->usage.is_whole) node->detours = 0;
     rewriting_add(orderer->graph, orderer->rewriting, node, image);
     return facts->image = image;
 }

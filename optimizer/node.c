@@ -217,7 +217,7 @@ Node *node_solve(Graph *graph, Node *factors, bool transposed, unsigned options,
 Node *node_sparse_product(Graph *graph, Node *sparse, bool transposed, Node *y) {
     NodeForm form = {NODE_SPARSE_PRODUCT, transposed, .type = T_REAL, .cols = node_cols(y)};
     form.rows = transposed ? node_cols(sparse) : node_rows(sparse);
-    return make(graph, form, sparse, y);
+    return make(graph, form, sparse, node_cast(graph, T_REAL, y));
 }
 
 // A sum of integers is exact, and that of a product may be had without the product.

@@ -1,8 +1,6 @@
 // Bounds the cells of nodes.
 #include "optimizer/properties.h"
 
-#include <float.h>
-
 #include "optimizer/factors.h"
 #include "optimizer/sparse_node.h"
 #include "runtime/away.h"
@@ -115,7 +113,7 @@ static double smallness(Graph *graph, Node *node, int *visits) {
         node_is_window(node) || node_is(node, NODE_DIAGONAL) || node_applies(node, NODE_UNARY, UNARY_NEGATE);
     if (++*visits > MOST_VISITS || !(multiplies || adds || passes_on)) {
         double bound = node_bound(graph, node);
-        return bound > DBL_MIN ? fmin(bound, 1) : 1;
+        return bound > 0 ? fmin(bound, 1) : 1;
     }
     double first = smallness(graph, node_input(node, 0), visits);
     double last = passes_on ? 1 : smallness(graph, node_input(node, node_arity(node) - 1), visits);

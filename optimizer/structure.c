@@ -1,6 +1,7 @@
 // Looks for the sizes of cells, for zeros and for symmetry.
 #include "optimizer/structure.h"
 
+#include <cblas.h>
 #include <float.h>
 #include <stdatomic.h>
 
@@ -17,16 +18,12 @@ static double run_bound(const void *cells, CellType cell, int64_t count) {
         for (int64_t i = 0; i < count; i++) missing |= ((const int32_t *)cells)[i] == NA_INT;
         return missing ? INFINITY : (double)INT32_MAX;
     }
-    // The mean of the sizes cannot overflow, and carries NaN and Inf. The lanes hide the latency of adding.
-    enum { LANES = 16 };
-    const double *reals = cells;
-    double lanes[LANES] = {0}, mean = 0;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        for (int lane = 0; lane < LANES; lane++) lanes[lane] += fabs(reals[i + lane]) / SCAN_RUN;
-    for (; i < count; i++) mean += fabs(reals[i]) / SCAN_RUN;
-    for (int lane = 0; lane < LANES; lane++) mean += lanes[lane];
-    return isfinite(mean) ? fmin(mean * SCAN_RUN + DBL_MIN, DBL_MAX) : INFINITY;
+    // The sum of the sizes carries NaN and Inf, but may also overflow.
+    const double *reals = cells, sum = cblas_dasum((int)count, reals, 1);
+    if (isfinite(sum)) return sum;
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(reals[i])) return INFINITY;
+    return DBL_MAX;
 }
 
 double block_bound(Block block, int threads) {
@@ -52,9 +49,7 @@ static const double *line_of(const Block *square, int64_t line) {
 }
 
 static bool are_zeros(const double *cells, int64_t count) {
-    uint64_t bits = 0;
-    for (int64_t i = 0; i < count; i++) bits |= real_bits(cells[i]);
-    return bits << 1 == 0;
+    return count == 0 || (cells[count - 1] == 0 && cblas_dasum((int)count, cells, 1) == 0);
 }
 
 // As far as one column tells, of a block that is taken to be column-major.
@@ -101,7 +96,7 @@ bool block_is_symmetric(Block square, const double *slack, int threads) {
 
 // The place after the last cell of a line that is not zero, or `least` if that is later.
 static int64_t reach_of(const double *cells, int64_t least, int64_t count) {
-    if (cells[count - 1] == 0 && are_zeros(cells + least, count - least)) return least;
+    if (are_zeros(cells + least, count - least)) return least;
     while (cells[count - 1] == 0) count--;
     return count;
 }

@@ -136,6 +136,16 @@ static Value factor_value(Runtime *rt, const SparseChain *chain, int k) {
                        block->by_row ? partitions : -partitions);
 }
 
+// Where the dense side is wide, the rest of a chain may make it narrow first. Else NULL.
+static Value pending_product(Runtime *rt, Side x, Side y) {
+    bool sparse_first = is_sparse(x.value);
+    Side sparse = sparse_first ? x : y, dense = sparse_first ? y : x;
+    if (sparse_is_pending(sparse.value) || sparse_partitions(sparse.value) > 0) return NIL;
+    if (!is_worth_chaining(rt, dense.value, sparse_first ? y.cols : x.rows)) return NIL;
+    SparseBlock block = sparse_block_preferring(rt, sparse.value, sparse_first);
+    return deferred_sparse_product(rt, block, dense.value, dense.transposed, sparse_first);
+}
+
 static Value dense_product(Runtime *rt, Side x, Side y);
 
 // x %*% y where x is a DRM, or a pending product with one that is best applied factor by factor. Else NULL.
@@ -160,6 +170,8 @@ static Value dense_product(Runtime *rt, Side x, Side y) {
     Value reordered = low_rank_product(rt, x, y);
     if (!is_null(reordered)) return shallow_copy(rt, reordered);
     require_dense_room(rt, x.rows, y.cols);
+    Value pending = should_defer_size(rt, x.rows * y.cols) ? pending_product(rt, x, y) : NIL;
+    if (!is_null(pending)) return pending;
     Value product = matrix_new(rt, T_REAL, x.rows, y.cols);
     double *cells = reals_mut(rt, product);
     if (sparse_first)

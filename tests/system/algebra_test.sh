@@ -17,6 +17,11 @@ shows() { grep -q "$1" <<<"$(plan "${@:2}")" || { echo "no '$1' in: $2" && exit 
 shows 'estimated cost' 'explain(A %*% B %*% y)'
 shows 'chain-order' 'explain(sum(A %*% B))'
 shows 'OpSolve' 'explain(solve(A) %*% y)'
+shows 'OpSolve by one factor' 'explain(t(B) %*% solve(t(B) %*% (A + t(A)) %*% B + n^2 * diag(n)) %*% B)'
+shows 'one triangle' 'explain(t(B) %*% (A + t(A)) %*% B)'
+shows 'OpSparseProduct.* 200 x 1$' 'S <- Matrix(A * (A < 0.1), sparse = TRUE); explain(S %*% B %*% y)'
+shows 'OpSparseProduct.* 200 x 200$' 'S <- Matrix(A * (A < 0.01), sparse = TRUE); explain(A[1:190, ] %*% (B %*% S))'
+shows 'no such rule' 'cat(tryCatch(cat(sum(A %*% B)), error = conditionMessage))' --disable-rules chain
 shows 'No rule fired' 'explain(A %*% B %*% y)' --disable-rules chain-order
 shows 'No rule fired' 'A[1] <- Inf; explain(A %*% B %*% y)'
 shows 'No rule fired' 'A <- checkpoint(A * 1e200); explain(A %*% A %*% y)'
