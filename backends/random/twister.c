@@ -90,3 +90,22 @@ int64_t twister_index(Twister *twister, double bound) {
         if ((double)index < bound) return index;
     }
 }
+
+// A batch has no more attempts than indices are wanted, so it takes no word too many, and they all need as many bits.
+void twister_indices(Twister *twister, int32_t bound, bool shrinks, int32_t *out, int64_t count) {
+    enum { BATCH = 512 };
+    uint32_t words[2 * BATCH];
+    for (const int32_t *end = out + count; out < end;) {
+        int bits = bits_below(bound);
+        int64_t attempts = end - out < BATCH ? end - out : BATCH, alike = bound - ((INT64_C(1) << bits) >> 1);
+        if (shrinks && attempts > alike) attempts = alike;
+        twister_words(twister, words, bits < 16 ? attempts : 2 * attempts);
+        for (int64_t k = 0; k < attempts; k++) {
+            uint32_t pool = bits < 16 ? words[k] >> 16 : (words[2 * k] & 0xFFFF0000) | words[2 * k + 1] >> 16;
+            int32_t index = (int32_t)(pool & ((UINT32_C(1) << bits) - 1)), accepted = index < bound;
+            *out = index;
+            out += accepted;
+            bound -= accepted & shrinks;
+        }
+    }
+}

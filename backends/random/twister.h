@@ -1,6 +1,7 @@
 // The Mersenne Twister MT19937 (Matsumoto and Nishimura, 1998), and the draws that R makes from its words.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { TWISTER_WORDS = 624 };
@@ -26,3 +27,5 @@ static inline double twister_uniform(Twister *twister) { return uniform_of_word(
 
 // A whole number in [0, bound), by rejection, so that each is equally likely.
 int64_t twister_index(Twister *twister, double bound);
+// As many of those. With `shrinks`, the bound falls by one after each, and must stay positive.
+void twister_indices(Twister *twister, int32_t bound, bool shrinks, int32_t *out, int64_t count);

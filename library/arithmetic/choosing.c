@@ -4,6 +4,7 @@
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
 #include "library/vectors/lazy.h"
+#include "runtime/loops.h"
 
 // Which branches a test selects.
 typedef struct Branches {
@@ -149,6 +150,23 @@ static int64_t place_of_extreme(const Kernels *kernels, ReduceOp op, const doubl
     return place;
 }
 
+// The same, with a part for each thread.
+static int64_t place_of_extreme_in_parts(Runtime *rt, ReduceOp op, const double *cells, int64_t count) {
+    const Kernels *kernels = engine_kernels(rt);
+    int parts = part_count(rt, count / 2);
+    int64_t places[MOST_PARTS], best = count;
+    EACH_RANGE(rt, range, count, parts, {
+        int64_t own = place_of_extreme(kernels, op, cells + range.start, range.count);
+        places[range.part] = own < range.count ? range.start + own : count;
+    });
+    for (int part = 0; part < parts; part++) {
+        int64_t own = places[part];
+        if (own < count && (best == count || (op == REDUCE_MAX ? cells[own] > cells[best] : cells[own] < cells[best])))
+            best = own;
+    }
+    return best;
+}
+
 static Value which_extreme(Call *call) {
     Runtime *rt = call->rt;
     ReduceOp op = (ReduceOp)call->row->variant;
@@ -157,7 +175,7 @@ static Value which_extreme(Call *call) {
         return CALL_BASE(rt, ".longWhichExtreme", x, logical_value(op == REDUCE_MAX));
     Value numbers = converted(rt, x, T_REAL);
     const double *cells = reals(rt, numbers);
-    int64_t place = place_of_extreme(engine_kernels(rt), op, cells, length_of(x));
+    int64_t place = place_of_extreme_in_parts(rt, op, cells, length_of(x));
     if (place == length_of(x)) return vector_new(rt, T_INTEGER, 0);
     Value names = names_if_any(rt, x), result = count_value(place + 1);
     if (is_null(names)) return result;

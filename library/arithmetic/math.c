@@ -3,6 +3,7 @@
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
 #include "library/vectors/lazy.h"
+#include "runtime/loops.h"
 
 static void require_number(Runtime *rt, Value x) {
     if (!is_real_or_complex(x) || is_factor(rt, x)) raise_error(rt, "non-numeric argument to mathematical function");
@@ -66,8 +67,11 @@ static Value test_others(Runtime *rt, UnaryOp op, Value x) {
         raise_warning(rt, "is.na() applied to non-(list or vector) of type '%s'", type_name(type_of(x)));
     Value result = vector_zeros(rt, T_LOGICAL, length_of(x));
     int32_t *out = ints_mut(rt, result);
-    for (int64_t i = 0; op == UNARY_IS_NA && i < length_of(x); i++)
-        out[i] = is_string(x) ? !string_at(x, i) : is_list(x) && is_single_na(rt, list_at(x, i));
+    if (op == UNARY_IS_NA && is_string(x)) {
+        const char *const *texts = strings(rt, x);
+        EACH_CELL(rt, i, length_of(x), out[i] = !texts[i]);
+    }
+    for (int64_t i = 0; is_list(x) && i < length_of(x); i++) out[i] = is_single_na(rt, list_at(x, i));
     return result;
 }
 

@@ -13,6 +13,8 @@ typedef struct Locator {
     int64_t count, capacity;
     size_t known_offset; // a place in the subject that is `known_count` characters in, which keeps counting linear
     int64_t known_count;
+    Symbol *length_name, *type_name, *bytes_name; // of the attributes that each result has
+    Value type;
 } Locator;
 
 static Locator locator_for(const Call *call, Value x, bool with_captures) {
@@ -20,7 +22,13 @@ static Locator locator_for(const Call *call, Value x, bool with_captures) {
     const char *source = first_string(call, 0, "pattern");
     if (!source) raise_invalid_argument(call, 0);
     PatternOptions options = search_options(call, (SearchFormals){2, 3, 4, 5}, x);
-    Locator locator = {rt, pattern_for(rt, source, options), .all_ascii = is_ascii(source)};
+    Locator locator = {rt,
+                       pattern_for(rt, source, options),
+                       .all_ascii = is_ascii(source),
+                       .length_name = intern(rt, "match.length"),
+                       .type_name = intern(rt, "index.type"),
+                       .bytes_name = intern(rt, "useBytes"),
+                       .type = string_value(rt, "chars")};
     if (with_captures && options.perl) locator.captures = pattern_group_count(locator.pattern);
     for (int64_t i = 0; i < length_of(x); i++) locator.all_ascii &= is_ascii(string_at(x, i) ?: "");
     return locator;
@@ -91,10 +99,10 @@ static void attach_captures(const Locator *locator, Value result) {
 static Value take_places(Locator *locator, bool described) {
     Runtime *rt = locator->rt;
     Value result = places_of(locator, 0, 0, 1);
-    attr_set(rt, result, intern(rt, "match.length"), places_of(locator, 1, 0, 1));
+    attr_set(rt, result, locator->length_name, places_of(locator, 1, 0, 1));
     if (described && locator->all_ascii) {
-        attr_set(rt, result, intern(rt, "index.type"), string_value(rt, "chars"));
-        attr_set(rt, result, intern(rt, "useBytes"), logical_value(1));
+        attr_set(rt, result, locator->type_name, locator->type);
+        attr_set(rt, result, locator->bytes_name, logical_value(1));
     }
     if (described && locator->captures > 0) attach_captures(locator, result);
     locator->count = 0;

@@ -46,6 +46,13 @@ static int32_t find_entry(Value table, const bool *used, const char *name, bool 
     return place;
 }
 
+// Settles by hashing the names that stand in the table as they are.
+static void match_exactly(Runtime *rt, Value x, Value table, int32_t *places) {
+    const int32_t *found = integers(rt, match_positions(rt, x, table));
+    for (int64_t i = 0; i < length_of(x); i++)
+        if (found[i] != NA_INT && string_at(x, i) && *string_at(x, i)) places[i] = found[i];
+}
+
 // The variant is 1 for charmatch(), which lets entries repeat and reports ambiguity.
 static Value match_partially(Call *call) {
     Runtime *rt = call->rt;
@@ -55,6 +62,7 @@ static Value match_partially(Call *call) {
     Value result = vector_new(rt, T_INTEGER, length_of(x));
     int32_t *places = ints_mut(rt, result), no_match = as_integer(rt, call->args[2]);
     for (int64_t i = 0; i < length_of(x); i++) places[i] = NOT_FOUND;
+    if (reuse && !is_charmatch) match_exactly(rt, x, table, places);
     for (int exact = 1; exact >= 0; exact--) {
         for (int64_t i = 0; i < length_of(x); i++) {
             const char *name = string_at(x, i) ?: "NA";

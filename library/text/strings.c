@@ -80,7 +80,8 @@ static Value nzchar(Call *call) {
     Runtime *rt = call->rt;
     Value x = as_strings(rt, call->args[0]), result = vector_new(rt, T_LOGICAL, length_of(x));
     int32_t for_na = as_logical(rt, call->args[1]) == 1 ? NA_INT : 1, *cells = ints_mut(rt, result);
-    for (int64_t i = 0; i < length_of(x); i++) cells[i] = string_at(x, i) ? *string_at(x, i) != '\0' : for_na;
+    const char *const *texts = strings(rt, x);
+    EACH_TURN(rt, i, length_of(x), MANY_CHEAP_TURNS, cells[i] = texts[i] ? *texts[i] != '\0' : for_na);
     return result;
 }
 

@@ -9,7 +9,14 @@
 #include "runtime/loops.h"
 #include <xxhash.h>
 
-enum { FIRST_TABLE_BITS = 5, CACHED_TABLE_BITS = 14, LARGE_TABLE_BITS = 19, BATCH = 64, SHORT_TABLE = 4 };
+enum {
+    FIRST_TABLE_BITS = 5,
+    CACHED_TABLE_BITS = 14,
+    LARGE_TABLE_BITS = 19,
+    BATCH = 64,
+    SHORT_TABLE = 4,
+    FEW_KEYS = 16
+};
 
 // A code is a number's bits or a short string's bytes, so equal codes settle the matter. Any other cell's code is a
 // hash with this bit set, and such cells are compared once their codes agree.
@@ -135,9 +142,11 @@ static inline int64_t code_batch(const Table *table, Keys keys, int64_t start, i
 
 // A table that fits the cache is kept sparse, since there a collision costs more than the room does.
 static inline void note_new_key(Table *table) {
-    int spare_bits = table->bits <= CACHED_TABLE_BITS ? 3 : 1;
-    if (++table->used << spare_bits > INT64_C(1) << table->bits)
-        resize_table(table, table->bits + (table->keys.count >> (table->bits - spare_bits + 1) > 0 ? 2 : 1));
+    int64_t size = INT64_C(1) << table->bits;
+    if (++table->used << (table->bits <= CACHED_TABLE_BITS ? 3 : 1) <= size) return;
+    int bits = table->bits + 1;
+    while (bits < table->bits + 3 && INT64_C(1) << bits < 3 * table->keys.count) bits++;
+    resize_table(table, bits);
 }
 
 // Adds the keys from `start` up to `end`. Where `first` is given, it gets the place of the first key that equals each.
@@ -259,10 +268,27 @@ static int32_t scan_keys(Runtime *rt, Keys keys, Keys probes, int64_t i) {
     return NA_INT;
 }
 
+// A table would take longer to make.
+static void match_few_keys(Runtime *rt, Keys probes, Keys keys, int32_t *found) {
+    uint64_t codes[FEW_KEYS];
+    for (int64_t j = 0; j < keys.count; j++) codes[j] = cell_code(rt, keys, j);
+    for (int64_t i = 0; i < probes.count; i++) {
+        uint64_t code = cell_code(rt, probes, i);
+        int32_t j = 0;
+        while (j < keys.count && !(codes[j] == code && (is_exact(keys, code) || same_cells(rt, probes, i, keys, j))))
+            j++;
+        found[i] = j < keys.count ? j + 1 : NA_INT;
+    }
+}
+
 static void match_keys(Runtime *rt, Keys probes, Keys keys, int32_t *found) {
     if (probes.count <= SHORT_TABLE || keys.count <= 1) {
         int64_t least = probes.type > T_STRING ? INT64_MAX : MANY_CHEAP_TURNS;
         EACH_TURN(rt, i, probes.count, least, found[i] = scan_keys(rt, keys, probes, i));
+        return;
+    }
+    if (keys.count <= FEW_KEYS && probes.count <= FEW_KEYS) {
+        match_few_keys(rt, probes, keys, found);
         return;
     }
     DirectTable direct = direct_table(rt, keys, keys.count + probes.count);

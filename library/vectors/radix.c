@@ -4,8 +4,16 @@
 
 #include "runtime/loops.h"
 
-// Keys that fit the cache get about a bucket each. More are first cut into few enough buckets to be written at once.
-enum { FEW_KEYS = 24, CACHED_KEYS = 1 << 15, CACHED_BITS = 14, STREAMED_BITS = 11, TASK_KEYS = 1 << 11 };
+// Keys that fit the cache get about a bucket each. More are first cut into parts that do, and at most into as many
+// as can be written at once.
+enum {
+    FEW_KEYS = 24,
+    CACHED_KEYS = 1 << 15,
+    CACHED_BITS = 14,
+    PARTING_BITS = 7,
+    STREAMED_BITS = 11,
+    TASK_KEYS = 1 << 11
+};
 
 #define SPECIALIZED static inline __attribute__((always_inline))
 
@@ -97,7 +105,8 @@ typedef struct Digit {
 
 static Digit leading_digit(Span span, int64_t count) {
     int span_bits = 64 - __builtin_clzll(span.high - span.low), bits = 65 - __builtin_clzll((uint64_t)count);
-    if (bits > CACHED_BITS) bits = count > CACHED_KEYS ? STREAMED_BITS : CACHED_BITS;
+    if (bits > CACHED_BITS)
+        bits = count > 16 * CACHED_KEYS ? STREAMED_BITS : count > CACHED_KEYS ? PARTING_BITS : CACHED_BITS;
     int shift = span_bits > bits ? span_bits - bits : 0;
     return (Digit){span.low, shift, (int)((span.high - span.low) >> shift) + 1};
 }

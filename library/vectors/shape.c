@@ -3,6 +3,7 @@
 
 #include "frontend/vm.h"
 #include "library/vectors/tiny.h"
+#include "runtime/sparse.h"
 
 Value own_for_attributes(Call *call) {
     Value x = call->args[0];
@@ -177,6 +178,15 @@ static Value get_names(Call *call) {
 static Value get_dim(Call *call) { return attr_get(call->rt, call->args[0], SYM(call->rt, dim)); }
 static Value get_dimnames(Call *call) { return dimnames_of(call->rt, call->args[0]); }
 
+// The variant is the axis, from 0.
+static Value get_axis_names(Call *call) {
+    Value x = call->args[0];
+    int axis = call->row->variant;
+    bool is_plain = is_bare(x) || (is_matrix(x) && !has_class(x)) || is_sparse(x);
+    if (is_plain && flag_argument(call, 1)) return axis_names(call->rt, x, axis);
+    return CALL_BASE(call->rt, ".axisNames", x, integer_value(axis + 1), call->args[1], call->args[2]);
+}
+
 static Value replace_names(Call *call) {
     if (is_null(call->args[0]) && is_null(call->args[1])) return NIL;
     Value x = own_for_attributes(call);
@@ -273,6 +283,10 @@ BUILTINS(shape) = {
     {"dimnames", "x", get_dimnames, GENERIC, "The names along each axis, as a list.", "dimnames(cbind(a = 1, b = 2))"},
     {"dimnames<-", "x, value", replace_dimnames, GENERIC, "Sets the names along each axis.",
      "m <- diag(2); dimnames(m) <- list(c(\"a\", \"b\"), NULL); m"},
+    {"rownames", "x, do.NULL = TRUE, prefix = \"row\"", get_axis_names, 0, "The names of the rows, or NULL.",
+     "rownames(rbind(a = 1, b = 2))", 0},
+    {"colnames", "x, do.NULL = TRUE, prefix = \"col\"", get_axis_names, 0, "The names of the columns, or NULL.",
+     "colnames(cbind(a = 1, b = 2))", 1},
     {"drop", "x", drop, GENERIC, "Removes the extents that are 1.", "drop(matrix(1:3, 1))", .tiny = tiny_drop},
     {"nrow", "x", get_extent, 0, "The number of rows, or NULL for a vector.", "nrow(matrix(0, 2, 3))", ROWS,
      tiny_extent},

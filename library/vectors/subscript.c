@@ -133,7 +133,11 @@ static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length, Tru
 #define LIST_TRUE(rt, flags, length, counts, out, place)                                                               \
     EACH_RANGE(rt, range, length, (counts).parts, {                                                                    \
         int64_t next = (counts).starts[range.part], end = (counts).starts[range.part + 1];                             \
-        for (int64_t i = range.start; next < end; next += (flags)[i++] & 1) (out)[next] = (place);                     \
+        for (int64_t i = range.start; next < end; i++) {                                                               \
+            int64_t is_true = (flags)[i] & 1;                                                                          \
+            (out)[next] = (place);                                                                                     \
+            next += is_true;                                                                                           \
+        }                                                                                                              \
     })
 
 Value true_positions(Runtime *rt, const int32_t *flags, int64_t length) {

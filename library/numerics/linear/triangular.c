@@ -141,6 +141,28 @@ static Value reciprocal_condition(Call *call) {
     return real_value(reciprocal);
 }
 
+// The y of t(R) y = b, where each cell of b is 1 or -1, whichever makes y and what it adds to the later cells grow
+// more.
+static Value growing_solution(Call *call) {
+    Runtime *rt = call->rt;
+    int64_t n = cols_of(call->args[0]);
+    if (rows_of(call->args[0]) != n) raise_invalid_argument(call, 0);
+    const double *r = reals(rt, call->args[0]);
+    Value result = vector_zeros(rt, T_REAL, n);
+    double *y = reals_mut(rt, result);
+    for (int64_t k = 0; k < n; k++) {
+        double sign = y[k] > 0 ? -1 : 1, candidates[] = {sign - y[k], -sign - y[k]}, growth[2];
+        for (int c = 0; c < 2; c++) {
+            growth[c] = fabs(candidates[c]);
+            candidates[c] /= r[k * n + k];
+            for (int64_t j = k + 1; j < n; j++) growth[c] += fabs(y[j] + candidates[c] * r[j * n + k]);
+        }
+        y[k] = candidates[growth[1] > growth[0]];
+        for (int64_t j = k + 1; j < n; j++) y[j] += y[k] * r[j * n + k];
+    }
+    return result;
+}
+
 BUILTINS(triangular) = {
     {"chol", "x, pivot = FALSE, LINPACK = FALSE, tol = -1, ...", chol, GENERIC,
      "The upper triangular R with t(R) %*% R equal to a positive definite x. With `pivot`, x may be semidefinite.",
@@ -154,6 +176,7 @@ BUILTINS(triangular) = {
     {"determinant", "x, logarithm = TRUE, ...", determinant, GENERIC,
      "The determinant as its sign and its modulus, by default as a logarithm, which does not overflow.",
      "determinant(matrix(1:4, 2))"},
+    {".growingSolution", "R", growing_solution},
     {".reciprocalCondition", "x, byRows, triangular", reciprocal_condition},
     {0},
 };

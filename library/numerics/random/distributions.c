@@ -1,5 +1,5 @@
 // The d, p, q and r functions of the common distributions, and special functions: R's arguments around rmath.h.
-#include <string.h>
+#include <cblas.h>
 
 #include "frontend/deferred.h"
 #include "frontend/tiny.h"
@@ -158,54 +158,61 @@ static Value draw(Call *call) {
     return unbox_if_scalar(variant.counts ? integers_if_they_fit(rt, result) : result);
 }
 
-// Draws whose parameters depend on the draws before come one at a time.
-static double draw_one(const Call *call, RmathFunction function, const double *parameters, int count) {
-    RmathRequest request = {
-        function, {{parameters, 1}, {parameters + 1, 1}}, count, .twister = random_stream(call->rt)};
-    double drawn = 0;
-    rmath_evaluate(call->rt, call->row->name, &request, &drawn, 1);
-    return drawn;
-}
+// ---- Draws of several numbers
+
+typedef struct Multinomial {
+    int32_t *counts, size;
+    const double *shares;
+    int64_t classes;
+} Multinomial;
 
 // Each class takes a binomial share of what the classes before it have left.
+static void draw_counts(void *context) {
+    Multinomial *m = context;
+    for (int32_t k = 0, left = m->size; k < m->classes; left -= *m->counts++, k++) {
+        bool is_certain = left == 0 || !(m->shares[k] > 0 && m->shares[k] < 1);
+        *m->counts = is_certain ? left * (m->shares[k] > 0) : (int32_t)rmath_draw(RMATH_rbinom, 2, left, m->shares[k]);
+    }
+}
+
 static Value multinomial_counts(Call *call) {
     Runtime *rt = call->rt;
-    int64_t draws = count_argument(call, 0), classes = length_of(call->args[2]);
     int32_t size = integer_argument(call, 1);
     if (size < 0) raise_invalid_argument(call, 1);
-    const double *shares = reals(rt, call->args[2]);
-    Value result = matrix_new(rt, T_INTEGER, classes, draws);
-    int32_t *counts = ints_mut(rt, result);
-    for (int64_t draw = 0; draw < draws; draw++) {
-        for (int32_t k = 0, left = size; k < classes; left -= *counts++, k++) {
-            bool is_certain = left == 0 || !(shares[k] > 0 && shares[k] < 1);
-            *counts = is_certain ? left * (shares[k] > 0)
-                                 : (int32_t)draw_one(call, RMATH_rbinom, (double[]){left, shares[k]}, 2);
-        }
-        check_interrupt(rt);
-    }
+    Value result = matrix_new(rt, T_INTEGER, length_of(call->args[2]), count_argument(call, 0));
+    Multinomial draws = {ints_mut(rt, result), size, reals(rt, call->args[2]), rows_of(result)};
+    rmath_run_draws(rt, "rmultinom", draw_counts, &draws, cols_of(result));
     return result;
 }
 
-// A list of the triangles of Bartlett's decomposition of the Wishart distribution.
-static Value bartlett_factors(Call *call) {
-    Runtime *rt = call->rt;
-    int64_t order = count_argument(call, 2);
-    double freedom = real_argument(call, 1);
-    Value factors = vector_new(rt, T_LIST, count_argument(call, 0));
-    for (int64_t draw = 0; draw < length_of(factors); draw++) {
-        Value factor = matrix_new(rt, T_REAL, order, order);
-        double *column = memset(reals_mut(rt, factor), 0, (size_t)(order * order) * sizeof *column);
-        for (int64_t j = 0; j < order; j++, column += order) {
-            column[j] = sqrt(draw_one(call, RMATH_rchisq, (double[]){freedom - (double)j, 0}, 1));
-            RmathRequest normals = {
-                RMATH_rnorm, {{&(double){0}, 1}, {&(double){1}, 1}}, 2, .twister = random_stream(rt)};
-            rmath_evaluate(rt, call->row->name, &normals, column, j);
-        }
-        list_set(rt, factors, draw, factor);
-        check_interrupt(rt);
+typedef struct Wishart {
+    double *cells, *factor, freedom;
+    const double *root;
+    int64_t order;
+} Wishart;
+
+// Each matrix is crossprod(B %*% root), for a triangle B of Bartlett's decomposition.
+static void draw_matrix(void *context) {
+    Wishart w = *(Wishart *)context;
+    int p = (int)w.order;
+    for (int64_t j = 0; j < p; j++) {
+        w.factor[j * p + j] = sqrt(rmath_draw(RMATH_rchisq, 1, w.freedom - (double)j, 0));
+        for (int64_t i = 0; i < j; i++) w.factor[j * p + i] = rmath_draw(RMATH_rnorm, 2, 0, 1);
     }
-    return factors;
+    cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, p, p, 1, w.root, p, w.factor, p);
+    cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, p, p, 1, w.factor, p, 0, w.cells, p);
+    tile_mirror_upper(tile_of_matrix(w.cells, p, p));
+    ((Wishart *)context)->cells += w.order * p;
+}
+
+static Value wishart_cells(Call *call) {
+    Runtime *rt = call->rt;
+    Value root = call->args[2], result = matrix_new(rt, T_REAL, length_of(root), count_argument(call, 0));
+    if (rows_of(root) != cols_of(root)) raise_invalid_argument(call, 2);
+    Wishart draws = {reals_mut(rt, result), scratch_zeros(rt, length_of(root), sizeof(double)), real_argument(call, 1),
+                     reals(rt, root), rows_of(root)};
+    rmath_run_draws(rt, "rWishart", draw_matrix, &draws, length_of(root) ? cols_of(result) : 0);
+    return result;
 }
 
 // clang-format off
@@ -277,7 +284,7 @@ BUILTINS(distributions) = {
     SPECIAL("besselJ", bessel_j, "x, nu", 2, "The Bessel function of the first kind.", "besselJ(1:3, 0)"),
     SPECIAL("besselY", bessel_y, "x, nu", 2, "The Bessel function of the second kind.", "besselY(1:3, 0)"),
     {".multinomialCounts", "n, size, shares", multinomial_counts},
-    {".bartlettFactors", "n, df, order", bartlett_factors},
+    {".wishartCells", "n, df, root", wishart_cells},
     {0},
 };
 // clang-format on

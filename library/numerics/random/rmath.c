@@ -15,6 +15,16 @@ bool rmath_try(const RmathRequest *request, double *out, int64_t count) {
     return false;
 }
 
+void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context), void *context, int64_t count) {
+    (void)body, (void)context, (void)count;
+    rmath_evaluate(rt, name, NULL, NULL, 0);
+}
+
+double rmath_draw(RmathFunction function, int count, double first, double second) {
+    (void)function, (void)count, (void)first, (void)second;
+    return NAN;
+}
+
 #else
 
 #include <pthread.h>
@@ -115,32 +125,71 @@ static double call_with_flags(AnyFunction f, int count, const double *x, const i
 }
 
 // Only a draw sees a missing argument: the others pass it on, an NA before a NaN.
-static double evaluate_at(const RmathRequest *request, int64_t i) {
-    double x[RMATH_MOST_ARGUMENTS] = {0};
-    int count = request->argument_count;
-    bool any_nan = false, any_na = false;
-    for (int k = 0; k < count; k++) {
-        x[k] = parameter_at(request->arguments[k], i);
-        any_nan |= isnan(x[k]);
-        any_na |= real_is_na(x[k]);
-    }
-    if (any_nan && !request->twister) return any_na ? missing_real() : NAN;
-    AnyFunction f = FUNCTIONS[request->function];
-    double y = request->flag_count == 0   ? call_without_flags(f, count, x)
-               : request->flag_count == 1 ? call_with_flag(f, count, x, request->flags[0])
-                                          : call_with_flags(f, count, x, request->flags);
-    if (isnan(y)) session->produced_nan = true;
-    return y;
+static double missing_result(const double *x, int count) {
+    for (int k = 0; k < count; k++)
+        if (real_is_na(x[k])) return missing_real();
+    return NAN;
 }
 
-static void evaluate_range(const RmathRequest *request, double *out, int64_t start, int64_t end) {
-    for (int64_t i = start; i < end; i++) out[i] = evaluate_at(request, i);
+typedef struct Stretch {
+    const RmathRequest *request;
+    double *out;
+    int64_t start, end;
+} Stretch;
+
+static void evaluate_stretch(void *context) {
+    const Stretch stretch = *(Stretch *)context;
+    const RmathRequest request = *stretch.request;
+    AnyFunction f = FUNCTIONS[request.function];
+    int count = request.argument_count, varying = count;
+    double x[RMATH_MOST_ARGUMENTS] = {0};
+    // Most often only the first argument changes.
+    while (varying > 0 && request.arguments[varying - 1].length == 1 && !isnan(*request.arguments[varying - 1].cells)) {
+        varying--;
+        x[varying] = *request.arguments[varying].cells;
+    }
+    for (int64_t i = stretch.start; i < stretch.end; i++) {
+        bool any_nan = false;
+        for (int k = 0; k < varying; k++) any_nan |= isnan(x[k] = parameter_at(request.arguments[k], i));
+        bool is_missing = any_nan && !request.twister;
+        stretch.out[i] = is_missing                ? missing_result(x, count)
+                         : request.flag_count == 0 ? call_without_flags(f, count, x)
+                         : request.flag_count == 1 ? call_with_flag(f, count, x, request.flags[0])
+                                                   : call_with_flags(f, count, x, request.flags);
+        if (isnan(stretch.out[i]) && !is_missing) session->produced_nan = true;
+    }
+}
+
+static void run_in_session(Session *own, void (*body)(void *context), void *context) {
+    session = own;
+    if (own->twister) pthread_mutex_lock(&generators);
+    if (setjmp(own->exit) == 0) body(context);
+    if (own->twister) pthread_mutex_unlock(&generators);
+    session = NULL;
 }
 
 static void run_session(Session *own, const RmathRequest *request, double *out, int64_t start, int64_t end) {
-    session = own;
-    if (setjmp(own->exit) == 0) evaluate_range(request, out, start, end);
-    session = NULL;
+    run_in_session(own, evaluate_stretch, &(Stretch){request, out, start, end});
+}
+
+static void raise_reports(Runtime *rt, const Session *done) {
+    if (done->exited) raise_error(rt, "%s", done->message);
+    if (done->message[0]) raise_warning(rt, "%s", done->message);
+    if (done->produced_nan) raise_warning(rt, "%s", done->twister ? "NAs produced" : "NaNs produced");
+}
+
+void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context), void *context, int64_t count) {
+    (void)name;
+    Session own = {random_stream(rt)};
+    for (int64_t turn = 0; turn < count && !own.exited; turn++) {
+        check_interrupt(rt);
+        run_in_session(&own, body, context);
+    }
+    raise_reports(rt, &own);
+}
+
+double rmath_draw(RmathFunction function, int count, double first, double second) {
+    return call_without_flags(FUNCTIONS[function], count, (double[]){first, second, 0});
 }
 
 // Keeps the message of the earliest chunk, so that the warning does not depend on the threads.
@@ -168,9 +217,7 @@ static void run_in_chunks(Runtime *rt, Session *all, const RmathRequest *request
 static void draw_in_chunks(Runtime *rt, Session *all, const RmathRequest *request, double *out, int64_t count) {
     for (int64_t start = 0; start < count && !all->exited; start += CHUNK) {
         check_interrupt(rt);
-        pthread_mutex_lock(&generators);
         run_session(all, request, out, start, count - start < CHUNK ? count : start + CHUNK);
-        pthread_mutex_unlock(&generators);
     }
 }
 
@@ -193,9 +240,7 @@ void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, 
     } else {
         run_in_chunks(rt, &all, request, out, count);
     }
-    if (all.exited) raise_error(rt, "%s", all.message);
-    if (all.message[0]) raise_warning(rt, "%s", all.message);
-    if (all.produced_nan) raise_warning(rt, "%s", request->twister ? "NAs produced" : "NaNs produced");
+    raise_reports(rt, &all);
 }
 
 #endif

@@ -45,3 +45,9 @@ typedef struct RmathRequest {
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count);
 // The same for a few values of a function that draws nothing. It raises nothing, and returns false where that would.
 bool rmath_try(const RmathRequest *request, double *out, int64_t count);
+
+// For draws whose parameters depend on the draws before: runs `body` so many times. It may call rmath_draw(), and
+// may raise nothing.
+void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context), void *context, int64_t count);
+// `count` is the number of parameters that the function takes.
+double rmath_draw(RmathFunction function, int count, double first, double second);

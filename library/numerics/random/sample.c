@@ -1,5 +1,6 @@
 // Samples of whole numbers. Each method uses the stream as R does, so the same seed gives the same sample.
 #include "library/numerics/random/stream.h"
+#include "runtime/loops.h"
 
 // With more likely items than this, sampling with replacement uses Walker's alias table.
 enum { ALIAS_FROM = 200 };
@@ -30,14 +31,24 @@ static int64_t draw_index(const Sample *sample, double bound) {
 
 static int32_t *first_indices(Runtime *rt, int64_t count) {
     int32_t *indices = SCRATCH(rt, int32_t, count);
-    for (int32_t i = 0; i < count; i++) indices[i] = i;
+    EACH_CELL(rt, i, count, indices[i] = (int32_t)i);
     return indices;
 }
 
 // ---- Equal weights
 
+static bool draws_in_bulk(const Sample *sample) {
+    return sample->size > 1 && sample->small && !sample->rounds && sample->population == floor(sample->population);
+}
+
 static void sample_independently(const Sample *sample) {
-    for (int64_t i = 0; i < sample->size; i++) pick(sample, i, draw_index(sample, sample->population));
+    if (!draws_in_bulk(sample)) {
+        for (int64_t i = 0; i < sample->size; i++) pick(sample, i, draw_index(sample, sample->population));
+        return;
+    }
+    int32_t *out = sample->small;
+    twister_indices(sample->twister, (int32_t)sample->population, false, out, sample->size);
+    EACH_CELL(sample->rt, i, sample->size, out[i]++);
 }
 
 // The places do not depend on the urn, so they are drawn first, and the random reads can then be fetched ahead.
@@ -46,7 +57,9 @@ static void sample_from_urn(const Sample *sample) {
     if (!sample->small) raise_unsupported(sample->rt, "a shuffle of more than 2^31 - 1 items");
     int64_t left = (int64_t)sample->population;
     int32_t *urn = first_indices(sample->rt, left), *out = sample->small;
-    for (int64_t i = 0; i < sample->size; i++) out[i] = (int32_t)draw_index(sample, (double)(left - i));
+    if (!sample->rounds) twister_indices(sample->twister, (int32_t)left, true, out, sample->size);
+    for (int64_t i = 0; sample->rounds && i < sample->size; i++)
+        out[i] = (int32_t)draw_index(sample, (double)(left - i));
     for (int64_t i = 0; i < sample->size; i++) {
         if (i + AHEAD < sample->size) __builtin_prefetch(urn + out[i + AHEAD]);
         int32_t place = out[i];
@@ -105,7 +118,7 @@ static void sample_by_inversion(const Sample *sample, Weighted *items, int32_t c
         double uniform = twister_uniform(sample->twister);
         const Weighted *first = items;
         for (int32_t span = count; span > 1; span -= span / 2)
-            first += first[span / 2 - 1].weight < uniform ? span / 2 : 0;
+            first += (span / 2) & -(int64_t)(first[span / 2 - 1].weight < uniform);
         pick(sample, i, first->index);
     }
 }

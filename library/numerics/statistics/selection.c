@@ -81,15 +81,14 @@ static int64_t place_in(const double *window, int64_t width, double cell) {
 // A narrow window is rewritten whole, with no branch to mispredict. It has room for one more cell.
 static void replace_in_window(double *window, int64_t width, double leaving, double cell) {
     enum { NARROW = 24 };
-    int64_t hole = place_in(window, width, leaving);
     if (width > NARROW) {
-        fill_hole(window, width, hole, cell);
+        fill_hole(window, width, place_in(window, width, leaving), cell);
         return;
     }
     window[width] = INFINITY;
     double before = -INFINITY;
     for (int64_t j = 0; j < width; j++) {
-        double stays = window[j + (j >= hole)], lesser = stays < cell ? stays : cell;
+        double stays = window[j + (window[j] >= leaving)], lesser = stays < cell ? stays : cell;
         window[j] = before > lesser ? before : lesser;
         before = stays;
     }
