@@ -10,85 +10,104 @@ typedef struct Writer {
     int accumulated; // the step whose value the accumulator holds
 } Writer;
 
-static Place place_at(Operand x) { return (Place){(double *)x.data, x.row_step, x.col_step}; }
-
-static Place slot_of(const Worker *worker, const Step *step) {
-    return (Place){worker->slots + (int64_t)step->formula_slot * SLOT_CELLS, 1, 0, true};
+// Fields are set one by one, since this runs for each tile, and clearing or copying a whole step takes far longer.
+static inline void set_cells(Place *place, Operand x) {
+    place->data = (double *)x.data;
+    place->row_step = x.row_step;
+    place->col_step = x.col_step;
+    place->is_slot = false;
 }
 
-// These two are inlined so that a place is written once, where it belongs: a copy would wait for its parts.
-#define IN_PLACE static inline __attribute__((always_inline))
+static void set_slot(const Worker *worker, Place *place, const Step *step) {
+    set_cells(place, (Operand){worker->slots + (int64_t)step->formula_slot * SLOT_CELLS, 1, 0});
+    place->is_slot = true;
+}
 
-IN_PLACE Place input_place(const Writer *writer, const Step *step, int k) {
+static void set_input(const Writer *writer, Place *place, const Step *step, int k) {
     const Step *input = input_step(writer->worker, step, k);
-    if (input->stays_in_formula) return slot_of(writer->worker, input);
-    Place place = place_at(operand(writer->worker, step, k, writer->panel.first));
-    place.is_far = input->kind == STEP_VIEW && !writer->worker->sweep->looks_ahead;
-    return place;
+    if (input->stays_in_formula)
+        set_slot(writer->worker, place, input);
+    else
+        set_cells(place, operand(writer->worker, step, k, writer->panel.first));
 }
 
-IN_PLACE FormulaStep *add(Writer *writer, const Step *step, Action action, Place x) {
+// The caller sets the places that the action uses.
+static FormulaStep *add(Writer *writer, const Step *step, Action action) {
     FormulaStep *added = writer->next++;
-    *added = (FormulaStep){action, step->variant, step->options & SKIP_MISSING, .x = x, .y = x};
+    added->action = action;
+    added->op = step->variant;
+    added->na_rm = step->options & SKIP_MISSING;
+    added->warnings = 0;
     added->tag = place_of(writer->worker, step);
+    set_cells(&added->x, operand_of_scalar(writer->worker->spare));
+    set_cells(&added->y, operand_of_scalar(writer->worker->spare));
     return added;
 }
 
-// For a step with no operand in memory.
-static Place nowhere(const Writer *writer) { return (Place){writer->worker->spare}; }
-
 static void write_operator(Writer *writer, const Step *step, int taken) {
-    if (step->kind == STEP_UNARY)
-        add(writer, step, ACTION_UNARY, nowhere(writer));
-    else if (step->kind == STEP_SELECT)
-        add(writer, step, ACTION_SELECT, input_place(writer, step, 1))->y = input_place(writer, step, 2);
-    else if (step_is_square(step))
-        add(writer, step, ACTION_SQUARE, nowhere(writer));
-    else if (step->kind == STEP_BINARY)
-        add(writer, step, taken ? ACTION_REVERSED : ACTION_BINARY, input_place(writer, step, 1 - taken));
+    Worker *worker = writer->worker;
+    if (step->kind == STEP_UNARY) {
+        add(writer, step, ACTION_UNARY);
+    } else if (step->kind == STEP_SELECT) {
+        FormulaStep *select = add(writer, step, ACTION_SELECT);
+        set_input(writer, &select->x, step, 1);
+        set_input(writer, &select->y, step, 2);
+    } else if (step_is_square(step)) {
+        add(writer, step, ACTION_SQUARE);
+    } else if (step->kind == STEP_BINARY) {
+        set_input(writer, &add(writer, step, taken ? ACTION_REVERSED : ACTION_BINARY)->x, step, 1 - taken);
+    }
     if (!step->stays_in_formula)
-        add(writer, step, ACTION_STORE, place_at(operand_of_tile(tile_in(writer->worker, step, writer->panel))));
+        set_cells(&add(writer, step, ACTION_STORE)->x, operand_of_tile(tile_in(worker, step, writer->panel)));
     else if (step->formula_slot != NONE)
-        add(writer, step, ACTION_STORE, slot_of(writer->worker, step));
+        set_slot(worker, &add(writer, step, ACTION_STORE)->x, step);
 }
 
-// The column that a row reduction or a product adds to, which starts as zeros.
-static Place running_column(const Writer *writer, const Step *step) {
+// A row sum or a product adds to its register, which starts as zeros.
+static FormulaStep *add_to_column(Writer *writer, const Step *step, Action action, int64_t col) {
     Worker *worker = writer->worker;
     if (step->kind == STEP_PUT_PRODUCT) worker->registers[place_of(worker, step)] = worker->registers[step->inputs[0]];
-    Tile column = tile_in(worker, step, (Panel){0, 1});
+    Tile column = tile_in(worker, step, (Panel){col, 1});
     if (step->col + writer->panel.first == 0) worker->kernels->copy(column, operand_of_scalar(&(double){0}));
-    return (Place){column.data, 1, 0};
+    FormulaStep *added = add(writer, step, action);
+    set_cells(&added->x, (Operand){column.data, 1, 0});
+    return added;
 }
 
 static void write_product(Writer *writer, const Step *step) {
     Operand factors = writer->worker->registers[step->inputs[step_main_input(step) + 1]];
-    Operand row = {factors.data + writer->panel.first * factors.row_step, 0, factors.row_step};
-    add(writer, step, ACTION_ADD_PRODUCTS, running_column(writer, step))->y = place_at(row);
+    for (int64_t j = 0; j < step->width; j++) {
+        Operand row = {factors.data + writer->panel.first * factors.row_step + j * factors.col_step, 0,
+                       factors.row_step};
+        set_cells(&add_to_column(writer, step, ACTION_ADD_PRODUCTS, j)->y, row);
+    }
+}
+
+static void write_dot(Writer *writer, const Step *step, int taken) {
+    FormulaStep *dot = add(writer, step, ACTION_DOT);
+    dot->op = REDUCE_SUM;
+    set_slot(writer->worker, &dot->x, step);
+    set_input(writer, &dot->y, step, 1 - taken);
+}
+
+static void write_store(Writer *writer, const Step *step) {
+    Block part = source_part(writer->worker, step, writer->panel);
+    set_cells(&add(writer, step, ACTION_STORE)->x, (Operand){part.data, 1, operand_of_block(&part).col_step});
 }
 
 static void write_step(Writer *writer, const Step *step) {
     Worker *worker = writer->worker;
     int taken = step_accumulated_input(step, writer->accumulated);
-    if (step->inputs[taken] != writer->accumulated) add(writer, step, ACTION_LOAD, input_place(writer, step, taken));
+    if (step->inputs[taken] != writer->accumulated) set_input(writer, &add(writer, step, ACTION_LOAD)->x, step, taken);
     writer->accumulated = step_leaves_accumulated(worker->sweep->steps, place_of(worker, step));
     switch (step->kind) {
-    case STEP_STORE: {
-        Block part = source_part(worker, step, writer->panel);
-        add(writer, step, ACTION_STORE, (Place){part.data, 1, operand_of_block(&part).col_step});
-        break;
-    }
-    case STEP_ROW_REDUCE: add(writer, step, ACTION_FOLD_ROWS, running_column(writer, step)); break;
+    case STEP_STORE: write_store(writer, step); break;
+    case STEP_ROW_REDUCE: add_to_column(writer, step, ACTION_FOLD_ROWS, 0); break;
     case STEP_MULTIPLY:
     case STEP_PUT_PRODUCT: write_product(writer, step); break;
     case STEP_REDUCE:
-    case STEP_COL_REDUCE: add(writer, step, ACTION_FOLD_COLUMNS, slot_of(worker, step)); break;
-    case STEP_CROSS: {
-        FormulaStep *dot = add(writer, step, ACTION_DOT, slot_of(worker, step));
-        dot->op = REDUCE_SUM;
-        dot->y = input_place(writer, step, 1 - taken);
-        break;
-    }
+    case STEP_COL_REDUCE: set_slot(worker, &add(writer, step, ACTION_FOLD_COLUMNS)->x, step); break;
+    case STEP_CROSS: write_dot(writer, step, taken); break;
     default: write_operator(writer, step, taken);
     }
 }
@@ -108,7 +127,7 @@ static void collect(Worker *worker, const Step *step, Panel panel, const double 
 void run_formula(Worker *worker, const Step *first, const Step *end, Panel panel) {
     Writer writer = {worker, panel, worker->program, NONE};
     for (const Step *step = first; step < end; step++) write_step(&writer, step);
-    const FormulaStep *last = add(&writer, first, ACTION_END, nowhere(&writer));
+    const FormulaStep *last = add(&writer, first, ACTION_END);
     worker->kernels->formula(&worker->state, worker->program, worker->rows, panel.count);
     for (const FormulaStep *done = worker->program; done < last; done++) {
         note_warnings(worker, done->tag, done->warnings);

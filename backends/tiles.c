@@ -315,6 +315,12 @@ static void look_ahead(Worker *worker) {
     }
 }
 
+// A product on its own passes nothing on, so it takes many panels at a time.
+static int64_t panel_width(const Step *step, const Step *end) {
+    bool is_lone_product = end == step + 1 && (step->kind == STEP_PUT_PRODUCT || step->kind == STEP_CROSS);
+    return is_lone_product ? 16L * PANEL_COLUMNS : PANEL_COLUMNS;
+}
+
 void run_tile(Worker *worker) {
     const Step *step = worker->sweep->steps, *end = step + worker->sweep->pass->step_count;
     if (worker->sweep->looks_ahead) look_ahead(worker);
@@ -325,9 +331,10 @@ void run_tile(Worker *worker) {
         }
         const Step *run_end = step + 1;
         while (run_end < end && same_run(step, run_end)) run_end++;
-        for (int64_t first = 0; first < step->span; first += PANEL_COLUMNS) {
+        int64_t width = panel_width(step, run_end);
+        for (int64_t first = 0; first < step->span; first += width) {
             if (first > 0 && must_stop(worker->sweep)) return; // a very wide tile takes long
-            Panel panel = {first, step->span - first < PANEL_COLUMNS ? step->span - first : PANEL_COLUMNS};
+            Panel panel = {first, step->span - first < width ? step->span - first : width};
             for (const Step *member = step; member < run_end;) member = run_next(worker, member, run_end, panel);
         }
         step = run_end;

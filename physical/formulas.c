@@ -2,7 +2,11 @@
 // backends/kernels/formula.h. A formula goes column by column, so its members have one width.
 #include "physical/draft.h"
 
-enum { FEWEST_FORMULA_ROWS = 96 };
+enum {
+    FEWEST_FORMULA_ROWS = 96,
+    FORMULA_PRODUCT_COLUMNS = 3, // beyond which the product's own kernel is quicker
+    SLOT_SEARCH = 64,
+};
 
 // Costlier operators gain nothing from a formula, and their kernels want longer runs.
 static bool is_formula_operator(const Step *step) {
@@ -20,14 +24,15 @@ static bool is_formula_operator(const Step *step) {
 // Whether the step could take its main input from a formula, strip by strip.
 static bool can_end_formula(const Draft *draft, const Step *step) {
     switch (step->kind) {
-    case STEP_STORE: return draft->outputs.items[step->output].cell == CELL_REAL && !step->view.transposed;
+    case STEP_STORE:
+        return draft->outputs.items[step->output].cell == CELL_REAL && (!step->view.transposed || step->view.cols == 1);
     case STEP_ROW_REDUCE: return step->variant == REDUCE_SUM && !(step->options & SKIP_MISSING);
     case STEP_REDUCE:
     case STEP_COL_REDUCE:
-        if (step->variant == REDUCE_SUM) return !is_short_sum(&draft->pass, step) && !(step->options & SKIP_MISSING);
-        return step->variant == REDUCE_MIN || step->variant == REDUCE_MAX;
+        if (step->variant == REDUCE_SUM) return !is_short_sum(&draft->pass, step);
+        return step->variant == REDUCE_COUNT || step->variant == REDUCE_MIN || step->variant == REDUCE_MAX;
     case STEP_MULTIPLY:
-    case STEP_PUT_PRODUCT: return step->width == 1;
+    case STEP_PUT_PRODUCT: return step->width <= FORMULA_PRODUCT_COLUMNS;
     case STEP_CROSS: return !draft->pass.wide_product && (step->width == 1 || step->count == 1);
     default: return false;
     }
@@ -111,8 +116,9 @@ static int *find_slot_uses(Draft *draft) {
 void assign_slots(Draft *draft) {
     Step *steps = draft->steps.items;
     int count = draft->steps.count;
+    // A function on its own is quicker over the whole tile.
     for (int i = 0; i < count; i++)
-        if (!(i > 0 && same_formula(&steps[i - 1], &steps[i])) &&
+        if (steps[i].kind == STEP_UNARY && !(i > 0 && same_formula(&steps[i - 1], &steps[i])) &&
             !(i + 1 < count && same_formula(&steps[i], &steps[i + 1])))
             steps[i].formula_width = 0;
     const int *last = find_slot_uses(draft);
@@ -121,7 +127,7 @@ void assign_slots(Draft *draft) {
         bool folds = steps[i].formula_width > 0 && step_is_sink(&steps[i]) && steps[i].kind != STEP_STORE;
         if (!folds && !(steps[i].stays_in_formula && last[i] != NONE)) continue;
         // A fold keeps its results from strip to strip, so it shares its slot with nothing.
-        int32_t slot = folds ? draft->pass.formula_slots : 0;
+        int32_t slots = draft->pass.formula_slots, slot = folds ? slots : slots > SLOT_SEARCH ? slots - SLOT_SEARCH : 0;
         while (slot < draft->pass.formula_slots && taken_until[slot] > i) slot++;
         if (slot == draft->pass.formula_slots) draft->pass.formula_slots++;
         taken_until[slot] = folds ? count : last[i];

@@ -120,7 +120,8 @@ static int *find_ends(const Draft *draft, bool (*are_together)(const Step *, con
     return ends;
 }
 
-// The last step during which each register is needed. One that is not a panel lasts through the runs that read it.
+// The last step during which each register is needed. One that is not a panel lasts through the runs that read it,
+// and one that a formula reads other than cell by cell lasts through the formula.
 static int *find_last_uses(Draft *draft) {
     Step *steps = draft->steps.items;
     int *last = SCRATCH(draft->request->graph->rt, int, draft->steps.count);
@@ -134,12 +135,18 @@ static int *find_last_uses(Draft *draft) {
     for (int i = draft->steps.count - 1; i >= 0; i--)
         for (int k = 0; k < STEP_INPUT_LIMIT && steps[i].inputs[k] != NONE; k++) {
             int input = steps[i].inputs[k];
-            int until = steps[input].holds_panel || steps[i].span == 0 ? formula_ends[i] : run_ends[i];
+            bool is_read_in_step = steps[input].width == steps[i].formula_width && !step_is_alias(&steps[input]);
+            int until = !steps[input].holds_panel && steps[i].span > 0 ? run_ends[i]
+                        : is_read_in_step                              ? i
+                                                                       : formula_ends[i];
             if (k == 0 && step_is_alias(&steps[i]) && last[i] > until) until = last[i];
             if (until > last[input]) last[input] = until;
         }
     return last;
 }
+
+// Only so many of the newest spaces are considered, so that planning takes linear time.
+enum { SPACE_SEARCH = 64 };
 
 typedef struct Space {
     int64_t start, columns;
@@ -151,8 +158,10 @@ static bool can_take_over(const Step *steps, const int *last, int index, int own
     const Step *step = &steps[index];
     if (steps[owner].holds_panel != step->holds_panel || last[owner] > index) return false;
     if (step->span > 0 && !step->holds_panel) return !same_run(step, &steps[last[owner]]);
+    // A formula clears the columns that it sums into before it starts.
+    if (step->kind > STEP_SELECT && same_formula(step, &steps[last[owner]])) return false;
     if (last[owner] < index) return true;
-    if (step->kind < STEP_UNARY || step->kind > STEP_SELECT || step->formula_width > 0) return false;
+    if (step->kind < STEP_UNARY || step->kind > STEP_SELECT) return false;
     for (int k = 0; k < STEP_INPUT_LIMIT && step->inputs[k] != NONE; k++)
         if (step_is_alias(&steps[step->inputs[k]])) return false;
     return true;
@@ -165,7 +174,7 @@ static void assign_scratch(Draft *draft) {
     for (int i = 0; i < draft->steps.count; i++) {
         if (!has_scratch(&steps[i])) continue;
         int64_t columns = steps[i].holds_panel ? PANEL_COLUMNS : steps[i].width;
-        int found = 0;
+        int found = spaces.count > SPACE_SEARCH ? spaces.count - SPACE_SEARCH : 0;
         while (found < spaces.count &&
                !(spaces.items[found].columns == columns && can_take_over(steps, last, i, spaces.items[found].owner)))
             found++;

@@ -35,7 +35,6 @@ typedef struct Place {
     double *data;
     int64_t row_step, col_step;
     bool is_slot;
-    bool is_far; // in main memory, and nothing else fetches it ahead
     // The kernel's own: the current strip is at `column` + (row & `row_mask`).
     double *column;
     int64_t row_mask;

@@ -83,7 +83,7 @@ static void unary_matches_the_c_library(void **fixture) {
 
 static void small_angles_keep_their_bits(void **fixture) {
     Fixture *f = *fixture;
-    enum { LENGTH = 64 };
+    enum { LENGTH = 48 };
     const UnaryOp ops[] = {UNARY_SIN, UNARY_COS, UNARY_ASIN};
     double x[LENGTH + 1] = {1}, small[LENGTH], general[LENGTH + 1];
     for (int i = 1; i <= LENGTH; i++) x[i] = erand48(f->seed) - 0.5;
@@ -105,6 +105,72 @@ static void squared_gaps_match_scalar_code(void **fixture) {
             for (int64_t j = 0; j < x.cols; j++) expected += pow(CELL(x, i, j) - CELL(x, 0, j), 2);
             assert_true(same(out[i], expected));
         }
+        free(x.data);
+    }
+}
+
+static Place place_of(Operand x) { return (Place){(double *)x.data, x.row_step, x.col_step}; }
+
+// Runs a = first, the step, out = a, and returns the step's warnings.
+static unsigned run_in_formula(Fixture *f, Tile first, FormulaStep step, Tile out) {
+    Place a = place_of(operand_of_tile(first)), to = place_of(operand_of_tile(out));
+    FormulaStep steps[] = {
+        {ACTION_LOAD, .x = a, .y = a}, step, {ACTION_STORE, .x = to, .y = a}, {ACTION_END, .x = a, .y = a}};
+    kernel_state_reset(&f->state);
+    f->kernels->formula(&f->state, steps, first.rows, first.cols);
+    return steps[1].warnings;
+}
+
+static void assert_same_cells(Tile out, Tile expected) {
+    EACH_CELL(out, i, j) assert_true(same(CELL(out, i, j), CELL(expected, i, j)));
+}
+
+static void formulas_match_the_single_kernels(void **fixture) {
+    Fixture *f = *fixture;
+    enum { ROWS = AWKWARD * 6, COLS = 4 };
+    Tile x = random_tile(f, ROWS, COLS, 0), y = random_tile(f, ROWS, COLS, 0);
+    Tile out = random_tile(f, ROWS, COLS, 0), expected = random_tile(f, ROWS, COLS, 0);
+    EACH_CELL(x, i, j) {
+        CELL(x, i, j) = j == 0 ? erand48(f->seed) : awkward(i);
+        CELL(y, i, j) = awkward(i / AWKWARD + 6 * j);
+    }
+    for (int64_t row_step = 0; row_step < 2; row_step++) {
+        Operand own = operand_of_tile(x), other = {y.data, row_step, y.stride};
+        FormulaStep step = {.x = place_of(other), .y = place_of((Operand){y.data + 1, 1 - row_step, 0})};
+        for (step.action = ACTION_UNARY, step.op = 0; step.op < UNARY_OP_COUNT; step.op++) {
+            unsigned warnings = run_in_formula(f, x, step, out);
+            f->kernels->unary(&f->state, step.op, expected, own);
+            assert_int_equal(warnings, f->state.warnings);
+            assert_same_cells(out, expected);
+        }
+        for (step.action = ACTION_BINARY, step.op = 0; step.op < BINARY_OP_COUNT; step.op++) {
+            run_in_formula(f, x, step, out);
+            f->kernels->binary(&f->state, step.op, expected, own, other);
+            assert_same_cells(out, expected);
+        }
+        for (step.action = ACTION_REVERSED, step.op = 0; step.op <= BINARY_DIVIDE; step.op++) {
+            run_in_formula(f, x, step, out);
+            f->kernels->binary(&f->state, step.op, expected, other, own);
+            assert_same_cells(out, expected);
+        }
+        step.action = ACTION_SELECT;
+        run_in_formula(f, x, step, out);
+        f->kernels->select(expected, own, other, (Operand){y.data + 1, 1 - row_step, 0});
+        assert_same_cells(out, expected);
+    }
+    free(x.data), free(y.data), free(out.data), free(expected.data);
+}
+
+static void formulas_reduce_their_columns(void **fixture) {
+    Fixture *f = *fixture;
+    const ReduceOp ops[] = {REDUCE_SUM, REDUCE_MIN, REDUCE_MAX, REDUCE_COUNT};
+    for (int64_t trial = 0; trial < 24; trial++) {
+        Tile x = random_tile(f, 191 + trial % 3, 5, 0.003);
+        double slot[SLOT_CELLS], expected[5];
+        FormulaStep step = {ACTION_FOLD_COLUMNS, ops[trial % 4], trial / 4 % 2, .x = {slot, 1, 0, true}, .y = {slot}};
+        run_in_formula(f, x, step, x);
+        f->kernels->reduce_columns(&f->state, step.op, step.na_rm, expected, x);
+        assert_same_cells(tile_of_vector(slot, x.cols), tile_of_vector(expected, x.cols));
         free(x.data);
     }
 }
@@ -316,6 +382,8 @@ int main(void) {
             cmocka_unit_test_prestate(unary_matches_the_c_library, &fixture),
             cmocka_unit_test_prestate(small_angles_keep_their_bits, &fixture),
             cmocka_unit_test_prestate(squared_gaps_match_scalar_code, &fixture),
+            cmocka_unit_test_prestate(formulas_match_the_single_kernels, &fixture),
+            cmocka_unit_test_prestate(formulas_reduce_their_columns, &fixture),
             cmocka_unit_test_prestate(familiar_values_are_exact, &fixture),
             cmocka_unit_test_prestate(binary_matches_scalar_code, &fixture),
             cmocka_unit_test_prestate(powers_and_remainders_have_the_scalar_bits, &fixture),

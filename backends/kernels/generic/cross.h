@@ -14,9 +14,17 @@ typedef struct Sums {
     int64_t row_step, col_step;
 } Sums;
 
+// Weights for b's rows, and where its weighted cells go. The first block weights them on the way, which costs far less
+// than a loop of its own.
+typedef struct Scaling {
+    const double *weights;
+    Tile scaled;
+} Scaling;
+
 typedef Vec Dots[MOST_VECTORS][MOST_COLUMNS];
 
-INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, int64_t row, int64_t lanes) {
+INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, const Scaling *scaling, int64_t row,
+                       int64_t lanes) {
     Vec cells[MOST_VECTORS];
     UNROLLED for (int i = 0; i < a_cols; i++) {
         cells[i] = vec_load_some(a.data + i * a.stride + row, lanes);
@@ -24,6 +32,10 @@ INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, int64_
     }
     UNROLLED for (int j = 0; j < b_cols; j++) {
         Vec factor = vec_held(vec_load_some(b.data + j * b.stride + row, lanes));
+        if (scaling) {
+            factor = vec_multiply(factor, vec_load_some(scaling->weights + row, lanes));
+            vec_store_some(scaling->scaled.data + j * scaling->scaled.stride + row, factor, lanes);
+        }
         UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_fma(cells[i], factor, dots[i][j]);
     }
 }
@@ -65,7 +77,7 @@ INLINE void add_sums(double *sums, int64_t step, const Vec *dots, int count) {
     UNROLLED for (int j = 0; j < count; j++) sums[j * step] += vec_sum(dots[j]);
 }
 
-INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b) {
+INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b, const Scaling *scaling) {
     Dots dots;
     UNROLLED for (int j = 0; j < b_cols; j++) { UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_of(0); }
     int64_t row = a_cols * b_cols == 1 ? dot_in_batches(ahead, &dots[0][0], a.data, b.data, a.rows) : 0;
@@ -73,9 +85,9 @@ INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Til
     for (; row + LANES <= a.rows; row += LANES) {
         if (b_cols > 1) fetch_next(&fetch);
         if (b_cols == 1) lookahead_fetch(ahead, a_cols > 4 ? LANES / 2 : 1);
-        cross_step(dots, a_cols, b_cols, a, b, row, LANES);
+        cross_step(dots, a_cols, b_cols, a, b, scaling, row, LANES);
     }
-    if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, row, at_most(a.rows - row, LANES - 1));
+    if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, scaling, row, at_most(a.rows - row, LANES - 1));
     UNROLLED for (int i = 0; i < a_cols; i++) add_sums(sums.data + i * sums.row_step, sums.col_step, dots[i], b_cols);
 }
 
@@ -86,7 +98,7 @@ INLINE Sums sums_from(Sums sums, int64_t row, int64_t col) {
 // Takes blocks of `a_cols` columns from `first` on while they last. Returns the first column left over.
 INLINE int64_t cross_blocks(Lookahead *ahead, int a_cols, int b_cols, int64_t first, Sums sums, Tile a, Tile b) {
     for (; first + a_cols <= a.cols; first += a_cols)
-        cross_block(ahead, a_cols, b_cols, sums_from(sums, first, 0), tile_slice(a, 0, a.rows, first, a_cols), b);
+        cross_block(ahead, a_cols, b_cols, sums_from(sums, first, 0), tile_slice(a, 0, a.rows, first, a_cols), b, NULL);
     return first;
 }
 
@@ -98,16 +110,19 @@ INLINE void cross_thin(Lookahead *ahead, int b_cols, Sums sums, Tile a, Tile b) 
     cross_blocks(ahead, 1, b_cols, first, sums, a, b);
 }
 
-// A block of a's columns with each panel of b's. Those wholly before column `wanted` are skipped.
-INLINE void cross_panels(Lookahead *ahead, int a_cols, Sums sums, Tile a, Tile b, int64_t wanted) {
+// A block of a's columns with b's from `wanted` on, panel by panel.
+INLINE void cross_panels(Lookahead *ahead, int a_cols, Sums sums, Tile a, Tile b, int64_t wanted,
+                         const Scaling *scaling) {
     for (int64_t j = wanted, cols = 0; j < b.cols; j += cols) {
         cols = panel_columns(b.cols - j);
         Tile panel = tile_slice(b, 0, b.rows, j, cols);
+        const Scaling *own =
+            scaling ? &(Scaling){scaling->weights, tile_slice(scaling->scaled, 0, b.rows, j, cols)} : NULL;
         switch (cols) {
-        case 1: cross_block(ahead, a_cols, 1, sums_from(sums, 0, j), a, panel); break;
-        case 2: cross_block(ahead, a_cols, 2, sums_from(sums, 0, j), a, panel); break;
-        case 3: cross_block(ahead, a_cols, 3, sums_from(sums, 0, j), a, panel); break;
-        default: cross_block(ahead, a_cols, 4, sums_from(sums, 0, j), a, panel);
+        case 1: cross_block(ahead, a_cols, 1, sums_from(sums, 0, j), a, panel, own); break;
+        case 2: cross_block(ahead, a_cols, 2, sums_from(sums, 0, j), a, panel, own); break;
+        case 3: cross_block(ahead, a_cols, 3, sums_from(sums, 0, j), a, panel, own); break;
+        default: cross_block(ahead, a_cols, 4, sums_from(sums, 0, j), a, panel, own);
         }
     }
 }
@@ -124,9 +139,9 @@ static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diag
         Tile block = tile_slice(a, 0, a.rows, i, cols);
         int64_t wanted = i > diagonal ? i - diagonal : 0;
         switch (cols) {
-        case 1: cross_panels(ahead, 1, sums_from(sums, i, 0), block, b, wanted); break;
-        case 2: cross_panels(ahead, 2, sums_from(sums, i, 0), block, b, wanted); break;
-        default: cross_panels(ahead, 3, sums_from(sums, i, 0), block, b, wanted);
+        case 1: cross_panels(ahead, 1, sums_from(sums, i, 0), block, b, wanted, NULL); break;
+        case 2: cross_panels(ahead, 2, sums_from(sums, i, 0), block, b, wanted, NULL); break;
+        default: cross_panels(ahead, 3, sums_from(sums, i, 0), block, b, wanted, NULL);
         }
     }
 }
@@ -135,12 +150,6 @@ static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diag
 INLINE void set_pace(Lookahead *ahead, int64_t multiplications) {
     int64_t turns = multiplications / (BLOCK_COLUMNS * MOST_COLUMNS * LANES) + 1;
     ahead->pace = at_most(ahead->bytes_left / turns + 2, sizeof(Vec));
-}
-
-// Of parts that are about equal, so that none is short, and whole units.
-INLINE int64_t part_size(int64_t whole, int64_t most, int64_t unit) {
-    int64_t parts = (whole + most - 1) / most;
-    return parts <= 1 ? whole : (whole + parts * unit - 1) / (parts * unit) * unit;
 }
 
 static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
@@ -159,6 +168,16 @@ static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
     }
 }
 
+static void cross_weighted_part(KernelState *state, Sums sums, Tile a, Tile b, Scaling scaling, int64_t diagonal) {
+    int64_t done = a.cols < BLOCK_COLUMNS ? 0 : BLOCK_COLUMNS;
+    if (done > 0)
+        cross_panels(&state->ahead, BLOCK_COLUMNS, sums, a, b, 0, &scaling);
+    else
+        binary(state, BINARY_MULTIPLY, scaling.scaled, operand_of_tile(b), (Operand){scaling.weights, 1, 0});
+    cross_part(&state->ahead, sums_from(sums, done, 0), tile_slice(a, 0, a.rows, done, a.cols - done), scaling.scaled,
+               diagonal - done);
+}
+
 static void add_gram(KernelState *state, Tile sums, Tile a, const double *weights) {
     if (!weights && a.cols >= 256 && blas_add_gram(sums, a)) return;
     _Alignas(LINE_BYTES) double weighted[CROSS_COLUMNS * CROSS_ROWS];
@@ -169,13 +188,13 @@ static void add_gram(KernelState *state, Tile sums, Tile a, const double *weight
         // The narrow part comes last, so that the blocks of the others begin on the diagonal.
         for (int64_t j = 0; j < a.cols; j += CROSS_COLUMNS) {
             Tile part = tile_slice(a, row, rows, j, at_most(a.cols - j, CROSS_COLUMNS));
-            if (weights) {
-                Tile scaled = {weighted, rows, part.cols, height};
-                binary(state, BINARY_MULTIPLY, scaled, operand_of_tile(part), (Operand){weights + row, 1, 0});
-                part = scaled;
-            }
-            cross_part(&state->ahead, (Sums){sums.data + j * sums.stride, 1, sums.stride},
-                       tile_slice(a, row, rows, 0, j + part.cols), part, j);
+            Tile left = tile_slice(a, row, rows, 0, j + part.cols);
+            Sums own = {sums.data + j * sums.stride, 1, sums.stride};
+            if (weights)
+                cross_weighted_part(state, own, left, part,
+                                    (Scaling){weights + row, {weighted, rows, part.cols, height}}, j);
+            else
+                cross_part(&state->ahead, own, left, part, j);
         }
     }
 }

@@ -113,7 +113,7 @@ enum { ROOMY = LANES == 8 ? 0 : 4 };
     X(SELECT_NUMBER_OR_NUMBER, ROOMY, vec_select(v, number, other_number))                                             \
     ARITHMETIC(ARITHMETIC_HANDLERS, X) OTHER_BINARIES(BINARY_HANDLERS, X) UNARIES(UNARY_HANDLER, X)
 #define SPECIAL_HANDLERS(X)                                                                                            \
-    X(STORE) X(SQRT) X(FUNCTION) X(ADD_TO_ROWS) X(ADD_PRODUCTS) X(SUM) X(DOT) X(EXTREME) X(OTHER) X(END)
+    X(STORE) X(SQRT) X(FUNCTION) X(ADD_TO_ROWS) X(ADD_PRODUCTS) X(SUM) X(SUM_PRESENT) X(COUNT) X(DOT) X(EXTREME) X(OTHER) X(END)
 
 // clang-format on
 
@@ -156,7 +156,8 @@ static Handler handler_of(const FormulaStep *step) {
     case ACTION_ADD_PRODUCTS: return HANDLER_ADD_PRODUCTS;
     case ACTION_FOLD_COLUMNS:
         if (step->op == REDUCE_MIN || step->op == REDUCE_MAX) return HANDLER_EXTREME;
-        return is_plain_sum ? HANDLER_SUM : HANDLER_OTHER;
+        if (step->op == REDUCE_SUM) return step->na_rm ? HANDLER_SUM_PRESENT : HANDLER_SUM;
+        return step->op == REDUCE_COUNT ? HANDLER_COUNT : HANDLER_OTHER;
     case ACTION_DOT: return HANDLER_DOT;
     default: return HANDLER_END;
     }
@@ -164,17 +165,16 @@ static Handler handler_of(const FormulaStep *step) {
 
 INLINE double *strip_of(const Place *place, int64_t row) { return place->column + (row & place->row_mask); }
 
-// Adds the strip, or with `y` its products, to the lanes' running sums.
-INLINE void sum_strip(const Vec a[STRIP_VECTORS], double *sums, const double *y, bool has_y) {
-    Vec chains[3];
+// Adds the strip's terms to the lanes' running sums.
+INLINE void sum_strip(Handler handler, const Vec a[STRIP_VECTORS], double *sums, const double *y) {
+    Vec chains[2];
     EACH_VECTOR {
-        if (has_y)
-            chains[k % 3] =
-                k < 3 ? a[k] * vec_load(y + k * LANES) : vec_fma(a[k], vec_load(y + k * LANES), chains[k % 3]);
-        else
-            chains[k % 3] = k < 3 ? a[k] : chains[k % 3] + a[k];
+        Vec term = handler == HANDLER_DOT ? a[k] * vec_load(y + k * LANES) : a[k];
+        if (handler == HANDLER_SUM_PRESENT) term = (Vec)((Mask)term & ~vec_is_nan(term));
+        if (handler == HANDLER_COUNT) term = vec_truth(~vec_is_nan(term));
+        chains[k % 2] = vec_in_turn(k < 2 ? term : chains[k % 2] + term);
     }
-    vec_store(sums, vec_load(sums) + (chains[0] + chains[1] + chains[2]));
+    vec_store(sums, vec_load(sums) + (chains[0] + chains[1]));
 }
 
 // Returns false, having done nothing, where a cell is NaN.
@@ -205,8 +205,9 @@ typedef struct Fetching {
     const Place *far[FAR_LIMIT];
 } Fetching;
 
-static void add_if_far(Fetching *fetching, const Place *place) {
-    if (!place->is_far || fetching->far_count == FAR_LIMIT) return;
+static void add_if_far(Fetching *fetching, const Place *place, int64_t cols) {
+    bool is_streamed = !place->is_slot && place->row_step != 0 && (place->col_step != 0 || cols == 1);
+    if (!is_streamed || fetching->far_count == FAR_LIMIT) return;
     for (int i = 0; i < fetching->far_count; i++)
         if (fetching->far[i]->data == place->data) return;
     fetching->far[fetching->far_count++] = place;
@@ -270,10 +271,16 @@ do_ADD_PRODUCTS : {
     NEXT_STEP;
 }
 do_SUM:
-    sum_strip(a, lane_results(step), NULL, false);
+    sum_strip(HANDLER_SUM, a, lane_results(step), NULL);
+    NEXT_STEP;
+do_SUM_PRESENT:
+    sum_strip(HANDLER_SUM_PRESENT, a, lane_results(step), NULL);
+    NEXT_STEP;
+do_COUNT:
+    sum_strip(HANDLER_COUNT, a, lane_results(step), NULL);
     NEXT_STEP;
 do_DOT:
-    sum_strip(a, lane_results(step), strip_of(&step->y, row), true);
+    sum_strip(HANDLER_DOT, a, lane_results(step), strip_of(&step->y, row));
     NEXT_STEP;
 do_EXTREME:
     if (step->op == REDUCE_MAX ? fold_extreme(a, true, lane_results(step)) : fold_extreme(a, false, lane_results(step)))
@@ -313,8 +320,8 @@ INLINE void end_column(FormulaStep *step, int64_t col) {
     if (!folds_columns(step) || step->handler == HANDLER_OTHER) return;
     Vec lanes = vec_load(lane_results(step));
     double *result = step->x.data + col;
-    if (step->op == REDUCE_SUM) *result = vec_sum(lanes);
-    for (int lane = 0; lane < LANES && step->op != REDUCE_SUM; lane++)
+    if (step->handler != HANDLER_EXTREME) *result = vec_sum(lanes);
+    for (int lane = 0; lane < LANES && step->handler == HANDLER_EXTREME; lane++)
         *result = step->op == REDUCE_MAX ? real_max(*result, lanes[lane]) : real_min(*result, lanes[lane]);
     vec_store(lane_results(step), vec_of(reduce_identity((ReduceOp)step->op)));
 }
@@ -325,8 +332,10 @@ static void formula(KernelState *state, FormulaStep *steps, int64_t rows, int64_
     while (steps[count++].action != ACTION_END);
     Fetching fetching = {state->ahead.region_count > 0 ? count / 2 : 0};
     for (const FormulaStep *step = steps; step < steps + count; step++) {
-        add_if_far(&fetching, &step->x);
-        add_if_far(&fetching, &step->y);
+        bool writes =
+            step->action == ACTION_STORE || step->action == ACTION_FOLD_ROWS || step->action == ACTION_ADD_PRODUCTS;
+        if (!writes) add_if_far(&fetching, &step->x, cols);
+        add_if_far(&fetching, &step->y, cols);
     }
     for (int64_t col = 0; col < cols && whole > 0; col++) {
         run_strips(state, steps, whole, col, &fetching);

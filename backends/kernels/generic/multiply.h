@@ -72,21 +72,31 @@ INLINE void multiply_panels(bool resume, Tile out, Tile a, Operand b) {
     }
 }
 
+// Of parts that are about equal, so that none is short, and whole units.
+INLINE int64_t part_size(int64_t whole, int64_t most, int64_t unit) {
+    int64_t parts = (whole + most - 1) / most;
+    return parts <= 1 ? whole : (whole + parts * unit - 1) / (parts * unit) * unit;
+}
+
+// A band of a stays in the first-level cache while all panels use it. The thinner it is, the more evenly it is fetched.
+INLINE int64_t band_rows(int64_t cols) {
+    if (cols <= MOST_COLUMNS) return 3072;
+    return cols > 5 && cols <= 4 * MOST_COLUMNS ? 3 * LANES : 48;
+}
+
+// Memory delivers only so many of a's columns side by side.
 static void multiply_bands(bool resume, Tile out, Tile a, Operand b) {
-    // A part of a stays in the first-level cache while all panels use it. With one panel, it is a few long streams.
-    bool one_panel = out.cols <= MOST_COLUMNS;
-    int64_t most_depth = one_panel ? 16 : 64, band = one_panel ? 3072 : 48;
-    int64_t parts = a.cols <= most_depth ? 1 : (a.cols + most_depth - 1) / most_depth;
-    int64_t depth = parts == 1 ? a.cols : (a.cols + parts - 1) / parts;
-    for (int64_t i = 0; i < out.rows; i += band) {
-        int64_t rows = at_most(out.rows - i, band), k = 0;
-        do {
-            Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
+    int64_t most_depth = out.cols <= MOST_COLUMNS ? 16 : a.cols > 64 && out.cols <= 4 * MOST_COLUMNS ? 24 : 64;
+    int64_t depth = part_size(a.cols, most_depth, 1), band = band_rows(out.cols), k = 0;
+    do {
+        Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
+        for (int64_t i = 0; i < out.rows; i += band) {
+            int64_t rows = at_most(out.rows - i, band);
             multiply_panels(resume || k > 0, tile_slice(out, i, rows, 0, out.cols),
                             tile_slice(a, i, rows, k, at_most(a.cols - k, depth)), factors);
-            k += depth;
-        } while (k < a.cols);
-    }
+        }
+        k += depth;
+    } while (k < a.cols);
 }
 
 static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
