@@ -6,7 +6,6 @@
 
 #include "frontend/placed.h"
 #include "frontend/vm.h"
-
 #include "library/numerics/random/stream.h"
 #include "library/workers/record.h"
 #include "runtime/away.h"
@@ -72,8 +71,10 @@ Shift shift_of(Runtime *rt, Batch *batch, int64_t first, int64_t end) {
 void take_record(Runtime *rt, Batch *batch, Parcel *record) {
     Scope scope = scope_open(rt);
     Item item;
-    replay_item(rt, &batch->captures.known, record, &item);
-    take_result(rt, batch, &item);
+    if (replay_item(rt, &batch->captures.known, record, &item))
+        take_result(rt, batch, &item);
+    else
+        run_next_here(rt, batch);
     parcel_release(record);
     scope_close(rt, scope);
 }
@@ -110,13 +111,6 @@ static bool has_scattered_input(const Inputs *inputs) {
     for (int i = 0; i < inputs->sparse_count; i++)
         if (buffer_is_scattered(inputs->sparse[i].block.value_buffer)) return true;
     return false;
-}
-
-static int64_t input_cells(const Inputs *inputs) {
-    int64_t cells = 0;
-    for (int i = 0; i < inputs->count; i++) cells += inputs->blocks[i].rows * inputs->blocks[i].cols;
-    for (int i = 0; i < inputs->sparse_count; i++) cells += sparse_count(&inputs->sparse[i].block);
-    return cells;
 }
 
 static bool seems_short(Runtime *rt, const Batch *batch) {

@@ -11,7 +11,6 @@
 #include "frontend/vm.h"
 #include "library/files/access.h"
 #include "library/workers/record.h"
-#include "runtime/away.h"
 #include "runtime/heap.h"
 #include "runtime/pool.h"
 
@@ -176,7 +175,7 @@ static void take_items(Runtime *rt, void *context) {
     unpack_captures(&unpacker.reader, &worker->captures);
     Task task = {get_value(&unpacker.reader), &worker->captures, &rota->shift->inputs, rota->shift->sheets};
     CALL_BASE(rt, ".adoptOptions", get_value(&unpacker.reader));
-    while ((worker->item = rota->next++) < rota->end) {
+    for (worker->item = rota->next++; worker->item < rota->end; worker->item = rota->next++) {
         work_on(rt, worker, &task, worker->item);
         if (worker->is_scripts_thread && rota->shift->deliver) run_in_script(rota, deliver);
     }
@@ -236,7 +235,9 @@ static void work(Worker *worker) {
     // The script's own flag is set first, so an interrupt cannot be lost here.
     atomic_fetch_and(&rt->attention, ~ATTENTION_INTERRUPT);
     if (interrupt_pending(rota->rt)) stop_from(rota, 0);
-    if (vm_enter(rt, work_and_tidy, worker) == OUTCOME_ERROR) fail_shift(rota, rt->failure.message);
+    Outcome outcome = vm_enter(rt, work_and_tidy, worker);
+    if (outcome != OUTCOME_DONE && larger(0, worker->item) < rota->end)
+        fail_shift(rota, outcome == OUTCOME_ERROR ? rt->failure.message : "a worker was interrupted");
 }
 
 static void watch(Rota *rota, int workers) {
@@ -277,13 +278,12 @@ __attribute__((no_sanitize("thread"))) static void work_on_threads(Rota *rota) {
 }
 
 static int worker_count_for(const Runtime *rt, const Shift *shift) {
+    int64_t wanted = smaller(shift->count, smaller(shift->worker_limit, rt->options.threads));
+    if (shift->inputs.partitions == 0) return (int)wanted;
     PoolUsage usage = pool_usage(rt->pool);
-    double item_bytes = 1;
-    for (int i = 0; i < shift->inputs.count; i++)
-        item_bytes += COPIES_OF_ROWS * block_bytes(&shift->inputs.blocks[i]) / (double)shift->inputs.partitions;
-    double affordable = ((double)usage.budget - (double)usage.live) / item_bytes;
-    return (int)fmax(
-        1, fmin(affordable, (double)smaller(shift->count, smaller(shift->worker_limit, rt->options.threads))));
+    double item_bytes =
+        COPIES_OF_ROWS * sizeof(double) * (double)input_cells(&shift->inputs) / (double)shift->inputs.partitions;
+    return (int)fmax(1, fmin((double)wanted, ((double)usage.budget - (double)usage.live) / (item_bytes + 1)));
 }
 
 static void take_counters(EngineCounters *to, EngineCounters *from) {

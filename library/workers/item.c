@@ -15,6 +15,13 @@ static void copy_slab(Runtime *rt, void *whole, Block slab, int64_t first) {
     copy_block(block_slice(*(Block *)whole, first, slab.rows, 0, slab.cols), slab);
 }
 
+int64_t input_cells(const Inputs *inputs) {
+    int64_t cells = 0;
+    for (int i = 0; i < inputs->count; i++) cells += inputs->blocks[i].rows * inputs->blocks[i].cols;
+    for (int i = 0; i < inputs->sparse_count; i++) cells += sparse_count(&inputs->sparse[i].block);
+    return cells;
+}
+
 // A view where that is worth having, and else a copy.
 static Value rows_value(Runtime *rt, Type type, Block rows) {
     if (rows.buffer && !buffer_is_away(rows.buffer) && should_defer_size(rt, rows.rows * rows.cols))

@@ -32,6 +32,9 @@ static inline RowRange partition_rows(const Inputs *inputs, int64_t first, int64
     return (RowRange){first * inputs->height / inputs->partitions, end * inputs->height / inputs->partitions};
 }
 
+// How many numbers they hold.
+int64_t input_cells(const Inputs *inputs);
+
 // What all the items of a batch have in common, in one interpreter.
 typedef struct Task {
     Value function;

@@ -103,7 +103,11 @@ static bool put_other(ValueWriter *writer, Value v) {
     if (is_type_in(v, T_LOGICAL, T_COMPLEX)) return put_shared_cells(writer, v);
     if (is_call(v)) return put_placed_call(writer, v);
     if (is_promise(v)) return put_forced_promise(writer, v);
-    return is_sparse(v) && put_shared_sparse(writer, v);
+    if (is_sparse(v)) return put_shared_sparse(writer, v);
+    if (type_of(v) != T_EXTERNAL) return false;
+    ((Packer *)writer)->has_left_out = true;
+    put_value(writer, NIL);
+    return true;
 }
 
 Packer packer_new(Runtime *rt, Numbering *known, Parcel *parcel) {
