@@ -15,7 +15,7 @@ WORKLOADS = ("mlp", "kmeans", "ridge", "logreg", "irls", "pca", "nmf")
 # Summing a DRM sends each rank its rows.
 DISTRIBUTE = """
 for (name in ls()) {
-  if (NROW(get(name)) == n) sum(assign(name, drm(get(name))))
+  if (NROW(get(name)) == n) stopifnot(sum(assign(name, drm(get(name)))) > 0)
 }
 """
 GRAM = """

@@ -4,12 +4,13 @@
 
 #include "backends/sparse/products.h"
 #include "backends/sparse/sampled.h"
-#include "frontend/engine.h"
+
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/sparse_node.h"
 #include "runtime/attributes.h"
 #include "runtime/scope.h"
+#include "runtime/sparse_value.h"
 
 static Operand operand_on(Block block) {
     return block.row_major ? (Operand){block.data, block.stride, 1} : (Operand){block.data, 1, block.stride};
@@ -20,8 +21,22 @@ Operand dense_operand(Runtime *rt, Value x) {
     return operand_on(deferred_block(rt, x));
 }
 
+static void fetch_entries(Runtime *rt, const SparseBlock *block) {
+    int64_t count = sparse_count(block);
+    if (!rt->engine->cluster) return;
+    bring_here(rt, (Block){block->index_buffer, block->indices, count, 1, count, CELL_INT});
+    bring_here(rt, (Block){block->value_buffer, block->values, count, 1, count, CELL_REAL});
+}
+
+Value fetching(Value fresh) {
+    sparse_set_fetcher(fresh, fetch_entries);
+    return fresh;
+}
+
+Value spread_value(Runtime *rt, SparseBlock block, SparseKind kind) { return fetching(sparse_value(rt, block, kind)); }
+
 Value deferred_of_sparse(Runtime *rt, Value x) {
-    SparseBlock block = sparse_block(rt, x);
+    SparseBlock block = sparse_block_in_place(rt, x);
     return deferred_wrap(rt, node_sparse(deferred_graph(rt), &block), true);
 }
 
@@ -103,7 +118,7 @@ static Value described(Runtime *rt, Value x, int64_t rows, int64_t cols) {
         set_matrix_shape(rt, matrix, rows, cols);
         return matrix;
     }
-    Value sparse = sparse_value(rt, sparse_retain(&centred.block), SPARSE_REAL);
+    Value sparse = spread_value(rt, sparse_retain(&centred.block), SPARSE_REAL);
     if (centred.scale) hold_for_scope(rt, (NodeList){.items = &centred.scale, .count = 1});
     Value center = centred.center ? deferred_wrap(rt, centred.center, false) : real_value(0);
     Value scale = centred.scale ? deferred_wrap(rt, centred.scale, false) : real_value(1);

@@ -22,3 +22,8 @@ Value centred_product(Runtime *rt, Value x, Value y, int64_t rows, int64_t inner
 Value row_dots(Runtime *rt, Value u, const int32_t *i, Value v, const int32_t *j, int64_t count);
 // rowSums(x) where the recipe of x has that form, and picks more rows than u and v have. Otherwise NULL.
 Value sums_of_picked_rows(Runtime *rt, Value x);
+
+// As sparse_value(), for a block whose entries may lie on other ranks until something reads them here.
+Value spread_value(Runtime *rt, SparseBlock block, SparseKind kind);
+// The same for a sparse value that was just made.
+Value fetching(Value fresh);

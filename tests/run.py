@@ -53,7 +53,9 @@ def script_jobs(options: argparse.Namespace, paths: list[Path], build: Path) -> 
         jobs.append(("examples", partial(scripts.check_examples, build, picked, example_modes, not options.no_r)))
     if not options.no_r:
         jobs.append(("scripts in R", partial(scripts.check_scripts_in_r, chosen)))
-    modes += [mode for mode in scripts.ON_RANKS if mode.name in (options.mode or ()) and has_mpi(build)]
+    # Starting the ranks is worth it for the whole suite, or where it is asked for.
+    on_ranks = options.mode or [mode.name for mode in scripts.ON_RANKS if ROOT / "tests/scripts" in paths]
+    modes += [mode for mode in scripts.ON_RANKS if mode.name in on_ranks and has_mpi(build)]
     modes += scripts.EVERY_COMBINATION if options.full else []
     return jobs + [(f"scripts [{mode.name}]", partial(scripts.check_scripts, build, chosen, mode)) for mode in modes]
 

@@ -92,14 +92,30 @@ static bool provide_output(SharedPass *shared, const Step *step, Status *status)
     return true;
 }
 
+// The step that fills tiles from a sparse block by row, where this one gives its indices or its values. Else NULL.
+static const Step *sparse_user(const SharedPass *shared, const Step *step) {
+    for (const Step *user = step; user < shared->steps + shared->pass->step_count; user++)
+        if (user->kind == STEP_SPARSE && user->variant && (user == step || &shared->steps[user->inputs[1]] == step))
+            return user;
+    return NULL;
+}
+
+static RowRange rows_needed(const SharedPass *shared, const Step *step, int64_t height, int rank) {
+    RowRange rows = shared->rows[rank];
+    const Step *sparse = sparse_user(shared, step);
+    if (!sparse) return step_rows(step, height, rows);
+    const int64_t *starts = view_block(shared->slots, shared->steps[sparse->inputs[0]].view).data;
+    return (RowRange){starts[sparse->row + rows.first], starts[sparse->row + rows.end]};
+}
+
 static bool provide_input(SharedPass *shared, const Step *step, Status *status) {
     Cluster *cluster = shared->cluster;
     if (travels_inline(&shared->slots[step->view.slot])) return true;
     Block block = step_block(shared->pass, step, shared->slots);
-    RowRange first = step_rows(step, block.rows, shared->rows[0]);
+    RowRange first = rows_needed(shared, step, block.rows, 0);
     bool ok = share_buffer(cluster, block, first.end - first.first == block.rows, status) != NONE;
     for (int rank = 0; ok && rank < cluster->ranks.count; rank++)
-        ok = plan_moves(cluster, block, rank, step_rows(step, block.rows, shared->rows[rank]), status);
+        ok = plan_moves(cluster, block, rank, rows_needed(shared, step, block.rows, rank), status);
     return ok;
 }
 

@@ -1,8 +1,6 @@
 // Getting each rank its lines of sparse operands, and stacking the lines that the ranks make.
 #include "library/sparse/distributed.h"
 
-#include "frontend/placed.h"
-
 // The blocks of one operand. The starts pass for doubles, and the shape is the span and by_row.
 enum { SHAPE, STARTS, INDICES, VALUES };
 
@@ -26,21 +24,10 @@ bool is_spread(Runtime *rt, Value x) {
 
 SparseBlock sparse_in_place_by(Runtime *rt, Value x, bool by_row) {
     SparseBlock block = sparse_block_in_place(rt, x);
-    return block.by_row == by_row ? block : sparse_block_by(rt, x, by_row);
+    if (block.by_row == by_row) return block;
+    if (!rt->engine->cluster || !is_spread(rt, x)) return sparse_block_by(rt, x, by_row);
+    return sparse_block_in_place(rt, spread_turned(rt, &block));
 }
-
-static void fetch_entries(Runtime *rt, const SparseBlock *block) {
-    if (!rt->engine->cluster) return;
-    bring_here(rt, index_column(block));
-    bring_here(rt, value_column(block));
-}
-
-Value fetching(Value fresh) {
-    sparse_set_fetcher(fresh, fetch_entries);
-    return fresh;
-}
-
-Value spread_value(Runtime *rt, SparseBlock block, SparseKind kind) { return fetching(sparse_value(rt, block, kind)); }
 
 // ---- Operands
 

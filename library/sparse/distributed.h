@@ -4,17 +4,14 @@
 #pragma once
 
 #include "backends/sparse/structure.h"
+#include "frontend/deferred_sparse.h"
 #include "frontend/errand.h"
 #include "library/sparse/sparse.h"
 
 // Whether x is a DRM that is large, and stored by the lines between which it is cut. Others are worked on by rank 0.
 bool is_spread(Runtime *rt, Value x);
-// As sparse_block_by(), but the entries stay where they lie if the block has this orientation already.
+// As sparse_block_by(), but the entries stay on the ranks. It lasts until the scope closes.
 SparseBlock sparse_in_place_by(Runtime *rt, Value x, bool by_row);
-// As sparse_value(), for a block whose entries may lie on other ranks until something reads them here.
-Value spread_value(Runtime *rt, SparseBlock block, SparseKind kind);
-// Makes a value that was just made fetch its entries when they are read.
-Value fetching(Value fresh);
 
 // ---- On rank 0
 
@@ -64,6 +61,9 @@ bool form_spread_product(Workspace *work, const SparseChain *chain, SparseBlock 
 // ---- distributed_structure.c: as the kernels of backends/sparse/structure.h
 
 Value spread_merge(Runtime *rt, MergeOp op, const SparseBlock *a, const SparseBlock *b, SparseKind kind);
+// The same matrix in the other orientation, and so cut along its other axis.
+Value spread_turned(Runtime *rt, const SparseBlock *block);
+Value spread_entry_numbers(Runtime *rt, Value x, bool of_rows);
 Value spread_filter(Runtime *rt, Value x, Value keep);
 Value spread_scaled_values(Runtime *rt, Value x, Value factors, bool divides);
 // Lines, or else places within each line, counting from 1.

@@ -73,6 +73,30 @@ Value spread_scaled_values(Runtime *rt, Value x, Value factors, bool divides) {
     return drm_on_block(rt, T_REAL, *scaled, abs(sparse_partitions(x)), false);
 }
 
+static bool number_own_entries(Visit *visit, Status *status) {
+    SparseBlock block;
+    if (!own_lines(visit, 0, &block, status)) return false;
+    Workspace work = visit_work(visit, status);
+    int32_t *numbers = own_rows(visit, BLOCKS_PER_SPARSE).data;
+    if (block.by_row == *(const bool *)visit->request.data)
+        sparse_entry_lines(&work, &block, (int32_t)own_line_range(visit, 0).first + 1, numbers);
+    else
+        for (int64_t k = 0, count = sparse_count(&block); k < count; k++) numbers[k] = block.indices[k] + 1;
+    sparse_release(&block);
+    return true;
+}
+
+Value spread_entry_numbers(Runtime *rt, Value x, bool of_rows) {
+    SparseBlock block = sparse_block_in_place(rt, x);
+    const RowRange *lines = usual_lines(rt, sparse_lines(&block));
+    Errand errand = errand_on_lines(rt, number_own_entries, (Message){&of_rows, sizeof of_rows}, 1, 1);
+    errand_add_lines(rt, &errand, &block, lines);
+    Block *numbers = errand_add_block(&errand, (Block){.rows = sparse_count(&block), .cols = 1, .cell = CELL_INT},
+                                      MAKES_ROWS, entries_in(rt, &block, lines));
+    run_errand(rt, &errand);
+    return drm_on_block(rt, T_INTEGER, *numbers, abs(sparse_partitions(x)), false);
+}
+
 // ---- Selecting
 
 static bool slice_lines(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result) {
@@ -92,50 +116,99 @@ static bool pick_places(const Visit *visit, Workspace *work, const SparseBlock *
     return done;
 }
 
+// From the lines of all the operands, one after another.
 static bool pick_lines(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result) {
+    int parts = visit->block_count / BLOCKS_PER_SPARSE;
     int64_t count = (int64_t)(visit->own_request.bytes / sizeof(int32_t));
-    return sparse_select_lines(work, operands, visit->own_request.data, count, result);
+    SparseBlock all = parts == 1 ? sparse_retain(operands) : (SparseBlock){0};
+    bool done = (parts == 1 || sparse_bind(work, operands, parts, operands->by_row, &all)) &&
+                sparse_select_lines(work, &all, visit->own_request.data, count, result);
+    sparse_release(&all);
+    return done;
 }
 
 static bool run_slice(Visit *visit, Status *status) { return run_kernel(visit, 1, slice_lines, status); }
 static bool run_pick_places(Visit *visit, Status *status) { return run_kernel(visit, 1, pick_places, status); }
-static bool run_pick_lines(Visit *visit, Status *status) { return run_kernel(visit, 1, pick_lines, status); }
 
-// The lines from the least of the numbers to the greatest, within which they then count.
-static RowRange count_within_span(int32_t *numbers, int64_t count) {
-    RowRange span = {count > 0 ? numbers[0] - 1 : 0, 0};
-    for (int64_t k = 0; k < count; k++)
-        span = (RowRange){smaller(span.first, numbers[k] - 1), larger(span.end, numbers[k])};
-    for (int64_t k = 0; k < count; k++) numbers[k] -= (int32_t)span.first;
-    return span;
+static bool run_pick_lines(Visit *visit, Status *status) {
+    return run_kernel(visit, visit->block_count / BLOCKS_PER_SPARSE, pick_lines, status);
 }
 
-// Lines in ascending order are picked where they lie. Otherwise each rank needs the span of those that it will have.
-static RowRange *share_out_numbers(Runtime *rt, const int32_t *numbers, int64_t count, int64_t lines) {
-    bool ascends = true;
-    for (int64_t k = 1; k < count; k++) ascends &= numbers[k - 1] <= numbers[k];
-    RowRange *shares = usual_lines(rt, ascends ? lines : count);
-    for (int64_t rank = 0, next = 0; ascends && rank < rank_count(rt); rank++) {
-        int64_t first = next;
-        while (next < count && numbers[next] <= shares[rank].end) next++;
-        shares[rank] = (RowRange){first, next};
-    }
-    return shares;
+static Message numbers_message(const int32_t *numbers, RowRange part) {
+    return (Message){numbers + part.first, (size_t)(part.end - part.first) * sizeof *numbers};
 }
 
-static Value picked_lines(Runtime *rt, Value x, const int32_t *numbers, int64_t count) {
+// The picked lines, sorted by the rank that has them and otherwise in their order.
+typedef struct Picking {
+    int ranks;
+    int32_t *holders;
+    RowRange *runs; // of each rank, in the sorted order
+    bool is_in_order;
+} Picking;
+
+static int32_t rank_with_line(const RowRange *lines, int ranks, int64_t line) {
+    int low = 0;
+    for (int count = ranks; count > 1; count -= count / 2) low += lines[low + count / 2].first <= line ? count / 2 : 0;
+    return low;
+}
+
+static Value pick_where_held(Runtime *rt, Value x, const int32_t *numbers, int64_t count, Picking *picking) {
     SparseBlock block = sparse_block_in_place(rt, x);
-    RowRange *lines = share_out_numbers(rt, numbers, count, sparse_lines(&block));
-    int32_t *own_numbers = memcpy(SCRATCH(rt, int32_t, count), numbers, (size_t)count * sizeof *numbers);
-    Message *requests = SCRATCH(rt, Message, rank_count(rt));
-    for (int rank = 0; rank < rank_count(rt); rank++) {
-        int64_t first = lines[rank].first, own_count = lines[rank].end - first;
-        requests[rank] = (Message){own_numbers + first, (size_t)own_count * sizeof *numbers};
-        lines[rank] = count_within_span(own_numbers + first, own_count);
+    const RowRange *lines = usual_lines(rt, sparse_lines(&block));
+    int32_t *holders = picking->holders, *sorted = SCRATCH(rt, int32_t, count);
+    RowRange *runs = picking->runs;
+    for (int64_t k = 0; k < count; k++) {
+        holders[k] = rank_with_line(lines, picking->ranks, numbers[k] - 1);
+        runs[holders[k]].first++;
+        picking->is_in_order &= k == 0 || holders[k - 1] <= holders[k];
     }
+    for (int64_t rank = 0, total = 0; rank < picking->ranks; rank++) {
+        int64_t own = runs[rank].first;
+        runs[rank] = (RowRange){total, total};
+        total += own;
+    }
+    for (int64_t k = 0; k < count; k++) sorted[runs[holders[k]].end++] = numbers[k] - (int32_t)lines[holders[k]].first;
+    Message *requests = SCRATCH(rt, Message, picking->ranks);
+    for (int rank = 0; rank < picking->ranks; rank++) requests[rank] = numbers_message(sorted, runs[rank]);
     Errand errand = errand_on_lines(rt, run_pick_lines, (Message){0}, 1, 0);
     errand.own_requests = requests;
     errand_add_lines(rt, &errand, &block, lines);
+    return stacked_value(rt, &errand, sparse_kind(x));
+}
+
+// The lines that a rank will have are one run from each holder. Notes those in `taken`, by holder and then by rank,
+// and gives each line its number within them.
+static void take_runs(const Picking *picking, int rank, RowRange own, RowRange *taken, int32_t *numbers,
+                      int32_t *next) {
+    memset(next, 0, (size_t)picking->ranks * sizeof *next);
+    for (int64_t k = own.first; k < own.end; k++) next[picking->holders[k]]++;
+    for (int holder = 0, total = 0; holder < picking->ranks; holder++) {
+        int32_t count = next[holder];
+        RowRange *left = &picking->runs[holder];
+        taken[(int64_t)holder * picking->ranks + rank] = (RowRange){left->first, left->first + count};
+        left->first += count;
+        next[holder] = total;
+        total += count;
+    }
+    for (int64_t k = own.first; k < own.end; k++) numbers[k] = ++next[picking->holders[k]];
+}
+
+static Value picked_lines(Runtime *rt, Value x, const int32_t *numbers, int64_t count) {
+    int ranks = rank_count(rt);
+    Picking picking = {ranks, SCRATCH(rt, int32_t, count), scratch_zeros(rt, ranks, sizeof(RowRange)), true};
+    Value picked = pick_where_held(rt, x, numbers, count, &picking);
+    if (picking.is_in_order) return picked;
+    SparseBlock block = sparse_block_in_place(rt, picked);
+    RowRange *own = usual_lines(rt, count), *taken = SCRATCH(rt, RowRange, (int64_t)ranks * ranks);
+    int32_t *order = SCRATCH(rt, int32_t, count), *next = SCRATCH(rt, int32_t, ranks);
+    Message *requests = SCRATCH(rt, Message, ranks);
+    for (int rank = 0; rank < ranks; rank++) {
+        take_runs(&picking, rank, own[rank], taken, order, next);
+        requests[rank] = numbers_message(order, own[rank]);
+    }
+    Errand errand = errand_on_lines(rt, run_pick_lines, (Message){0}, ranks, 0);
+    errand.own_requests = requests;
+    for (int64_t holder = 0; holder < ranks; holder++) errand_add_lines(rt, &errand, &block, taken + holder * ranks);
     return stacked_value(rt, &errand, sparse_kind(x));
 }
 
@@ -184,4 +257,31 @@ Value spread_bind(Runtime *rt, const SparseBlock *blocks, int count, bool stacke
         if (follow) first += sparse_lines(block);
     }
     return stacked_value(rt, &errand, kind);
+}
+
+// ---- Turning. Each rank turns its own lines, and then joins its part of what every rank has made.
+
+static bool turn_lines(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result) {
+    (void)visit;
+    return sparse_oriented(work->pool, work->threads, operands, !operands->by_row, result, work->status);
+}
+
+static bool run_turn(Visit *visit, Status *status) { return run_kernel(visit, 1, turn_lines, status); }
+
+Value spread_turned(Runtime *rt, const SparseBlock *block) {
+    int ranks = rank_count(rt);
+    int64_t span = sparse_span(block);
+    const RowRange *held = usual_lines(rt, sparse_lines(block));
+    Errand turning = errand_on_lines(rt, run_turn, (Message){0}, 1, 0);
+    errand_add_lines(rt, &turning, block, held);
+    SparseBlock parts = sparse_block_in_place(rt, stacked_value(rt, &turning, SPARSE_REAL));
+    Errand joining = errand_on_lines(rt, run_bind, (Message){&block->by_row, sizeof block->by_row}, ranks, 0);
+    for (int maker = 0; maker < ranks; maker++) {
+        RowRange *lines = usual_lines(rt, span);
+        for (int rank = 0; rank < ranks; rank++)
+            lines[rank] = (RowRange){maker * span + lines[rank].first, maker * span + lines[rank].end};
+        *(parts.by_row ? &parts.cols : &parts.rows) = held[maker].end - held[maker].first;
+        errand_add_lines(rt, &joining, &parts, lines);
+    }
+    return stacked_value(rt, &joining, SPARSE_REAL);
 }

@@ -20,8 +20,8 @@ static Value in_core(Runtime *rt, Value x) {
 
 static Value stored_by_row(Runtime *rt, Value x) {
     if (sparse_block_in_place(rt, x).by_row) return in_core(rt, x);
-    SparseBlock block = sparse_block_by(rt, x, true);
-    Value result = sparse_value(rt, sparse_retain(&block), sparse_kind(x));
+    SparseBlock block = sparse_in_place_by(rt, x, true);
+    Value result = spread_value(rt, sparse_retain(&block), sparse_kind(x));
     set_dimnames(rt, result, axis_names(rt, x, 0), axis_names(rt, x, 1));
     return result;
 }

@@ -1,6 +1,7 @@
 // Copying a recipe out of the DAG, and bounding its cells by interval arithmetic.
 #include "library/sparse/recipe.h"
 
+#include "frontend/deferred_sparse.h"
 #include "frontend/engine.h"
 #include "optimizer/sparse_node.h"
 
@@ -54,7 +55,7 @@ static int copy_step(Copier *copier, Node *node, int depth) {
         step.v = factor_value(rt, factors.right, !factors.right_transposed);
     } else if (!is_broadcast && node_sparse_block(node, &block)) {
         step.kind = RECIPE_SPARSE;
-        step.value = sparse_value(rt, sparse_retain(&block), SPARSE_REAL);
+        step.value = spread_value(rt, sparse_retain(&block), SPARSE_REAL);
     } else if (node_is(node, NODE_REPEAT)) {
         step.kind = RECIPE_REPEAT;
         step.value = deferred_wrap(rt, node_input(node, 0), false);

@@ -202,7 +202,9 @@ Value entry_numbers(Runtime *rt, const SparseBlock *block, bool of_rows) {
 }
 
 static Value stored_numbers(Call *call) {
-    SparseBlock block = sparse_block(call->rt, sparse_argument(call, 0));
+    Value x = sparse_argument(call, 0);
+    if (is_spread(call->rt, x)) return spread_entry_numbers(call->rt, x, call->row->variant);
+    SparseBlock block = sparse_block(call->rt, x);
     return entry_numbers(call->rt, &block, call->row->variant);
 }
 

@@ -24,6 +24,7 @@ class Mode:
     options: tuple[str, ...] = ()
     test_modes: str = ""
     launcher: tuple[str, ...] = ()
+    like: str = ""  # the mode whose scripts it runs too, except those that set the budget or the threads
 
 
 DEFAULT = Mode("default")
@@ -36,7 +37,7 @@ MODES = (
     Mode("gc-stress", (), "gc-stress"),
 )
 ON_RANKS = (
-    Mode("2-ranks", (), "spread-all", launcher(2)),
+    Mode("2-ranks", (), "spread-all", launcher(2), like="default"),
     Mode("3-ranks", ("--threads", "2"), f"{TINY_TILES},spread-all", launcher(3)),
     Mode("5-ranks", (), "defer-all,tile-rows=16,spread-all", launcher(5)),
     Mode("tcp", (), "spread-all,message-bytes=1000", launcher(3, LOOPBACK)),
@@ -69,7 +70,7 @@ class Script:
 
     def runs_in(self, mode: Mode) -> bool:
         modes = self.directive("modes")
-        return modes is None or mode.name in modes
+        return modes is None or mode.name in modes or (mode.like in modes and not self.directive("options"))
 
     def runs_in_r(self) -> bool:
         return not self.path.read_text().lstrip().startswith("# not in R")
