@@ -55,6 +55,8 @@ struct Format {
     // Only where a dense matrix streams: see Feed in runtime/away.h. `read` must then take several callers at once.
     int64_t (*run_end)(const MatrixReader *reader, int64_t row);
     void (*read_ahead)(const MatrixReader *reader, int64_t first, int64_t end); // optional
+    // Only where `open` may leave the width unknown.
+    bool (*measure)(const MatrixReader *reader, int64_t first, int64_t count, int64_t *cols, Status *status);
 };
 
 extern const Format CSV_FORMAT, TSV_FORMAT, MARKET_FORMAT, LIBSVM_FORMAT, EDGES_FORMAT, NPY_FORMAT, DRM_FORMAT;

@@ -11,7 +11,7 @@ typedef struct Tally {
 
 typedef struct Libsvm {
     Records records;
-    Tally *tallies; // of each whole piece
+    Tally *tallies; // of each whole piece; NULL where several processes read the file, and each only some rows
     Buffer *buffer;
 } Libsvm;
 
@@ -93,6 +93,12 @@ static bool visit_rows(const MatrixReader *reader, int64_t first, int64_t count,
                          status);
 }
 
+static int64_t widest(const Tally *tallies, int64_t count) {
+    int64_t cols = 1;
+    for (int64_t i = 0; i < count; i++) cols = larger(cols, tallies[i].cols);
+    return cols;
+}
+
 static bool open_libsvm(MatrixReader *reader, Status *status) {
     Libsvm *file = reader->state;
     Records *records = &file->records;
@@ -101,24 +107,37 @@ static bool open_libsvm(MatrixReader *reader, Status *status) {
     for (const Input *input = reader->source.parts; input < reader->source.parts + reader->source.count; input++)
         if (!records_add(records, &reader->job, input, input_text_start(input), status)) return false;
     if (records->count == 0) return refuse_empty(reader, status);
+    reader->info =
+        (MatrixInfo){records->count, reader->options.cols ? reader->options.cols : UNKNOWN_WIDTH, .sparse = true};
+    if (reader->job.index) return check_shape(reader, records->count, reader->options.cols, status);
     file->tallies = array_new(reader->job.pool, records->piece_count, sizeof(Tally), &file->buffer, status);
     if (!file->tallies || !visit_rows(reader, 0, records->count, file->tallies, NULL, status)) return false;
-    int64_t cols = larger(1, reader->options.cols);
-    for (int64_t i = 0; i < records->piece_count; i++) cols = larger(cols, file->tallies[i].cols);
-    reader->info = (MatrixInfo){records->count, cols, .sparse = true};
-    return check_shape(reader, records->count, cols, status);
+    reader->info.cols = larger(reader->options.cols, widest(file->tallies, records->piece_count));
+    return check_shape(reader, records->count, reader->info.cols, status);
 }
 
-// Only the pieces at the two ends of a run need counting again. Returns the total, or -1.
+static bool measure_libsvm(const MatrixReader *reader, int64_t first, int64_t count, int64_t *cols, Status *status) {
+    int64_t pieces = ((const Libsvm *)reader->state)->records.piece_count;
+    Buffer *buffer = NULL;
+    Tally *tallies = array_new(reader->job.pool, pieces, sizeof(Tally), &buffer, status);
+    bool ok = tallies && visit_rows(reader, first, count, tallies, NULL, status);
+    if (ok) *cols = widest(tallies, pieces);
+    buffer_release(buffer);
+    return ok;
+}
+
+// Of a file that has been counted, only the pieces at the two ends of a run need counting again. Returns the total, or
+// -1.
 static int64_t tally_run(const MatrixReader *reader, int64_t first, int64_t count, Tally *tallies, Status *status) {
     const Libsvm *file = reader->state;
+    if (!file->tallies && !visit_rows(reader, first, count, tallies, NULL, status)) return -1;
     int64_t entries = 0;
     for (int64_t i = 0; i < file->records.piece_count; i++) {
         const Piece *piece = &file->records.pieces[i];
         int64_t from = larger(piece->first, first), rows = smaller(piece->first + piece->count, first + count) - from;
-        if (rows == piece->count)
+        if (file->tallies && rows == piece->count)
             tallies[i] = file->tallies[i];
-        else if (rows > 0 && !visit_rows(reader, from, rows, tallies, NULL, status))
+        else if (file->tallies && rows > 0 && !visit_rows(reader, from, rows, tallies, NULL, status))
             return -1;
         tallies[i].start = entries;
         entries += tallies[i].entries;
@@ -188,8 +207,14 @@ static bool write_libsvm(MatrixWriter *writer, int64_t first, const Rows *rows, 
     return ok;
 }
 
-const Format LIBSVM_FORMAT = {"libsvm",       " libsvm svm svmlight ",
-                              NULL,           READS_FOLDERS | TAKES_INDEX_OPTIONS | WRITES_SPARSE,
-                              sizeof(Libsvm), open_libsvm,
-                              read_libsvm,    close_libsvm,
-                              NULL,           write_libsvm};
+const Format LIBSVM_FORMAT = {"libsvm",
+                              " libsvm svm svmlight ",
+                              NULL,
+                              READS_FOLDERS | TAKES_INDEX_OPTIONS | WRITES_SPARSE,
+                              sizeof(Libsvm),
+                              open_libsvm,
+                              read_libsvm,
+                              close_libsvm,
+                              NULL,
+                              write_libsvm,
+                              .measure = measure_libsvm};

@@ -118,6 +118,14 @@ MatrixReader *matrix_reader_open(const Job *job, Source source, const ReadOption
 
 const MatrixInfo *matrix_reader_info(const MatrixReader *reader) { return &reader->info; }
 
+bool matrix_reader_holds_all(const MatrixReader *reader) {
+    return reader->whole.sparse.starts || reader->whole.dense.buffer;
+}
+
+bool matrix_reader_measure(const MatrixReader *reader, int64_t first, int64_t count, int64_t *cols, Status *status) {
+    return reader->format->measure(reader, first, count, cols, status);
+}
+
 void matrix_reader_skip_keys(MatrixReader *reader) { reader->skips_keys = true; }
 
 bool matrix_reader_fills_rows(const MatrixReader *reader) { return reader->lies_by_row; }

@@ -11,7 +11,8 @@ typedef enum Content { CONTENT_REAL, CONTENT_INTEGER, CONTENT_LOGICAL, CONTENT_P
 
 static inline CellType content_cell(Content content) { return content == CONTENT_REAL ? CELL_REAL : CELL_INT; }
 
-enum { RANK_LIMIT = 32 };
+// A reader with a shared index may leave the number of columns unknown: see matrix_reader_measure().
+enum { RANK_LIMIT = 32, UNKNOWN_WIDTH = -1 };
 
 typedef struct MatrixInfo {
     int64_t rows, cols; // each at most INT32_MAX
@@ -74,6 +75,10 @@ bool matrix_reader_read(MatrixReader *reader, int64_t first, int64_t count, Rows
 // The same for a dense matrix, into a block that lies by column, has the run's shape and may be spilled. The caller
 // releases the keys.
 bool matrix_reader_read_into(MatrixReader *reader, int64_t first, Block to, Strings *keys, Status *status);
+// Whether it has read everything already.
+bool matrix_reader_holds_all(const MatrixReader *reader);
+// The columns that some rows need, where the width is unknown. To read them, open the file with the greatest as `cols`.
+bool matrix_reader_measure(const MatrixReader *reader, int64_t first, int64_t count, int64_t *cols, Status *status);
 // From now on, reading gives no keys.
 void matrix_reader_skip_keys(MatrixReader *reader);
 // Whether matrix_reader_read_into() also takes a block that lies by row.

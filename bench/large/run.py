@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs tasks on files far larger than the memory budget, and prints their time and peak resident memory as a table.
 
-The files are made in TMPDIR, which needs room for three times the .drm file.
+The files are made in TMPDIR, which needs room for four times the .drm file.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 HERE = Path(__file__).parent
 TEXT_BYTES_PER_CELL = 19.6
-TASKS = ["column-sums", "scale-crossprod", "k-means", "write-transpose", "check-transpose"]
+TASKS = ["column-sums", "scale-crossprod", "k-means", "write-transpose", "check-transpose", "ridge-csv"]
 
 
 def run_task(options: argparse.Namespace, folder: Path, task: str, *shape: int) -> float:
@@ -65,19 +65,19 @@ def main() -> None:
     parser.add_argument("--memory", default="512M")
     parser.add_argument("--gigabytes", type=float, default=8, help="of the .drm file; the CSV file has half as many")
     parser.add_argument("--columns", type=int, default=21)
+    parser.add_argument("--folder", type=Path, help="where the files are kept from one run to the next")
     options = parser.parse_args()
     cells = options.gigabytes * 1e9 / options.columns
     print("| task | seconds | passes | GB spilled | peak MB |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        run_task(options, folder, "make-drm", int(cells / 8), options.columns)
+        folder = options.folder or Path(name)
+        for kind, rows in [("drm", cells / 8), ("csv", cells / 2 / TEXT_BYTES_PER_CELL)]:
+            if not Path(folder, f"x.{kind}").exists():
+                run_task(options, folder, f"make-{kind}", int(rows), options.columns)
         notes = compare_with_reading(options, folder)
         for task in TASKS:
             run_task(options, folder, task)
-        for path in folder.glob("*.drm"):
-            path.unlink()
-        run_task(options, folder, "make-csv", int(cells / 2 / TEXT_BYTES_PER_CELL), options.columns)
-        run_task(options, folder, "ridge-csv")
+        Path(folder, "t.drm").unlink()
     print("", *notes, sep="\n")
 
 

@@ -31,6 +31,20 @@ static void keep_field(FieldReader *reader, int32_t field, const char *id) {
     }
 }
 
+// Cuts off the next field, or returns NULL. A field in double quotes may hold separators, and quotes that are doubled.
+static const char *next_id(const FieldReader *reader, char **rest) {
+    char *id = *rest + strspn(*rest, reader->separators), *end = id + 1;
+    if (*id != '"') return strtok_r(id, reader->separators, rest);
+    char *out = id;
+    for (; *end && (*end != '"' || end[1] == '"'); end += 1 + (*end == '"')) *out++ = *end;
+    if (!*end || !strchr(reader->separators, end[1]))
+        raise_error(reader->rt, "line %lld of '%s' has a quote that is not closed where its field ends", reader->line,
+                    reader->path);
+    *out = '\0';
+    *rest = end + 1;
+    return id;
+}
+
 // A run of separators counts as one, and a line with no field is skipped.
 static void read_line(void *context, const char *text, size_t length) {
     FieldReader *reader = context;
@@ -41,12 +55,12 @@ static void read_line(void *context, const char *text, size_t length) {
     reader->copy->length = 0;
     require_success(reader->rt,
                     bytes_add(reader->copy, text, length, &status) && bytes_add(reader->copy, "", 1, &status), &status);
-    char *line = reader->copy->data, *rest = NULL;
+    char *rest = reader->copy->data;
     for (int32_t field = 1; field <= reader->last_field; field++) {
-        const char *id = strtok_r(field == 1 ? line : NULL, reader->separators, &rest);
+        const char *id = next_id(reader, &rest);
         if (!id && field == 1) return;
         if (!id)
-            raise_error(reader->rt, "line %lld of '%s' has no field %d", reader->line, reader->path,
+            raise_error(reader->rt, "line %lld of '%s' has no field %d: see 'sep'", reader->line, reader->path,
                         reader->last_field);
         keep_field(reader, field, id);
     }

@@ -1,6 +1,8 @@
 // Checking the arguments that describe a text file.
 #include "library/files/arguments.h"
 
+#include "formats/records.h"
+
 const char *optional_string(const Call *call, int index) {
     return is_null(call->args[index]) ? NULL : string_argument(call, index);
 }

@@ -1,7 +1,7 @@
 // The arguments that describe a text file. NULL stands for one that was not given.
 #pragma once
 
-#include "formats/records.h"
+#include "formats/bytes.h"
 #include "frontend/builtin.h"
 
 const char *optional_string(const Call *call, int index);
@@ -10,7 +10,7 @@ char character_argument(const Call *call, int index);
 // The quote characters of a Syntax.
 const char *quotes_argument(const Call *call, int index);
 // The fields of read.table() and scan(), from the arguments at these places.
-Syntax syntax_arguments(const Call *call, int sep, int quote, int comment, int blank_lines_skip);
+struct Syntax syntax_arguments(const Call *call, int sep, int quote, int comment, int blank_lines_skip);
 // NULL for UTF-8.
 const char *encoding_argument(const Call *call, int index);
 // It borrows the vector's strings. NULL has no items.

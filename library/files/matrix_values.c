@@ -42,10 +42,12 @@ Value names_value(Runtime *rt, Strings names) {
     return names.count ? strings_value(rt, names.items, names.count) : NIL;
 }
 
+SparseKind kind_of_content(Content content) {
+    return content == CONTENT_PATTERN ? SPARSE_PATTERN : content == CONTENT_LOGICAL ? SPARSE_LOGICAL : SPARSE_REAL;
+}
+
 static Value rows_value(Runtime *rt, const MatrixInfo *info, const Rows *rows) {
-    SparseKind kind = info->content == CONTENT_PATTERN   ? SPARSE_PATTERN
-                      : info->content == CONTENT_LOGICAL ? SPARSE_LOGICAL
-                                                         : SPARSE_REAL;
+    SparseKind kind = kind_of_content(info->content);
     Value v = info->sparse ? sparse_value(rt, sparse_retain(&rows->sparse), kind) : dense_value(rt, info, &rows->dense);
     set_dimnames(rt, v, names_value(rt, rows->keys), names_value(rt, info->names));
     return v;

@@ -18,6 +18,7 @@ void open_matrix(Runtime *rt, OpenMatrix *file, Job job, const ReadOptions *opti
 // All of it, in memory unless it is sparse and may be spilled.
 Value whole_matrix(Runtime *rt, OpenMatrix *file);
 Type type_of_content(Content content);
+SparseKind kind_of_content(Content content);
 // NULL where there are none.
 Value names_value(Runtime *rt, Strings names);
 

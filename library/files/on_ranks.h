@@ -11,9 +11,9 @@ typedef struct SharedFile SharedFile;
 const SharedFile *share_file(Runtime *rt, const char *path, const Source *source, const ReadOptions *options);
 // For opening the file here without scanning it again.
 Job shared_file_job(Runtime *rt, const SharedFile *file);
-// A scattered block, whose buffer the scope owns. The keys come to rank 0.
-Block read_on_ranks(Runtime *rt, const SharedFile *file, const MatrixInfo *info, Value *keys);
+// The entries or cells stay on the ranks, and the keys come to rank 0.
+Value read_on_ranks(Runtime *rt, const SharedFile *file, const MatrixInfo *info);
 
-// Adds all the rows of a scattered block to a file that has just been begun. Returns false, having written nothing,
-// where some rank cannot reach the file.
-bool write_on_ranks(Runtime *rt, MatrixWriter *writer, Block block, Strings keys);
+// Adds all the rows of a scattered matrix to a file that has just been begun. A sparse one lies by row. Returns false,
+// having written nothing, where some rank cannot reach the file.
+bool write_on_ranks(Runtime *rt, MatrixWriter *writer, const Rows *rows);

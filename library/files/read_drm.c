@@ -108,10 +108,8 @@ Value read_drm(Runtime *rt, const char *path, OpenMatrix *file, const ReadOption
     const SharedFile *shared = path && rt->engine->cluster ? share_file(rt, path, &file->source, options) : NULL;
     open_matrix(rt, file, shared ? shared_file_job(rt, shared) : file_job(rt), options);
     const MatrixInfo *info = matrix_reader_info(file->reader);
+    bool is_plain_matrix = info->rank <= 2 && info->rows > 0 && info->cols != 0;
+    if (shared && is_plain_matrix && !matrix_reader_holds_all(file->reader)) return read_on_ranks(rt, shared, info);
     if (info->sparse) return sparse_drm(rt, file, file_bytes);
-    if (info->rank > 2 || info->rows == 0 || info->cols == 0) return whole_matrix(rt, file);
-    if (!shared) return dense_drm(rt, file);
-    Value keys = NIL;
-    Block block = read_on_ranks(rt, shared, info, &keys);
-    return matrix_with_names(rt, type_of_content(info->content), block, keys, names_value(rt, info->names));
+    return is_plain_matrix ? dense_drm(rt, file) : whole_matrix(rt, file);
 }

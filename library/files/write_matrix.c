@@ -5,11 +5,12 @@
 #include "library/files/arguments.h"
 #include "library/files/connection.h"
 #include "library/files/on_ranks.h"
+#include "runtime/sparse_value.h"
 
 static void describe_sparse(Runtime *rt, Value x, MatrixInfo *info, Rows *rows) {
     static const Content CONTENTS[] = {
         [SPARSE_REAL] = CONTENT_REAL, [SPARSE_LOGICAL] = CONTENT_LOGICAL, [SPARSE_PATTERN] = CONTENT_PATTERN};
-    rows->sparse = sparse_block(rt, x);
+    rows->sparse = sparse_block_in_place(rt, x);
     *info =
         (MatrixInfo){rows->sparse.rows, rows->sparse.cols, CONTENTS[sparse_kind(x)], true, sparse_count(&rows->sparse)};
 }
@@ -49,14 +50,21 @@ static void write_slab(Runtime *rt, void *context, Block slab, int64_t first) {
     require_success(rt, matrix_writer_add(writing->writer, &rows, &writing->status), &writing->status);
 }
 
-static void write_rows(Runtime *rt, Writing *writing, bool is_sparse) {
-    Block block = writing->rows.dense;
-    if (is_sparse || !matrix_writer_takes_runs(writing->writer)) {
-        bring_here(rt, block);
-        write_slab(rt, writing, block, 0);
-    } else if (!buffer_is_scattered(block.buffer) || !write_on_ranks(rt, writing->writer, block, writing->rows.keys)) {
-        visit_slabs(rt, block, write_slab, writing);
+static void write_rows(Runtime *rt, Writing *writing, Value x) {
+    Rows *rows = &writing->rows;
+    bool takes_runs = matrix_writer_takes_runs(writing->writer);
+    bool is_scattered = is_sparse(x) ? rows->sparse.by_row && buffer_is_scattered(rows->sparse.value_buffer)
+                                     : buffer_is_scattered(rows->dense.buffer);
+    if (takes_runs && is_scattered && write_on_ranks(rt, writing->writer, rows)) return;
+    if (takes_runs && !is_sparse(x)) {
+        visit_slabs(rt, rows->dense, write_slab, writing);
+        return;
     }
+    if (is_sparse(x))
+        rows->sparse = sparse_block(rt, x);
+    else
+        bring_here(rt, rows->dense);
+    write_slab(rt, writing, rows->dense, 0);
 }
 
 static Value write_matrix(Call *call) {
@@ -82,7 +90,7 @@ static Value write_matrix(Call *call) {
     writing->writer =
         matrix_writer_open(connection_outlet(rt, connection), connection->description, &info, &options, status);
     require_success(rt, writing->writer != NULL, status);
-    write_rows(rt, writing, info.sparse);
+    write_rows(rt, writing, x);
     require_success(rt, matrix_writer_finish(writing->writer, status), status);
     connection_finish(rt, connection);
     return NIL;
