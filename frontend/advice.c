@@ -9,19 +9,33 @@ enum { LONGEST_NAME = 48 };
 typedef struct LeftOut {
     const char *feature;
     const char *names; // each between spaces
+    bool is_data;
 } LeftOut;
 
 static const LeftOut left_out[] = {
     {"S4 classes", " setClass setGeneric setMethod setValidity new validObject slot isVirtualClass standardGeneric "},
     {"reference classes", " setRefClass "},
-    {"dates and times",
-     " as.Date as.POSIXct Sys.Date ISOdate ISOdatetime strptime strftime as.POSIXlt weekdays months julian "},
-    {"time series", " ts as.ts window lag arima frequency cycle decompose stl HoltWinters "},
-    {"raw vectors", " raw as.raw charToRaw rawToChar readBin writeBin intToBits serialize unserialize "},
+    {"raw vectors", " raw as.raw charToRaw rawToChar readBin writeBin intToBits packBits serialize unserialize "},
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
     {"R's data files (use saveValue and readValue)", " save load save.image "},
     {"calls of other programs", " system system2 pipe Sys.setenv "},
     {"packages", " install.packages installed.packages update.packages "},
+    {"some of R's models and tests",
+     " acf2AR ansari.test ar.mle arima0 cpgram dendrapply deriv3 dummy.coef KalmanForecast KalmanLike KalmanRun "
+     "KalmanSmooth line ls.diag ls.print makeARIMA mauchly.test mood.test ppr profile proj quade.test read.ftable "
+     "se.contrast selfStart smooth SSasympOff SSasympOrig SSbiexp SSD SSfol SSweibull StructTS supsmu tsSmooth "
+     "write.ftable "},
+    {"some functions of Matrix and MASS",
+     " addterm BunchKaufman condest corresp cov.mcd cov.mve cov.rob cov.trob dmperm dropterm eqscplot fac2sparse "
+     "gamma.shape glmmPQL huber hubers interpSpline isoMDS lm.gls lmsreg loglm lqs ltsreg mat2triplet mca parcoord "
+     "periodicSpline psi.hampel readHB sammon Schur sparseVector spMatrix truehist updown "},
+    {"some of R's plots", " assocplot cdplot filled.contour fourfoldplot smoothScatter spineplot stars sunflowerplot "},
+    {"some of R's data sets",
+     " airmiles attenu austres beaver1 beaver2 BJsales BOD discoveries DNase esoph eurodist EuStockMarkets fdeaths "
+     "freeny Indometh infert iris3 islands ldeaths LifeCycleSavings Loblolly mdeaths morley nhtemp OrchardSprays "
+     "precip presidents quakes rock Seatbelts state.area sunspots Theoph treering UKDriverDeaths USJudgeRatings "
+     "uspop volcano WorldPhones WWWusage ",
+     true},
 };
 
 // Counts insertions, deletions, changes and swaps of neighbours. A change of case counts half.
@@ -66,8 +80,8 @@ static const char *nearest_name(Runtime *rt, Env *env, const char *name, bool as
 
 const char *name_advice(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
     const char *spaced = scratch_printf(rt, " %s ", name->name);
-    for (size_t i = 0; as_function && i < sizeof left_out / sizeof *left_out; i++)
-        if (strstr(left_out[i].names, spaced))
+    for (size_t i = 0; i < sizeof left_out / sizeof *left_out; i++)
+        if (as_function != left_out[i].is_data && strstr(left_out[i].names, spaced))
             return scratch_printf(rt, "%s are not supported by samsara", left_out[i].feature);
     const char *nearest = nearest_name(rt, env, name->name, as_function);
     return nearest ? scratch_printf(rt, "did you mean '%s'?", nearest) : NULL;
