@@ -5,6 +5,7 @@
 #include <float.h>
 #include <stdatomic.h>
 
+#include "runtime/clones.h"
 #include "runtime/scalar.h"
 
 enum { SCAN_RUN = 1 << 14, STRIP = 32, THREADED_ORDER = 256 };
@@ -48,8 +49,12 @@ static const double *line_of(const Block *square, int64_t line) {
     return (const double *)square->data + line * square->stride;
 }
 
-static bool are_zeros(const double *cells, int64_t count) {
-    return count == 0 || (cells[count - 1] == 0 && cblas_dasum((int)count, cells, 1) == 0);
+// Either zero has no bit but the sign.
+FOR_EACH_INSTRUCTION_SET static bool are_zeros(const double *cells, int64_t count) {
+    uint64_t bits = 0;
+#pragma omp simd reduction(| : bits) simdlen(16)
+    for (int64_t i = 0; i < count; i++) bits |= real_bits(cells[i]);
+    return bits << 1 == 0;
 }
 
 // As far as one column tells, of a block that is taken to be column-major.
@@ -64,7 +69,7 @@ unsigned block_triangles(Block square, int threads) {
     int64_t n = square.rows;
     atomic_uint possible = column_triangles(&square, n - 1, column_triangles(&square, 0, TRAIT_DIAGONAL));
     if (!possible) return 0;
-#pragma omp parallel for num_threads(threads) schedule(dynamic, STRIP) if (n >= THREADED_ORDER)
+#pragma omp parallel for num_threads(threads) schedule(dynamic, 4 * STRIP) if (n >= THREADED_ORDER)
     for (int64_t col = 0; col < n; col++) {
         unsigned before = possible, after = column_triangles(&square, col, before);
         if (after != before) possible &= after;
@@ -96,7 +101,7 @@ bool block_is_symmetric(Block square, const double *slack, int threads) {
 
 // The place after the last cell of a line that is not zero, or `least` if that is later.
 static int64_t reach_of(const double *cells, int64_t least, int64_t count) {
-    if (are_zeros(cells + least, count - least)) return least;
+    if (cells[count - 1] == 0 && are_zeros(cells + least, count - least)) return least;
     while (cells[count - 1] == 0) count--;
     return count;
 }

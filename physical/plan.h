@@ -155,7 +155,7 @@ typedef enum PassKind {
     PASS_RESHAPE, // of operands[0]
     PASS_WHICH,   // of operands[0]
     PASS_INVERT,  // the matrix whose factors are operands[0]
-    PASS_SOLVE,   // with those factors, whose orientation is the matrix's, for operands[1]
+    PASS_SOLVE,   // with those factors, oriented as the matrix is, or their square part alone, for operands[1]
 } PassKind;
 
 typedef struct Pass {

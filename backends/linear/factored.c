@@ -9,6 +9,7 @@
 
 #include "backends/kernels/kernels.h"
 #include "backends/linear/lu.h"
+#include "runtime/clones.h"
 
 enum { MOST_PIECES = 24, COLUMNS_AT_ONCE = 32 };
 
@@ -176,6 +177,19 @@ static int32_t *integer_work(double *work, int64_t order) {
     return (int32_t *)(work + (FACTORED_WORK_PER_ROW - 1) * order);
 }
 
+// Returns the sum of the cells' sizes, and gives their sum with positive weights too.
+FOR_EACH_INSTRUCTION_SET static double sum_sizes(const double *x, const double *weights, int64_t count,
+                                                 double *weighted) {
+    double sum = 0, dot = 0;
+#pragma omp simd reduction(+ : sum, dot) simdlen(16)
+    for (int64_t i = 0; i < count; i++) {
+        sum += fabs(x[i]);
+        dot += fabs(x[i]) * weights[i];
+    }
+    *weighted = dot;
+    return sum;
+}
+
 // Substitution with the cells' sizes bounds the inverse's norm in one pass (Higham, Accuracy and Stability of Numerical
 // Algorithms, section 8.3).
 static Norms triangle_bounds(const double *a, int64_t n, bool is_upper, double *sums) {
@@ -183,8 +197,8 @@ static Norms triangle_bounds(const double *a, int64_t n, bool is_upper, double *
     for (int64_t step = 0; step < n; step++) {
         int64_t j = is_upper ? step : n - 1 - step, first = is_upper ? 0 : j + 1;
         const double *column = a + j * n;
-        double size = fabs(column[j]) + cblas_dasum((int)step, column + first, 1);
-        sums[j] = (1 + absolute_dot(column + first, sums + first, step)) / fabs(column[j]);
+        double weighted = 0, size = fabs(column[j]) + sum_sizes(column + first, sums + first, step, &weighted);
+        sums[j] = (1 + weighted) / fabs(column[j]);
         if (!isfinite(size)) return (Norms){INFINITY, INFINITY};
         norms = (Norms){fmax(norms.matrix, size), isnan(sums[j]) ? INFINITY : fmax(norms.inverse, sums[j])};
     }
@@ -275,10 +289,8 @@ void factored_solve(const double *factored, int32_t order, Solving solving, doub
                     (Rows){b + piece->first, piece->order, columns, order});
 }
 
-void triangle_solve(Block a, unsigned triangles, double *b, int32_t columns, double *work) {
-    if (triangles == TRAIT_DIAGONAL) copy_diagonal(work, a);
-    solve_piece(routine_for(triangles), triangles == TRAIT_DIAGONAL ? work : a.data, NULL, SOLVE_PLAIN,
-                (Rows){b, (int32_t)a.rows, columns, (int32_t)a.rows});
+void triangle_solve(Block a, unsigned triangle, double *b, int32_t columns) {
+    solve_piece(routine_for(triangle), a.data, NULL, SOLVE_PLAIN, (Rows){b, (int32_t)a.rows, columns, (int32_t)a.rows});
 }
 
 // ---- Inverting

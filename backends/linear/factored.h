@@ -33,4 +33,5 @@ void factored_invert(const double *factored, int32_t order, double *inverse);
 
 // A packed triangular or diagonal matrix is its own factor, so these need no copy of it.
 Norms triangle_norms(Block a, unsigned triangles, double *work);
-void triangle_solve(Block a, unsigned triangles, double *b, int32_t columns, double *work);
+// Not for a diagonal one.
+void triangle_solve(Block a, unsigned triangle, double *b, int32_t columns);

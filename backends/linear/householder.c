@@ -10,7 +10,6 @@
 
 enum { PANEL = 32, BLOCKED_FROM_CELLS = 1 << 15, BLOCKED_FROM_COLUMNS = 8 };
 
-static int32_t lesser(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
 static double *column_of(const Householder *qr, int64_t col) { return qr->cells + col * qr->rows; }
 static void copy_cells(double *to, const double *from, int64_t count) { memcpy(to, from, (size_t)count * sizeof *to); }
 

@@ -68,7 +68,7 @@ double lu_reciprocal_condition(const Lu *lu, const double *a, char norm) {
     return reciprocal;
 }
 
-double absolute_dot(const double *x, const double *positive, int64_t count) {
+static double absolute_dot(const double *x, const double *positive, int64_t count) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int64_t i = 0; i < count; i++) sum += fabs(x[i]) * positive[i];

@@ -27,6 +27,3 @@ bool lu_factor_checked(const Lu *lu, const double *a, double tolerance, Status *
 void lu_solve(const Lu *lu, double *b, int32_t columns);
 // Writes the inverse of a.
 void lu_invert(const Lu *lu, double *inverse);
-
-// The sum of abs(x) * positive.
-double absolute_dot(const double *x, const double *positive, int64_t count);

@@ -11,7 +11,6 @@
 
 enum { MOST_STRIPES = 16, TILES_PER_STRIPE = 16 };
 
-static int32_t lesser(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }
 static int32_t tile_rows(int32_t cols) { return cols <= 32 ? 512 : cols <= 256 ? 256 : cols; }
 static int stripe_count(int64_t rows, int32_t cols) {
     return lesser(MOST_STRIPES, 1 + rows / tile_rows(cols) / TILES_PER_STRIPE);

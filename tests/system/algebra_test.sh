@@ -21,6 +21,9 @@ shows 'OpSolve by one factor' 'explain(t(B) %*% solve(t(B) %*% (A + t(A)) %*% B 
 shows 'one triangle' 'explain(t(B) %*% (A + t(A)) %*% B)'
 shows 'OpSparseProduct.* 200 x 1$' 'S <- Matrix(A * (A < 0.1), sparse = TRUE); explain(S %*% B %*% y)'
 shows 'OpSparseProduct.* 200 x 200$' 'S <- Matrix(A * (A < 0.01), sparse = TRUE); explain(A[1:190, ] %*% (B %*% S))'
+short='X <- matrix(runif(3e4), 100); Y <- X[100:1, ]; Y[1] <- 0; C <- matrix(runif(15e4), 300)'
+shows 'chain-order' "$short; explain(t(X) %*% Y %*% C)"
+shows 'OpAtB.* 300 x 300$' "$short; explain(t(drm(X)) %*% drm(Y) %*% C)"
 shows 'no such rule' 'cat(tryCatch(cat(sum(A %*% B)), error = conditionMessage))' --disable-rules chain
 shows 'No rule fired' 'explain(A %*% B %*% y)' --disable-rules chain-order
 shows 'No rule fired' 'A[1] <- Inf; explain(A %*% B %*% y)'

@@ -80,12 +80,21 @@ static Value invert(const Call *call) {
 
 // ---- Systems
 
+static Value divided_by_diagonal(Runtime *rt, Matrix a, Matrix b) {
+    Matrix diagonal = matrix_result(rt, a.rows, 1);
+    for (int32_t i = 0; i < a.rows; i++) diagonal.cells[i] = matrix_column(a, i)[i];
+    Value x = deferred_binary(rt, BINARY_DIVIDE, b.value, diagonal.value);
+    set_matrix_shape(rt, x, b.rows, b.cols);
+    return x;
+}
+
 // These two give NIL where LU must decide.
 static Value solve_by_substitution(const Call *call, Matrix a, unsigned triangles, Matrix b) {
     double *work = SCRATCH(call->rt, double, FACTORED_WORK_PER_ROW *(int64_t)a.rows);
     if (!is_well_conditioned(triangle_norms(matrix_block(a), triangles, work), tolerance_of(call))) return NIL;
+    if (triangles == TRAIT_DIAGONAL) return divided_by_diagonal(call->rt, a, b);
     Matrix x = matrix_copy(call->rt, b, b.rows, b.cols);
-    triangle_solve(matrix_block(a), triangles, x.cells, x.cols, work);
+    triangle_solve(matrix_block(a), triangles, x.cells, x.cols);
     return x.value;
 }
 
