@@ -56,7 +56,7 @@ static Node *column_of(Runtime *rt, Value x) { return deferred_node(rt, x, lengt
 static bool is_at_hand(const Node *node) {
     if (!node_is_stored(node) || node_is_distributed(node)) return false;
     return !node_is_large(node) ||
-           (node_op(node) > NODE_REPEAT && block_is_packed(&node->block) && !buffer_is_away(node->block.buffer));
+           (node_op(node) > NODE_REPEAT && block_is_packed(&node->block) && !buffer_is_on_disk(node->block.buffer));
 }
 
 // `like` is a matrix whose dim the result takes, or any other value.

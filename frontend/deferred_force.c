@@ -145,7 +145,7 @@ static const bool *find_overwritten(Runtime *rt, const Plan *plan) {
 
 // For a loop that builds the node again. A result that was asked for and is cheap to make is left to its owner.
 static void keep_if_costly(Graph *graph, Node *node, const Pass *pass, Reason reason) {
-    if (!pass->is_scan || buffer_is_away(node->block.buffer)) return;
+    if (!pass->is_scan || buffer_is_on_disk(node->block.buffer)) return;
     bool is_product = node_op(node) >= NODE_INVERSE || reason == REASON_LARGE_PRODUCT;
     if (reason == REASON_SUMMARY && node_bytes(node) <= REMEMBERED_BYTES)
         memo_keep(graph, node, SHELF_SUMMARIES);

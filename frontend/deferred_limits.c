@@ -2,6 +2,7 @@
 // an operand is overwritten, or a handler could miss a warning.
 #include "frontend/engine.h"
 
+#include "backends/mpi/cluster.h"
 #include "frontend/vm.h"
 #include "optimizer/memo.h"
 #include "runtime/sparse_value.h"
@@ -76,17 +77,21 @@ static void bound_depth(Runtime *rt, Node *result) {
 
 // ---- Memory
 
-static double pinned_bytes(Node *node, uint64_t walk) {
+static double pinned_bytes(const Cluster *cluster, Node *node, uint64_t walk) {
     if (node->walk == walk) return 0;
     node->walk = walk;
-    if (node_is_stored(node)) return node->block.buffer->refs == 1 && node->handles == 0 ? node_bytes(node) : 0;
+    if (node_is_stored(node)) {
+        int others = node->block.buffer->refs - 1 - cluster_shares(cluster, node->block.buffer);
+        return others == 0 && node->handles == 0 ? node_bytes(node) : 0;
+    }
     double bytes = 0;
-    for (int i = 0; i < node_arity(node); i++) bytes += pinned_bytes(node_input(node, i), walk);
+    for (int i = 0; i < node_arity(node); i++) bytes += pinned_bytes(cluster, node_input(node, i), walk);
     return bytes;
 }
 
 static bool pins_more_than_it_takes(Runtime *rt, Node *node, void *newest) {
-    return node != newest && pinned_bytes(node, graph_new_walk(&rt->engine->graph)) >= 2 * node_bytes(node);
+    return node != newest &&
+           pinned_bytes(rt->engine->cluster, node, graph_new_walk(&rt->engine->graph)) >= 2 * node_bytes(node);
 }
 
 static bool is_small(Runtime *rt, Node *node, void *context) {

@@ -45,7 +45,7 @@ static Node *diagonal_of(Graph *graph, Node *x, int *visits) {
     Block view;
     if (++*visits > VISIT_LIMIT) return NULL;
     if (node_rows(x) == 1 || node_cols(x) == 1) return oriented(graph, x, node_cols(x) > 1);
-    if (node_view(x, &view)) return of_block(graph, node_type(x), view);
+    if (node_view(x, &view)) return node_is_distributed(x) ? NULL : of_block(graph, node_type(x), view);
     if (node_is(x, NODE_CONSTANT)) return node_constant(graph, node_type(x), x->form.value, node_rows(x), 1);
     if (node_is(x, NODE_DIAGONAL)) return node_input(x, 0);
     if (node_is(x, NODE_AT) || node_is_broadcast(x)) return diagonal_of(graph, node_input(x, 0), visits);

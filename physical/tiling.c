@@ -17,6 +17,7 @@ enum {
     CHUNK_CYCLES = 40000, // the least work that is worth handing to a thread
     PARTIAL_CELLS = 1 << 21,
     GRID_CHUNK_ROWS = 8192,
+    COMMON_GRID = 64,
     GRID_PARTIAL_CELLS = 1 << 27,
 };
 
@@ -98,6 +99,12 @@ static int64_t choose_grid_chunks(const Pass *pass, double affordable, int64_t p
     return (int64_t)most;
 }
 
+// Chunks finer than the threads need, so that up to 8 ranks find their rows where other passes have left them.
+static int64_t common_grid_chunks(const Pass *pass, int64_t partial_cells) {
+    double affordable = pass->cycles / (CHUNK_CYCLES / 10.0 + 32 * (double)partial_cells);
+    return (int64_t)fmin(fmin(affordable, COMMON_GRID), (double)pass->length / OVERLAP_TILE_ROWS);
+}
+
 static int64_t choose_chunks(const Draft *draft) {
     const Pass *pass = &draft->pass;
     int64_t partial_cells = 1;
@@ -110,7 +117,10 @@ static int64_t choose_chunks(const Draft *draft) {
                          : (int64_t)fmin(affordable, (double)clamp(PARTIAL_CELLS / partial_cells, 2, MOST_CHUNKS));
     if (draft->request->graph->rt->options.tile_rows > 0) chunks = FEW_CHUNKS;
     chunks = clamp((pass->length + pass->tile_rows - 1) / pass->tile_rows, 1, clamp(chunks, 1, INT64_MAX));
-    return pass->is_on_grid ? (int64_t)exp2(floor(log2((double)chunks))) : chunks;
+    if (!pass->is_on_grid) return chunks;
+    if (affordable >= 2 && !pass->calls_blas)
+        chunks = clamp(common_grid_chunks(pass, partial_cells), chunks, INT64_MAX);
+    return (int64_t)exp2(floor(log2((double)chunks)));
 }
 
 // A chunk of the grid is not whole tiles, so they are evened out, lest its last have only a few rows.

@@ -32,8 +32,11 @@ void cluster_close(Cluster *cluster);
 // ---- For rank 0. A failure on any rank comes back as a Status, and leaves the cluster fit for use.
 
 int cluster_ranks(const Cluster *cluster);
+// Whether the ranks share the buffer, of which the cluster then has one count. Accepts a NULL cluster.
+bool cluster_shares(const Cluster *cluster, const Buffer *buffer);
 // By all ranks together.
 double cluster_bytes_sent(Cluster *cluster);
+// The shares that the other ranks have spilled.
 double cluster_bytes_spilled(const Cluster *cluster);
 
 // Whether the pass should run on all ranks.

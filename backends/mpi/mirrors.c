@@ -14,6 +14,10 @@ int find_mirror(const Cluster *cluster, const Buffer *buffer) {
     return NONE;
 }
 
+bool cluster_shares(const Cluster *cluster, const Buffer *buffer) {
+    return cluster && find_mirror(cluster, buffer) != NONE;
+}
+
 int64_t room_on(const Cluster *cluster, int rank) {
     int64_t live = rank == 0 ? (int64_t)pool_usage(cluster->machine->pool).live : 0;
     return cluster->accounts[rank].budget - cluster->accounts[rank].charged - live;
@@ -124,7 +128,7 @@ static bool choose_medium(Cluster *cluster, ShareOrder *order, int first_rank, S
         if (!order->on_disk && share > room)
             return status_fail(status, "cannot allocate a share of %.1f Mb (on rank %d)", (double)share / 0x1p20, rank);
     }
-    if (order->on_disk) cluster->bytes_spilled += (double)share * (cluster->ranks.count - first_rank);
+    if (order->on_disk) cluster->bytes_spilled += (double)share * (cluster->ranks.count - 1);
     return true;
 }
 

@@ -93,10 +93,11 @@ static Value explain(Call *call) {
 static Value run_stats(Call *call) {
     const Engine *engine = call->rt->engine;
     const EngineCounters *counters = &engine->counters;
+    double spilled_elsewhere = engine->cluster ? cluster_bytes_spilled(engine->cluster) : 0;
     return LIST_OF(
         call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
         {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
-        {"bytes_spilled", real_value(pool_bytes_spilled(call->rt->pool))},
+        {"bytes_spilled", real_value(pool_bytes_spilled(call->rt->pool) + spilled_elsewhere)},
         {"bytes_sent", real_value(engine->cluster ? cluster_bytes_sent(engine->cluster) : 0)},
         {"ranks", integer_value(engine->cluster ? cluster_ranks(engine->cluster) : 1)},
         {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},

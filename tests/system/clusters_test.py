@@ -77,16 +77,16 @@ class LargerThanMemory(ScriptTest):
 
 @unittest.skipUnless(has_mpi(BUILD), "there is no MPI")
 class Ranks(ScriptTest):
-    def test_the_bits_do_not_depend_on_the_ranks(self):
-        alone = self.output_of(SAMSARA, OPERATIONS, "40003")
-        self.assertEqual(self.output_of(*launcher(2), SAMSARA, OPERATIONS, "40003"), alone)
-        in_pieces = self.output_of(
-            *launcher(3, LOOPBACK), SAMSARA, OPERATIONS, "40003", SAMSARA_TEST="message-bytes=10000"
-        )
-        self.assertEqual(in_pieces, alone)
+    def test_neither_plans_nor_bits_depend_on_the_ranks(self):
+        dense = (SAMSARA, "--explain", OPERATIONS, "40003")
+        alone = self.output_of(*dense)
+        self.assertRegex(alone, "on ranks: .* 288 bytes of sums come from each")
+        self.assertEqual(self.output_of(*launcher(2), *dense), alone)
+        self.assertEqual(self.output_of(*launcher(3, LOOPBACK), *dense, SAMSARA_TEST="message-bytes=10000"), alone)
 
     def test_nor_do_those_of_sparse_drms(self):
-        self.assertEqual(self.output_of(*launcher(3), SAMSARA, SPARSE, "20003"), self.output_of(SAMSARA, SPARSE, "20003"))
+        sparse = (SAMSARA, "--explain", SPARSE, "10007")
+        self.assertEqual(self.output_of(*launcher(3), *sparse), self.output_of(*sparse))
 
     def test_each_operation_sends_what_it_must(self):
         self.assertEqual(self.output_of(*launcher(3), SAMSARA, TRAFFIC), "")
@@ -139,7 +139,7 @@ class Ranks(ScriptTest):
         Path(self.folder, "x.csv").write_text("1,2\n" * 500 + "3,oops\n")
         code = """say <- function(x) writeLines(tryCatch(format(x), condition = conditionMessage))
             say(drmRead("x.csv"))
-            say(sum(crossprod(drmRandom(5e3, 750))))
+            say(drmRandom(2e5, 10, density = 0.5))
             say(sum(sqrt(drm(c(rep(1, 2e5), -1)))))
             say(sum(drmRandom(1e4, 2) < 1))"""
         lines = self.output_of(
