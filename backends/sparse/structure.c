@@ -290,20 +290,6 @@ void sparse_look_up(const Workspace *work, const SparseBlock *block, const int32
     }
 }
 
-bool cells_are_finite(const Workspace *work, const double *cells, int64_t count) {
-    atomic_bool finite = true;
-    int chunks = chunk_count(count / 8);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
-        Range range = even_chunk(count, chunk, chunks);
-        double probe = 0;
-#pragma omp simd reduction(+ : probe)
-        for (int64_t k = range.first; k < range.end; k++) probe += cells[k] * 0;
-        if (probe != 0) finite = false;
-    }
-    return finite;
-}
-
 static int64_t dense_bound(const void *context, int64_t col, int thread) {
     (void)thread;
     const Tile *dense = context;

@@ -34,8 +34,6 @@ bool sparse_bind(Workspace *work, const SparseBlock *blocks, int count, bool sta
 // out[k] = block[i[k], j[k]], counting from 1. An NA index gives NA.
 void sparse_look_up(const Workspace *work, const SparseBlock *block, const int32_t *i, const int32_t *j, int64_t count,
                     double *out);
-// Whether none is NA, NaN or infinite.
-bool cells_are_finite(const Workspace *work, const double *cells, int64_t count);
 // The cells that are not zero, by column.
 bool sparse_from_dense(Workspace *work, Tile dense, SparseBlock *result);
 // Overwrites a tile with the cells from (row, col) on. It uses one thread.

@@ -5,7 +5,12 @@
 #include "library/sparse/distributed.h"
 #include "library/sparse/recipe.h"
 #include "optimizer/placement.h"
+#include "optimizer/structure.h"
 #include "runtime/text.h"
+
+static bool cells_are_finite(const Runtime *rt, double *cells, int64_t count) {
+    return block_is_finite((Block){NULL, cells, count, 1, count, CELL_REAL}, rt->options.threads);
+}
 
 // An operand of a product, as it is multiplied.
 typedef struct Side {
@@ -35,7 +40,7 @@ static Value side_names(Runtime *rt, Side side, int axis) {
 // Another order of multiplication can turn Inf into NaN, or the reverse.
 static bool may_reorder(Runtime *rt, const SparseChain *chain) {
     for (int k = 0; k < chain->count; k++)
-        if (!cells_are_finite(&WORK_OF(rt), chain->factors[k].values, sparse_count(&chain->factors[k]))) return false;
+        if (!cells_are_finite(rt, chain->factors[k].values, sparse_count(&chain->factors[k]))) return false;
     return !rt->options.no_optimize;
 }
 
@@ -98,7 +103,7 @@ static bool multiply_unformed(Runtime *rt, Value x, Operand b, int64_t width, Ta
     if (has_spread_factor(&chain) || !chain_is_cheaper_unformed(&chain, width)) return false;
     Workspace work = WORK_OF(rt);
     chain_times_dense(&work, &chain, b, width, out);
-    return workspace_close(&work) && cells_are_finite(&work, out.data, sparse_rows(x) * width);
+    return workspace_close(&work) && cells_are_finite(rt, out.data, sparse_rows(x) * width);
 }
 
 static void multiply(Runtime *rt, Value x, Operand b, int64_t width, Target out) {
