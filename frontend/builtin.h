@@ -46,6 +46,8 @@ enum {
     EMPTY_ARGUMENTS = 1 << 8,
     // Its tiny case draws a random number, and gives a single double.
     DRAWS = 1 << 9,
+    // Of a single double, with no other argument, it is the UnaryOp that its variant names.
+    UNARY_MATH = 1 << 10,
 };
 
 typedef struct Builtin {

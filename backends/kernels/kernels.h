@@ -97,6 +97,8 @@ typedef struct Kernels {
 
     // Element-wise. `out` gives the shape, and may be the very cells of an operand.
     void (*unary)(KernelState *state, UnaryOp op, Tile out, Operand x);
+    // The same bits for a single number, with no warning.
+    double (*unary_of_one)(UnaryOp op, double x);
     void (*binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
     // For a RESULT_NUMERIC operator whose result is an integer: overflow and division by zero give NA.
     void (*integer_binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);

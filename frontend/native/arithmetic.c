@@ -1,4 +1,5 @@
 // Native code for the instructions on single numbers. It leaves wherever NA, an overflow or a warning could arise.
+#include "frontend/deferred.h"
 #include "frontend/native/emitter.h"
 #include "runtime/scalar.h"
 
@@ -126,11 +127,15 @@ static void mask_bits(Emitter *e, int operation, uint64_t mask) {
     put_typed(e);
 }
 
+static void leave_if_nan(Emitter *e) {
+    x86(e->code, SSE_COMPARE, XMM0, in_register(XMM0));
+    leave_if(e, IF_UNORDERED);
+}
+
 static void square_root(Emitter *e) {
     load_real(e, XMM0, operand(e, 0));
     x86(e->code, SSE_SQRT, XMM0, in_register(XMM0));
-    x86(e->code, SSE_COMPARE, XMM0, in_register(XMM0));
-    leave_if(e, IF_UNORDERED);
+    leave_if_nan(e);
     put_result(e, SHAPE_REAL);
 }
 
@@ -145,16 +150,37 @@ static void square(Emitter *e) {
     put_result(e, SHAPE_REAL);
 }
 
+static void math_function(Emitter *e) {
+    UnaryOp op = (UnaryOp)e->pc->call->builtin->row->variant;
+    load_real(e, XMM0, operand(e, 0));
+    x86_load_number(e->code, RDI, op);
+    call_out(e, (uintptr_t)engine_kernels(e->rt)->unary_of_one);
+    leave_if_nan(e);
+    if (unary_result(op) == RESULT_NUMERIC) {
+        put_typed(e);
+        return;
+    }
+    if (unary_result(op) == RESULT_LOGICAL) x86(e->code, SSE_TO_INT, RAX, in_register(XMM0));
+    put_result(e, unary_result(op) == RESULT_LOGICAL ? SHAPE_LOGICAL : SHAPE_REAL);
+}
+
+static bool is_math_function(const Emitter *e) {
+    const Site *site = e->pc->call;
+    return e->pc->op == OP_BUILTIN && (site->builtin->row->flags & UNARY_MATH) && site->count == 1 &&
+           !site->has_names && inputs_of(e)[0].kind == INPUT_REGISTER;
+}
+
 static bool has_translation(const Emitter *e) {
     const Instruction *pc = e->pc;
-    if (pc->op < OP_ADD || pc->op > OP_FLOOR || !can_put(e, cell_of(e, pc->a), SHAPE_REAL)) return false;
+    if (((pc->op < OP_ADD || pc->op > OP_FLOOR) && !is_math_function(e)) || !can_put(e, cell_of(e, pc->a), SHAPE_REAL))
+        return false;
     for (int32_t i = 0; i < pc->call->count; i++)
         if (!is_scalar_shape(shape_in(e, operand(e, i)))) return false;
     if (pc->op == OP_POWER) {
         double power = 0;
         return quick_number(e->constants[operand(e, 1)], &power) && power == 2;
     }
-    return pc->op == OP_NOT ? !any_is_real(e) : pc->op != OP_FLOOR || any_is_real(e);
+    return pc->op != OP_NOT || !any_is_real(e);
 }
 
 bool emit_arithmetic(Emitter *e) {
@@ -168,7 +194,8 @@ bool emit_arithmetic(Emitter *e) {
     case OP_POWER: square(e); break;
     case OP_MODULO:
     case OP_FLOOR_DIVIDE: divide_whole(e, e->pc->op == OP_MODULO); break;
-    case OP_FLOOR: call_on_reals(e, (uintptr_t)floor); break;
+    case OP_FLOOR:
+    case OP_BUILTIN: math_function(e); break;
     case OP_MIN:
     case OP_MIN_OF_MANY: extreme(e, SSE_MIN); break;
     case OP_MAX:

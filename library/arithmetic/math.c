@@ -100,9 +100,9 @@ static bool holds_na(Runtime *rt, Value x, bool recursive) {
 static Value any_na(Call *call) { return logical_value(holds_na(call->rt, call->args[0], flag_argument(call, 1))); }
 
 #define MATH(name, op, help, example)                                                                                  \
-    { name, "x", math_function, GROUP_MATH, help, name "(" example ")", op, tiny_math }
+    { name, "x", math_function, GROUP_MATH | UNARY_MATH, help, name "(" example ")", op, tiny_math }
 #define TEST(name, op, help)                                                                                           \
-    { name, "x", test_elements, GENERIC, help, name "(c(1, NA, NaN, Inf))", op, tiny_math }
+    { name, "x", test_elements, GENERIC | UNARY_MATH, help, name "(c(1, NA, NaN, Inf))", op, tiny_math }
 
 BUILTINS(math) = {
     MATH("abs", UNARY_ABS, "The absolute value.", "-2:2"),
@@ -119,8 +119,8 @@ BUILTINS(math) = {
      BINARY_SIGNIF},
     MATH("exp", UNARY_EXP, "The exponential function.", "0:2"),
     MATH("expm1", UNARY_EXPM1, "exp(x) - 1, accurate also near zero.", "1e-10"),
-    {"log", "x, base = exp(1)", logarithm, GROUP_MATH, "The logarithm, by default the natural one.", "log(c(1, 81), 3)",
-     .tiny = tiny_logarithm},
+    {"log", "x, base = exp(1)", logarithm, GROUP_MATH | UNARY_MATH, "The logarithm, by default the natural one.",
+     "log(c(1, 81), 3)", UNARY_LOG, tiny_logarithm},
     {"logb", "x, base = exp(1)", logarithm, GROUP_MATH, "The same as log().", "logb(8, 2)"},
     MATH("log2", UNARY_LOG2, "The logarithm to base 2.", "1024"),
     MATH("log10", UNARY_LOG10, "The logarithm to base 10.", "1000"),

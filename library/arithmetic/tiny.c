@@ -9,6 +9,10 @@ typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
 // ---- Element by element
 
 static Value apply_unary(Runtime *rt, UnaryOp op, Value x, Room *room) {
+    if (is_unboxed_real(x)) {
+        double result = engine_kernels(rt)->unary_of_one(op, unboxed_real(x));
+        if (!isnan(result)) return tiny_number(result_type(unary_result(op), T_REAL), result);
+    }
     const double *cells = tiny_doubles(x, room->reals);
     if (!cells) return UNBOUND;
     KernelState state;

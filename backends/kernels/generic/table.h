@@ -6,6 +6,7 @@
 const Kernels KERNELS_TABLE = {
     .name = KERNELS_NAME,
     .unary = unary,
+    .unary_of_one = unary_of_one,
     .binary = binary,
     .integer_binary = integer_binary,
     .select = select_cells,

@@ -138,3 +138,23 @@ INLINE void map_transcendental(KernelState *state, UnaryOp op, double *out, cons
     else
         for (int64_t i = 0; i < count; i++) out[i] = checked_unary(state, op, x[i]);
 }
+
+INLINE double apply_to_one(VectorFunction f, double x) {
+    if (!(x >= f.lowest && x <= f.highest)) return real_unary(f.op, x);
+    Vec lanes = vec_of(x);
+    f.apply(1, &lanes);
+    return lanes[0];
+}
+
+#define SINGLE_CASE(OP, ...)                                                                                           \
+    case UNARY_##OP:                                                                                                   \
+        return apply_to_one((VectorFunction){UNARY_##OP, __VA_ARGS__}, x);
+#define SINGLE_SLEEF_CASE(OP, function, accuracy, ...) SINGLE_CASE(OP, sleef_##function, __VA_ARGS__)
+
+static double unary_of_one(UnaryOp op, double x) {
+    switch (op) {
+        POLYNOMIAL_FUNCTIONS(SINGLE_CASE)
+        SLEEF_FUNCTIONS(SINGLE_SLEEF_CASE)
+    default: return real_unary(op, x);
+    }
+}
