@@ -85,6 +85,16 @@ bool container_read(const Container *container, int64_t index, Bytes *into, Stat
            verify(container, section, XXH3_64bits(into->data + start, (size_t)section->bytes), status);
 }
 
+bool container_scatter(const Container *container, int64_t index, const struct iovec *places, int count,
+                       Status *status) {
+    const Section *section = &container->sections[index];
+    if (!input_scatter(container->input, section->offset, places, count, status)) return false;
+    XXH3_state_t hash;
+    XXH3_64bits_reset(&hash);
+    for (int i = 0; i < count; i++) XXH3_64bits_update(&hash, places[i].iov_base, places[i].iov_len);
+    return verify(container, section, XXH3_64bits_digest(&hash), status);
+}
+
 bool container_read_parts(const Container *container, int64_t index, int64_t step, int64_t stepped, PartVisitor *visit,
                           void *context, const JobTask *task) {
     const Section *section = &container->sections[index];

@@ -27,6 +27,9 @@ typedef struct Container {
 bool container_open(Pool *pool, const Input *input, Container *container, Status *status);
 // Adds a section to `into`, and verifies it. From any thread.
 bool container_read(const Container *container, int64_t index, Bytes *into, Status *status);
+// Reads a section into places that add up to its size, and verifies it. From any thread.
+bool container_scatter(const Container *container, int64_t index, const struct iovec *places, int count,
+                       Status *status);
 // Gives `visit` a section in the task's scratch, in parts of `step` bytes. The part that reaches `stepped` has all the
 // rest too, and is given only once the whole is verified. From any thread.
 typedef bool PartVisitor(void *context, int64_t offset, const JobTask *task);

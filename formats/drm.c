@@ -5,6 +5,7 @@
 
 // A wide block still has enough rows to fill whole cache lines of each column.
 enum { LEAST_BLOCK_ROWS = 8, ENTRY_BYTES = sizeof(double) + sizeof(int32_t) };
+enum { MOST_COLUMNS_IN_PLACE = 128 };
 enum { IS_SPARSE = 1, HAS_KEYS = 2, HAS_NAMES = 4 };
 
 // The first section begins with this, and the packed column names follow.
@@ -183,10 +184,27 @@ static bool take_columns(void *context, int64_t offset, const JobTask *task) {
     return col + part.cols < to.cols || take_keys(reading, (size_t)block_bytes(&part), task);
 }
 
+// The columns of a whole block go straight to their places, and its keys to the task's scratch.
+static bool read_in_place(const Reading *reading, const JobTask *task) {
+    const Share *share = &reading->shares[task->index];
+    Block to = block_slice(reading->rows->dense, share->row, share->count, 0, reading->rows->dense.cols);
+    struct iovec places[MOST_COLUMNS_IN_PLACE + 1];
+    for (int64_t col = 0; col < to.cols; col++)
+        places[col] = (struct iovec){block_cell(&to, 0, col), (size_t)to.rows * cell_size(to.cell)};
+    size_t rest = (size_t)section_of(reading, task)->bytes - (size_t)block_bytes(&to);
+    places[to.cols] = (struct iovec){bytes_reserve(task->scratch, rest, task->status), rest};
+    if (!places[to.cols].iov_base) return false;
+    task->scratch->length = rest;
+    return container_scatter(container_of(reading->reader), share->section, places, (int)to.cols + 1, task->status) &&
+           take_keys(reading, 0, task);
+}
+
 static bool read_dense_share(void *context, const JobTask *task) {
     const Reading *reading = context;
     const Section *section = section_of(reading, task);
     const Block *to = &reading->rows->dense;
+    if (reading->shares[task->index].count == section->rows && !to->row_major && to->cols <= MOST_COLUMNS_IN_PLACE)
+        return read_in_place(reading, task);
     int64_t col_bytes = section->rows * (int64_t)cell_size(to->cell);
     return container_read_parts(container_of(reading->reader), reading->shares[task->index].section,
                                 cols_per_part(reading, section) * col_bytes, to->cols * col_bytes, take_columns,

@@ -81,6 +81,16 @@ bool input_read(const Input *input, int64_t offset, int64_t length, void *into, 
     return ok;
 }
 
+bool input_scatter(const Input *input, int64_t offset, const struct iovec *places, int count, Status *status) {
+    ssize_t wanted = 0;
+    for (int i = 0; i < count; i++) wanted += (ssize_t)places[i].iov_len;
+    if (input->fd >= 0 && preadv(own_descriptor(input), places, count, input->base + offset) == wanted)
+        return input->spooled || is_unchanged(input, input->fd) || refuse_changed(input, status);
+    for (int i = 0; i < count; offset += (int64_t)places[i++].iov_len)
+        if (!input_read(input, offset, (int64_t)places[i].iov_len, places[i].iov_base, status)) return false;
+    return true;
+}
+
 bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *into, Status *status) {
     char *room = holds_range(input, offset, length, status) ? bytes_reserve(into, (size_t)length, status) : NULL;
     if (!room || !input_read(input, offset, length, room, status)) return false;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "formats/job.h"
 
@@ -38,6 +39,8 @@ uint64_t source_fingerprint(const Source *source);
 
 // From any thread. Fails where the range passes the end, or where the file has changed since it was opened.
 bool input_read(const Input *input, int64_t offset, int64_t length, void *into, Status *status);
+// The same, into several places in turn.
+bool input_scatter(const Input *input, int64_t offset, const struct iovec *places, int count, Status *status);
 // The same, at the end of `into`.
 bool input_append(const Input *input, int64_t offset, int64_t length, Bytes *into, Status *status);
 // The system reads ahead of each descriptor, so this gives threads that go through different stretches one each, as far

@@ -98,6 +98,8 @@ void spilling_open(Runtime *rt) {
     if (rt->options.pool) return;
     rt->pool->relieve = relieve;
     rt->pool->relief_context = rt;
+    rt->pool->attention = &rt->attention;
+    rt->pool->shows_progress = rt->engine->machine.shows_progress;
 }
 
 void spilling_close(Runtime *rt) {

@@ -14,6 +14,8 @@
 
 #include "runtime/pager.h"
 #include "runtime/pool.h"
+#include "runtime/progress.h"
+#include "runtime/runtime.h"
 
 enum { SLAB_BYTES = 16 << 20, SLABS_IN_BUDGET = 16 };
 
@@ -313,16 +315,23 @@ int64_t rows_per_slab(Pool *pool, const Block *block) {
     return (int64_t)fmax(1, bytes / fmax(1, (double)block->cols * (double)cell_size(block->cell)));
 }
 
+static bool may_go_on(const Pool *pool, Status *status) {
+    return !pool->attention || !(*pool->attention & ATTENTION_INTERRUPT) || status_fail(status, "interrupted");
+}
+
 static bool copy_feed(Buffer *buffer, int fd, int threads, Status *status) {
     const Feed *feed = buffer_feed(buffer);
     Block whole = {buffer, buffer->data, feed->rows, feed->cols, feed->rows, feed->cell}, slab = {0};
     int64_t height = rows_per_slab(buffer->pool, &whole);
     bool ok = block_new(buffer->pool, height, whole.cols, whole.cell, &slab, status);
+    Progress progress = progress_begin(buffer->pool->shows_progress, "spilling", whole.rows);
     for (int64_t first = 0; ok && first < whole.rows; first += height) {
         if (height > whole.rows - first) slab.rows = whole.rows - first;
-        ok = feed->read(feed, first, slab, threads, status) &&
+        ok = may_go_on(buffer->pool, status) && feed->read(feed, first, slab, threads, status) &&
              transfer_columns(fd, block_slice(whole, first, slab.rows, 0, whole.cols), slab, true, status);
+        progress_add(&progress, slab.rows);
     }
+    progress_end(&progress);
     buffer_release(slab.buffer);
     return ok;
 }

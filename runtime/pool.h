@@ -43,6 +43,9 @@ struct Pool {
     // Where set, it is asked to free so many bytes before an allocation is refused. It is called on any thread.
     void (*relieve)(void *context, double bytes);
     void *relief_context;
+    // Those of the interpreter that opened it, for copies that last.
+    const atomic_int *attention;
+    bool shows_progress;
 };
 
 static inline bool is_close_fit(size_t had, size_t wanted) { return had >= wanted && had <= wanted + wanted / 8; }

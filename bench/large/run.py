@@ -25,7 +25,10 @@ def run_task(options: argparse.Namespace, folder: Path, task: str, *shape: int) 
     if status != 0:
         raise SystemExit(f"{task} failed")
     seconds, passes, spilled = map(float, output.split())
-    print(f"| {task} | {seconds:.2f} | {passes:.0f} | {spilled / 1e9:.1f} | {usage.ru_maxrss * 1024 / 1e6:.0f} |", flush=True)
+    print(
+        f"| {task} | {seconds:.2f} | {passes:.0f} | {spilled / 1e9:.1f} | {usage.ru_maxrss * 1024 / 1e6:.0f} |",
+        flush=True,
+    )
     return seconds
 
 

@@ -202,7 +202,8 @@ class PeakOfReading(ScriptTest):
             n <- 1e5
             entries <- cbind(sample(n, 15 * n, TRUE), sample(n, 15 * n, TRUE), sample(9, 15 * n, TRUE))
             market <- function(name, kind, entries) {
-              writeLines(c(paste("%%MatrixMarket matrix coordinate real", kind), paste(100000L, 100000L, nrow(entries))), name)
+              banner <- paste("%%MatrixMarket matrix coordinate real", kind)
+              writeLines(c(banner, paste(100000L, 100000L, nrow(entries))), name)
               write.table(entries, name, append = TRUE, row.names = FALSE, col.names = FALSE)
             }
             market("shuffled.mtx", "general", entries)
