@@ -181,7 +181,7 @@ static bool has_work(Runtime *rt, Node *node, void *context) {
 
 static void find_work(Runtime *rt, Value x, NodeList *nodes) {
     check_stack(rt);
-    if (is_sparse(x)) sparse_block(rt, x);
+    if (is_sparse(x)) sparse_block_in_place(rt, x);
     if (is_list(x))
         for (int64_t i = 0; i < length_of(x); i++) find_work(rt, list_at(x, i), nodes);
     if (!is_number(x) || !is_deferred(x)) return;

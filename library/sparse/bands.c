@@ -1,7 +1,6 @@
 // The builtins that work by diagonals: bands, triangles and their overlays, block diagonals and Kronecker products.
 #include "backends/sparse/diagonals.h"
-#include "backends/sparse/structure.h"
-#include "library/sparse/sparse.h"
+#include "library/sparse/distributed.h"
 
 static int64_t offset_argument(const Call *call, int index) {
     return (int64_t)fmax(-INT32_MAX, fmin(INT32_MAX, real_argument(call, index)));
@@ -11,6 +10,7 @@ static Value band(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0);
     Range offsets = {offset_argument(call, 1), offset_argument(call, 2) + 1};
+    if (is_spread(rt, x)) return named_like(rt, spread_band(rt, x, offsets), x);
     SparseBlock all = sparse_block(rt, x), block;
     Workspace work = WORK_OF(rt);
     sparse_band(&work, &all, offsets, &block);

@@ -64,6 +64,8 @@ Value spread_merge(Runtime *rt, MergeOp op, const SparseBlock *a, const SparseBl
 // The same matrix in the other orientation, and so cut along its other axis.
 Value spread_turned(Runtime *rt, const SparseBlock *block);
 Value spread_entry_numbers(Runtime *rt, Value x, bool of_rows);
+Value spread_band(Runtime *rt, Value x, Range offsets);
+Value spread_largest(Runtime *rt, Value x, int64_t count);
 Value spread_filter(Runtime *rt, Value x, Value keep);
 Value spread_scaled_values(Runtime *rt, Value x, Value factors, bool divides);
 // Lines, or else places within each line, counting from 1.

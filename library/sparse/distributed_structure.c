@@ -1,6 +1,8 @@
 // Merging, scaling, filtering, selecting from and binding sparse DRMs, each rank on its own lines.
 #include <stdlib.h>
 
+#include "backends/sparse/diagonals.h"
+#include "backends/sparse/largest.h"
 #include "library/sparse/distributed.h"
 
 typedef bool (*LineKernel)(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result);
@@ -14,6 +16,13 @@ static bool run_kernel(Visit *visit, int count, LineKernel kernel, Status *statu
     for (int k = 0; operands && k < count; k++) sparse_release(&operands[k]);
     workspace_close(&work);
     return done && leave_lines(visit, &result, status);
+}
+
+static Value with_each_ranks_lines(Runtime *rt, Value x, bool (*run)(Visit *, Status *), Message request) {
+    SparseBlock block = sparse_block_in_place(rt, x);
+    Errand errand = errand_on_lines(rt, run, request, 1, 0);
+    errand_add_lines(rt, &errand, &block, usual_lines(rt, sparse_lines(&block)));
+    return stacked_value(rt, &errand, sparse_kind(x));
 }
 
 // ---- Merging
@@ -47,6 +56,28 @@ Value spread_filter(Runtime *rt, Value x, Value keep) {
     errand_add_lines(rt, &errand, &block, lines);
     errand_add_block(&errand, flags, READS_ROWS, entries_in(rt, &block, lines));
     return stacked_value(rt, &errand, sparse_kind(x));
+}
+
+static bool band_of_lines(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result) {
+    Range offsets = *(const Range *)visit->request.data;
+    int64_t shift = own_line_range(visit, 0).first * (operands->by_row ? 1 : -1);
+    return sparse_band(work, operands, (Range){offsets.first + shift, offsets.end + shift}, result);
+}
+
+static bool run_band(Visit *visit, Status *status) { return run_kernel(visit, 1, band_of_lines, status); }
+
+Value spread_band(Runtime *rt, Value x, Range offsets) {
+    return with_each_ranks_lines(rt, x, run_band, (Message){&offsets, sizeof offsets});
+}
+
+static bool largest_of_lines(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result) {
+    return sparse_largest(work, operands, *(const int64_t *)visit->request.data, result);
+}
+
+static bool run_largest(Visit *visit, Status *status) { return run_kernel(visit, 1, largest_of_lines, status); }
+
+Value spread_largest(Runtime *rt, Value x, int64_t count) {
+    return with_each_ranks_lines(rt, x, run_largest, (Message){&count, sizeof count});
 }
 
 static bool run_scaling(Visit *visit, Status *status) {
@@ -218,6 +249,7 @@ static RowRange overlap(RowRange lines, int64_t first, int64_t count) {
 
 Value spread_select(Runtime *rt, Value x, const int32_t *numbers, int64_t count, bool of_lines, bool is_run) {
     if (of_lines && !is_run) return picked_lines(rt, x, numbers, count);
+    if (!is_run) return with_each_ranks_lines(rt, x, run_pick_places, numbers_message(numbers, (RowRange){0, count}));
     SparseBlock block = sparse_block_in_place(rt, x);
     int64_t first = count > 0 ? numbers[0] - 1 : 0;
     Range places = of_lines ? (Range){0, sparse_span(&block)} : (Range){first, first + count};
@@ -226,9 +258,7 @@ Value spread_select(Runtime *rt, Value x, const int32_t *numbers, int64_t count,
         RowRange within = overlap(lines[rank], first, count);
         lines[rank] = (RowRange){first + within.first, first + within.end};
     }
-    Errand errand =
-        is_run ? errand_on_lines(rt, run_slice, (Message){&places, sizeof places}, 1, 0)
-               : errand_on_lines(rt, run_pick_places, (Message){numbers, (size_t)count * sizeof *numbers}, 1, 0);
+    Errand errand = errand_on_lines(rt, run_slice, (Message){&places, sizeof places}, 1, 0);
     errand_add_lines(rt, &errand, &block, lines);
     return stacked_value(rt, &errand, sparse_kind(x));
 }

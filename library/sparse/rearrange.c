@@ -61,6 +61,7 @@ static Value top_of_rows(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0);
     int64_t count = count_argument(call, 1);
+    if (sparse_partitions(x) > 0 && is_spread(rt, x)) return named_like(rt, spread_largest(rt, x, count), x);
     SparseBlock all = sparse_block_by(rt, x, true), block;
     Workspace work = WORK_OF(rt);
     sparse_largest(&work, &all, count, &block);

@@ -219,10 +219,15 @@ static Value column_pointers(Call *call) {
 
 // ---- Dense cells
 
+static Value pending_cells(Runtime *rt, Value x) {
+    return named_like(rt, typed_like(rt, deferred_of_sparse(rt, x), x), x);
+}
+
 static Value to_dense(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0);
     require_dense_room(rt, sparse_rows(x), sparse_cols(x));
+    if (sparse_partitions(x) > 0 && is_spread(rt, x)) return pending_cells(rt, x);
     SparseBlock block = sparse_block(rt, x);
     Value dense = matrix_new(rt, T_REAL, block.rows, block.cols);
     Tile all = tile_of_matrix(reals_mut(rt, dense), block.rows, block.cols);
@@ -245,7 +250,7 @@ static Value to_pending(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0);
     if (!should_defer_size(rt, sparse_rows(x) * sparse_cols(x))) return to_dense(call);
-    return named_like(rt, typed_like(rt, deferred_of_sparse(rt, x), x), x);
+    return pending_cells(rt, x);
 }
 
 static Value require_room(Call *call) {
