@@ -1,6 +1,7 @@
 // Takes a tile through the steps of a formula: writes them as the kernel's program, and collects its results.
 #include "backends/registers.h"
 
+#include "backends/partials.h"
 #include "optimizer/node.h"
 
 typedef struct Writer {

@@ -11,9 +11,9 @@ typedef struct Machine {
     const atomic_int *stop; // a pass that overwrites no input gives up once one of the `stop_bits` is set here
     int stop_bits;
     bool shows_progress;
-    // Where other programs keep the cores busy, a thread can be late by a whole time slice. For a while after that,
-    // passes that are shorter than the delay run on one thread.
-    double delay, crowded_until;
+    // Where other programs keep the cores busy, a thread can be late by a whole time slice. Where that recurs at
+    // once, passes that are shorter than the delay run on one thread for so many delays, which grow with each time.
+    double delay, calm_delays, crowded_until;
 } Machine;
 
 // Reads the slots that the pass names, and puts a new block, with one count of its buffer, in each output's slot.

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "backends/large_product.h"
+#include "backends/partials.h"
 #include "backends/sparse/structure.h"
 #include "optimizer/node.h"
 
@@ -97,28 +98,6 @@ static void reduce_rows(Worker *worker, const Step *step, Panel panel) {
                                                                    out.data, input_tile(worker, step, 0, panel));
 }
 
-static double combine(ReduceOp op, double x, double y) {
-    switch (op) {
-    case REDUCE_PROD: return x * y;
-    case REDUCE_MIN: return real_min(x, y);
-    case REDUCE_MAX: return real_max(x, y);
-    case REDUCE_ANY: return x == 1 || y == 1 ? 1 : x + y;
-    case REDUCE_ALL: return x == 0 || y == 0 ? 0 : x * y;
-    default: return x + y;
-    }
-}
-
-void fold_into(const Output *output, double *sums, int64_t first, const double *parts, int64_t count) {
-    double *errors = sums + output->rows * output->cols + first;
-    sums += first;
-    if (output->reduction != REDUCE_SUM) {
-        for (int64_t i = 0; i < count; i++) sums[i] = combine((ReduceOp)output->reduction, sums[i], parts[i]);
-        return;
-    }
-#pragma omp simd
-    for (int64_t i = 0; i < count; i++) ADD_EXACTLY(double, sums[i], errors[i], parts[i]);
-}
-
 static void add_each_cell(Worker *worker, const Step *step, Tile x, int64_t first) {
     for (int64_t j = 0; j < x.cols; j++)
         for (const double *cell = x.data + j * x.stride, *end = cell + x.rows; cell < end; cell++)
@@ -143,7 +122,10 @@ static void reduce(Worker *worker, const Step *step, Panel panel) {
         fold_into(output, worker->sums[step->output], 0, &part, 1);
     } else {
         worker->kernels->reduce_columns(&worker->state, op, na_rm, worker->spare, x);
-        fold_into(output, worker->sums[step->output], panel.first, worker->spare, panel.count);
+        if (output->gives_places)
+            fold_places_into(output, worker->sums[step->output], panel.first, worker->spare, x, worker->row);
+        else
+            fold_into(output, worker->sums[step->output], panel.first, worker->spare, panel.count);
     }
 }
 

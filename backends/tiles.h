@@ -26,7 +26,7 @@ typedef struct Worker {
     const Kernels *kernels;
     KernelState state;
     Operand *registers;
-    double **sums; // the current chunk's, for each output. A reduced sum is followed by its rounding errors.
+    double **sums; // the current chunk's partial results, for each output
     double *scratch;
     FormulaStep *program; // room for any formula of the pass
     double *slots;
@@ -37,8 +37,6 @@ typedef struct Worker {
 
 // Takes the worker's rows through every step.
 void run_tile(Worker *worker);
-// Combines `count` partial results into those of a reduced output, from its cell `first` on.
-void fold_into(const Output *output, double *sums, int64_t first, const double *parts, int64_t count);
 
 static inline Operand operand_of_block(const Block *block) {
     return block->row_major ? (Operand){block->data, block->stride, 1} : (Operand){block->data, 1, block->stride};

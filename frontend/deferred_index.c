@@ -13,6 +13,28 @@ Value deferred_true_positions(Runtime *rt, Value mask) {
     return deferred_wrap(rt, node_intern(graph, form, &flags), false);
 }
 
+int64_t deferred_place_of_extreme(Runtime *rt, ReduceOp op, Value x) {
+    const Node *recipe = node_resolve(as_vector(x)->node);
+    int64_t place = length_of(x), rows = node_rows(recipe) == 1 ? place : node_rows(recipe), cols = place / rows;
+    Graph *graph = deferred_graph(rt);
+    Node *by_column = node_transpose(graph, deferred_node(rt, x, rows, cols));
+    Value each_row = deferred_wrap(rt, node_reduce(graph, NODE_ROW_WHICH, op, SKIP_MISSING, by_column), false);
+    if (cols == 1) return *integers(rt, each_row) == NA_INT ? place : *integers(rt, each_row) - 1;
+    graph = deferred_graph(rt);
+    Node *cells = node_cast(graph, T_REAL, deferred_node(rt, x, rows, cols));
+    const double *extremes =
+        reals(rt, deferred_wrap(rt, node_reduce(graph, NODE_COL_REDUCE, op, SKIP_MISSING, cells), false));
+    const int32_t *found = integers(rt, each_row);
+    for (int64_t j = 0, best = 0; j < cols; j++) {
+        if (found[j] == NA_INT) continue;
+        if (place < length_of(x) && !(op == REDUCE_MAX ? extremes[j] > extremes[best] : extremes[j] < extremes[best]))
+            continue;
+        best = j;
+        place = j * rows + found[j] - 1;
+    }
+    return place;
+}
+
 static bool is_never_missing(const Node *mask) {
     if (!node_is(mask, NODE_UNARY)) return false;
     if (mask->form.variant == UNARY_NOT) return is_never_missing(node_input(mask, 0));

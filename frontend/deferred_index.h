@@ -1,10 +1,13 @@
-// Subscripts that the engine can apply without resolving them: masks, and one cell of each row.
+// Subscripts that the engine can find or apply without storing their operands: masks, extremes, and a cell of each row.
 #pragma once
 
 #include "frontend/deferred.h"
 
 // which(mask) as a deferred integer vector, after one pass that counts. NIL where the mask has an NA or no TRUE.
 Value deferred_true_positions(Runtime *rt, Value mask);
+
+// The place, from 0, of the first largest or smallest cell of a deferred x, or its length where all are missing.
+int64_t deferred_place_of_extreme(Runtime *rt, ReduceOp op, Value x);
 
 // x with one number assigned where the mask, which is as long, is TRUE.
 Value deferred_assign_where(Runtime *rt, Value x, Value mask, Value value);

@@ -29,6 +29,7 @@ static bool can_end_formula(const Draft *draft, const Step *step) {
     case STEP_ROW_REDUCE: return step->variant == REDUCE_SUM && !(step->options & SKIP_MISSING);
     case STEP_REDUCE:
     case STEP_COL_REDUCE:
+        if (draft->outputs.items[step->output].gives_places) return false;
         if (step->variant == REDUCE_SUM) return !is_short_sum(&draft->pass, step);
         return step->variant == REDUCE_COUNT || step->variant == REDUCE_MIN || step->variant == REDUCE_MAX;
     case STEP_MULTIPLY:

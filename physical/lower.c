@@ -250,6 +250,7 @@ static int add_output(Draft *draft, Item *item, OutputKind kind) {
                      kind == OUTPUT_REDUCED ? node->form.variant : REDUCE_SUM,
                      node_cell_type(node),
                      is_symmetric_output(item),
+                     kind == OUTPUT_REDUCED && node_is(node, NODE_ROW_WHICH),
                      node_rows(node),
                      node_cols(node)};
     LIST_ADD(draft->request->graph->rt, draft->outputs, output);

@@ -6,6 +6,8 @@
 enum {
     SHORT_SIDE = 1024, // a pass runs along the long side of a matrix whose other side is shorter than this
     LONG_RATIO = 8,
+    FEWEST_STANDING_ROWS = 8,
+    MOST_STANDING_CELLS = 1 << 17,
     THIN = 32,                 // a product with a side this short is bound by memory
     SLIM_RESULT = 512 * 512,   // cells of a sum that each chunk can afford to hold
     SMALL_FACTOR = 1024 * 1024 // cells of a factor that can be read again for each tile
@@ -63,11 +65,24 @@ static Method method_of_wide_product(Item *item, int64_t m, int64_t k, int64_t n
     return are_stored ? METHOD_BLAS : METHOD_WIDE_SINK;
 }
 
+// Whether a wide matrix is too small for the threads to make up for transposing it.
+static bool is_best_left_standing(const Item *factor) {
+    const Node *node = factor->node;
+    return factor->flipped && node_is_stored(node) && !node->block.row_major && !node_is_distributed(node) &&
+           node_rows(node) >= FEWEST_STANDING_ROWS && node_cells(node) <= MOST_STANDING_CELLS;
+}
+
 // A thin product reads its larger factor once, along that factor's best axis.
 static Method method_of_product(Item *item) {
     const Node *node = item->node;
     Factors factors = node_factors(node);
     int64_t m = node_rows(node), k = factors.inner, n = node_cols(node);
+    if (!(node->form.options & IN_ORDER) && !node_is_distributed(node)) {
+        if (n == 1 && is_best_left_standing(left_factor(item)))
+            return factors.left_transposed ? METHOD_SINK : METHOD_STREAM_ROWS;
+        if (m == 1 && is_best_left_standing(right_factor(item)))
+            return factors.right_transposed ? METHOD_STREAM_COLUMNS : METHOD_SINK;
+    }
     if (k <= THIN) return METHOD_STREAM;
     if (node_is_distributed(node)) return node->placement.by_columns ? METHOD_STREAM_COLUMNS : METHOD_STREAM_ROWS;
     if (node->form.options & IN_ORDER) return m >= n ? METHOD_STREAM_ROWS : METHOD_STREAM_COLUMNS;
@@ -111,8 +126,11 @@ static Method choose_method(Item *item) {
     }
     case NODE_REDUCE:
     case NODE_GROUP_SUMS: return METHOD_SINK;
+    case NODE_ROW_WHICH: {
+        bool along_pass = item_input(item, 0)->flipped && node_cols(node_input(node, 0)) >= SHORT_SIDE;
+        return along_pass && (node->form.options & ~IN_ORDER) == SKIP_MISSING ? METHOD_SINK : METHOD_STREAM_ROWS;
+    }
     case NODE_SEQUENCE:
-    case NODE_ROW_WHICH:
     case NODE_GATHER: return METHOD_STREAM_ROWS;
     case NODE_WHICH:
     case NODE_INVERSE:

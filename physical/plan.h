@@ -146,6 +146,7 @@ typedef struct Output {
     uint8_t reduction; // a ReduceOp
     uint8_t cell;      // a CellType
     bool symmetric;    // only the upper triangle is summed
+    bool gives_places; // of the extremes, and not their values
     int64_t rows, cols;
 } Output;
 

@@ -1,6 +1,7 @@
 // Choosing among values: ifelse, parallel minima and maxima, and the places of extremes.
 #include <string.h>
 
+#include "frontend/deferred_index.h"
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
 #include "library/vectors/lazy.h"
@@ -173,9 +174,9 @@ static Value which_extreme(Call *call) {
     Value x = call->args[0];
     if (length_of(x) > INT32_MAX && is_number(x) && (type_of(x) != T_REAL || is_deferred(x)))
         return CALL_BASE(rt, ".longWhichExtreme", x, logical_value(op == REDUCE_MAX));
-    Value numbers = converted(rt, x, T_REAL);
-    const double *cells = reals(rt, numbers);
-    int64_t place = place_of_extreme_in_parts(rt, op, cells, length_of(x));
+    int64_t place = is_number(x) && is_deferred(x)
+                        ? deferred_place_of_extreme(rt, op, x)
+                        : place_of_extreme_in_parts(rt, op, reals(rt, converted(rt, x, T_REAL)), length_of(x));
     if (place == length_of(x)) return vector_new(rt, T_INTEGER, 0);
     Value names = names_if_any(rt, x), result = count_value(place + 1);
     if (is_null(names)) return result;

@@ -25,13 +25,9 @@ static void copy_cells(Tile out, Operand x) {
         for (int64_t i = 0; i < out.rows; i++) out.data[j * out.stride + i] = x.data[i * x.row_step + j * x.col_step];
 }
 
-// out[i, j] = x[i * step + j]. A band of rows is short enough for its lines to stay in the first-level cache.
-static void transpose(Tile out, const double *x, int64_t step) {
+// A band of rows is short enough for its lines to stay in the first-level cache.
+INLINE void transpose_blocks(bool fetches, Tile out, const double *x, int64_t step) {
     enum { BAND = 32 };
-    if (out.rows < 4 || out.cols < 4) {
-        copy_cells(out, (Operand){x, step, 1});
-        return;
-    }
     // What is read next: the same rows further on, or where they end, later rows.
     int64_t ahead = step > out.cols ? out.cols : 4 * BAND * step;
     for (int64_t band = 0; band < out.rows; band += BAND)
@@ -42,10 +38,21 @@ static void transpose(Tile out, const double *x, int64_t step) {
                 Quad columns[4];
                 load_transposed(columns, x + i * step + j, step);
                 UNROLLED for (int k = 0; k < 4; k++) {
-                    if (col % LINE_CELLS == 0) fetch_cell(x, (i + k) * step + j + ahead);
+                    if (fetches) fetch_cell(x, (i + k) * step + j + ahead);
                     *(Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
                 }
             }
+}
+
+// out[i, j] = x[i * step + j]. Short rows lie together, and the processor foresees them.
+static void transpose(Tile out, const double *x, int64_t step) {
+    enum { SHORT_ROW = 32 };
+    if (out.rows < 4 || out.cols < 4)
+        copy_cells(out, (Operand){x, step, 1});
+    else if (step <= SHORT_ROW)
+        transpose_blocks(false, out, x, step);
+    else
+        transpose_blocks(true, out, x, step);
 }
 
 static void fill(double *out, double value, int64_t count) {

@@ -216,44 +216,44 @@ static void add_cells_by_group(Tile sums, Tile x, const int32_t *groups) {
     }
 }
 
-enum { LOCAL_GROUPS = 255, GROUPED_ROWS = 1024 };
+enum { LOCAL_GROUPS = 255, GROUPED_ROWS = 1024, MOST_QUADS = 3, LOCAL_WIDTH = 4 * MOST_QUADS };
 
-// Adds `quads` times four columns to a row-major copy of their sums. Slot 0 takes the rows that are skipped. Rows of
-// one group wait for each other, so two quads at a time keep the processor busier than one.
-INLINE void add_quads_by_group(KernelState *state, int quads, Tile sums, Tile x, const uint8_t *slots) {
-    _Alignas(LINE_BYTES) Quad local[(LOCAL_GROUPS + 1) * 2];
-    double *totals = (double *)(local + quads);
-    local[0] = local[1] = (Quad){0};
-    store(totals, 4 * quads, 1, sums);
+// Adds `quads` times four columns to a row-major copy of their sums, where `starts` says each row's group begins. The
+// first group takes the rows that are skipped. Rows of one group wait for each other, so several quads at a time keep
+// the processor busier than one.
+INLINE void add_quads_by_group(KernelState *state, int quads, Tile sums, Tile x, const uint16_t *starts) {
+    _Alignas(LINE_BYTES) double local[(LOCAL_GROUPS + 1) * LOCAL_WIDTH];
+    fill(local, 0, LOCAL_WIDTH);
+    store(local + LOCAL_WIDTH, LOCAL_WIDTH, 1, sums);
     for (int64_t i = 0; i < x.rows; i += 4) {
         lookahead_fetch(&state->ahead, quads);
-        Quad rows[2][4];
-        UNROLLED for (int q = 0; q < quads; q++) load_transposed(rows[q], x.data + 4 * q * x.stride + i, x.stride);
-        UNROLLED for (int k = 0; k < 4; k++) {
-            Quad *row = local + slots[i + k] * quads;
-            UNROLLED for (int q = 0; q < quads; q++) row[q] += rows[q][k];
+        Quad *totals[4], rows[4];
+        UNROLLED for (int k = 0; k < 4; k++) totals[k] = (Quad *)(local + starts[i + k]);
+        UNROLLED for (int64_t q = 0; q < quads; q++) {
+            load_transposed(rows, x.data + 4 * q * x.stride + i, x.stride);
+            UNROLLED for (int k = 0; k < 4; k++) totals[k][q] += rows[k];
         }
     }
-    copy(sums, (Operand){totals, 4 * quads, 1});
+    copy(sums, (Operand){local + LOCAL_WIDTH, LOCAL_WIDTH, 1});
 }
 
 static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *groups) {
     int64_t cols = sums.rows <= LOCAL_GROUPS ? x.cols & ~3 : 0, rows = cols > 0 ? x.rows & ~3 : 0;
     for (int64_t first = 0; first < rows; first += GROUPED_ROWS) {
-        uint8_t slots[GROUPED_ROWS];
+        uint16_t starts[GROUPED_ROWS];
         int64_t count = at_most(rows - first, GROUPED_ROWS);
         const int32_t *group = groups + first;
-
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
-            slots[i] = (uint32_t)group[i] <= (uint32_t)sums.rows ? (uint8_t)group[i] : 0;
-        for (int64_t j = 0; j < cols; j += 8) {
-            int64_t width = at_most(cols - j, 8);
+            starts[i] = (uint32_t)group[i] <= (uint32_t)sums.rows ? (uint16_t)(group[i] * LOCAL_WIDTH) : 0;
+        for (int64_t j = 0; j < cols; j += LOCAL_WIDTH) {
+            int64_t width = at_most(cols - j, LOCAL_WIDTH);
             Tile part = tile_slice(x, first, count, j, width), totals = tile_slice(sums, 0, sums.rows, j, width);
-            if (width == 8)
-                add_quads_by_group(state, 2, totals, part, slots);
-            else
-                add_quads_by_group(state, 1, totals, part, slots);
+            switch (width / 4) {
+            case 1: add_quads_by_group(state, 1, totals, part, starts); break;
+            case 2: add_quads_by_group(state, 2, totals, part, starts); break;
+            default: add_quads_by_group(state, MOST_QUADS, totals, part, starts);
+            }
         }
     }
     if (cols > 0) add_cells_by_group(sums, tile_slice(x, rows, x.rows - rows, 0, cols), groups + rows);
