@@ -323,7 +323,9 @@ Value invoke(Runtime *rt, const Invocation *invocation) {
     return scope_adopt(rt, is_closure ? invoke_closure(rt, invocation) : invoke_builtin(rt, invocation));
 }
 
+// A loop in C that calls a builtin passes no safepoint, so interrupts are looked for here.
 Value call_function(Runtime *rt, Value function, Arguments arguments) {
+    check_interrupt(rt);
     return invoke(rt, &(Invocation){function, arguments, NIL, rt->activation ? rt->activation->env : rt->global});
 }
 

@@ -60,6 +60,7 @@ REFUSED = {
 # Each would take minutes or more.
 ENDLESS = {
     SHARED_LIST: "unlist(x)",
+    "tol <- -2147483647L; ": ".brentMinimum(sum, 3, 2L, tol)",
     "x <- seq_len(1e14); ": "sum(sqrt(x))",
     "S <- as(matrix(1, 1000, 1000), 'CsparseMatrix') / 1000; ": "nnzero(Reduce(`%*%`, rep(list(S), 1000)))",
 }
