@@ -151,6 +151,11 @@ static Value draw(Call *call) {
     int64_t count = draw_count(call);
     gather_arguments(call, variant, 1, &request);
     settle_last_parameter(call, variant, &request);
+    if (request.function == RMATH_rnt)
+        return CALL_BASE(rt, ".noncentralT", count_value(count), call->args[1], call->args[2]);
+    if (request.function == RMATH_rnf || request.function == RMATH_rnbeta)
+        return CALL_BASE(rt, request.function == RMATH_rnf ? ".noncentralF" : ".noncentralBeta", count_value(count),
+                         call->args[1], call->args[2], call->args[3]);
     Value result = vector_new(rt, T_REAL, count);
     request.twister = random_stream(rt);
     rmath_evaluate(rt, call->row->name, &request, reals_mut(rt, result), count);
