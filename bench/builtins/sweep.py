@@ -103,7 +103,8 @@ def timings(command: list[str], codes: list[str], arguments: list[str], patience
                     child.kill()
                     yield Timing(failure="stopped" if is_ready else f"over {patience:g} s")
                     return
-                yield Timing(failure=line) if line.startswith("error") else Timing(*map(float, line.split()[:2]))  # type: ignore[arg-type]
+                words = line.split()
+                yield Timing(failure=line) if words[0] == "error" else Timing(float(words[0]), float(words[1]))
 
 
 class Sweep:
@@ -162,6 +163,17 @@ def print_rows(rows: list[Row]) -> None:
         print(f"{row.size:6.0e} {row.side:6} {row.ours.seconds * 1e6:12.2f} {ratios}  {row.case.code}  {note}".rstrip())
 
 
+def print_steep_growth(rows: list[Row]) -> None:
+    """The cases whose time grows, from one size to the next, four times as much as both the size and R's time."""
+    smaller: dict[tuple[Case, str], Row] = {}
+    for row in rows:
+        if before := smaller.get((row.case, row.side)):
+            ours, of_r = row.ours.seconds / before.ours.seconds, row.r.seconds / before.r.seconds
+            if ours > 4 * max(row.size / before.size, of_r):
+                print(f"From {before.size:.0e} to {row.size:.0e}, {ours:.0f} times as long: {row.side} {row.case.code}")
+        smaller[row.case, row.side] = row
+
+
 def mean_speedup(speedups: list[float]) -> str:
     known = [speedup for speedup in speedups if speedup > 0]
     return f"{geometric_mean(known):6.2f} ({sum(speedup < 1 for speedup in known):3}/{len(known):3})" if known else ""
@@ -209,6 +221,7 @@ def main() -> int:
     rows = [row for size, chosen in cases_by_size(cases, sizes).items() for row in sweep.rows(chosen, size)]
     listed = [row for row in rows if row.worst_speedup() < options.below or row.fault() or row.r.failure]
     print_rows(sorted(listed, key=lambda row: (row.size, row.side, row.worst_speedup())))
+    print_steep_growth(rows)
     print_means(rows, options.kinds)
     return any(row.fault() for row in rows)
 
