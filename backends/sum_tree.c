@@ -80,26 +80,20 @@ void tree_fold(const SumTree *tree) {
 typedef struct Summing {
     const ChunkSums *sums;
     const Share *share;
-    double *places, *scratch;
+    double *places;
 } Summing;
 
 static double *cells_at(const Summing *summing, int place) { return summing->places + place * summing->sums->cells; }
-static double *own_scratch(const Summing *summing) {
-    return summing->scratch + omp_get_thread_num() * summing->sums->scratch_cells;
-}
 
 static void sum_cells(void *context, void *worker, int64_t chunk, int place) {
+    (void)worker;
     const Summing *summing = context;
-    summing->sums->sum_chunk(summing->sums->context, chunk, cells_at(summing, place), worker);
+    summing->sums->sum_chunk(summing->sums->context, chunk, cells_at(summing, place));
 }
 
 static void add_cells(void *context, int to, int from) {
     const Summing *summing = context;
     double *total = cells_at(summing, to), *part = cells_at(summing, from);
-    if (summing->sums->add) {
-        summing->sums->add(summing->sums->context, total, part, own_scratch(summing));
-        return;
-    }
 #pragma omp simd
     for (int64_t i = 0; i < summing->sums->cells; i++) total[i] += part[i];
 }
@@ -114,21 +108,15 @@ bool sum_chunks(const ChunkSums *sums, Share share, Pool *pool, int threads, dou
     SumTree tree = {share, &summing, sum_cells, add_cells, trade_cells};
     threads = (int)larger(1, smaller(threads, share.end_chunk - share.first_chunk));
     tree_lay_out(&tree, threads, PARTIAL_CELLS / (sums->cells + 1));
-    Buffer *memory = buffer_new(pool, tree.places * sums->cells + threads * sums->scratch_cells, sizeof *total, status);
+    Buffer *memory = buffer_new(pool, tree.places * sums->cells, sizeof *total, status);
     if (!share_agree(&share, memory != NULL) || !memory) {
         buffer_release(memory);
         return false;
     }
     summing.places = memory->data;
-    summing.scratch = cells_at(&summing, tree.places);
 #pragma omp parallel num_threads(threads)
-    {
-        omp_set_num_threads(1); // for OpenBLAS, until the region ends
-        tree_sum_branches(&tree, omp_get_thread_num(), own_scratch(&summing));
-#pragma omp barrier
-#pragma omp master
-        tree_fold(&tree);
-    }
+    tree_sum_branches(&tree, omp_get_thread_num(), NULL);
+    tree_fold(&tree);
     if (share.first_chunk == 0) memcpy(total, summing.places, (size_t)sums->cells * sizeof *total);
     buffer_release(memory);
     return true;

@@ -40,9 +40,8 @@ void tree_fold(const SumTree *tree);
 // The whole of the above, for partial results that are `cells` doubles.
 typedef struct ChunkSums {
     void *context;
-    int64_t cells, scratch_cells; // each thread has scratch of its own
-    void (*sum_chunk)(void *context, int64_t chunk, double *sums, double *scratch);
-    void (*add)(void *context, double *to, double *from, double *scratch); // NULL to add cell by cell
+    int64_t cells;
+    void (*sum_chunk)(void *context, int64_t chunk, double *sums); // overwrites them
 } ChunkSums;
 
 // Every rank calls it, and the one that has chunk 0 gets the total.

@@ -67,7 +67,8 @@ def main() -> int:
         agree &= report(name, measures)
         if name == "gram" and options.spark:
             spark = best([options.spark, "-B", HERE / "spark_gram.py", str(options.size)], 1)
-            print(f"Spark MLlib on 2 cores: {spark.seconds:.3f} s, {spark.seconds / measures[2].seconds:.1f} times 2 x 1")
+            ratio = spark.seconds / measures[2].seconds
+            print(f"Spark MLlib on 2 cores: {spark.seconds:.3f} s, {ratio:.1f} times as long as 2 x 1")
             agree &= abs(spark.value / measures[2].value - 1) < 0.01
     return 0 if agree else 1
 

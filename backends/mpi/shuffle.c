@@ -43,19 +43,28 @@ static void sort_by_rank(const Shuffle *shuffle, RowRange batch) {
     }
 }
 
-// Either list of rows may be NULL, for 0, 1, 2 and so on.
+// Either list of rows may be NULL, for 0, 1, 2 and so on. `to` lies by column.
+__attribute__((always_inline)) static inline void copy_column(Block to, const int32_t *to_rows, Block from,
+                                                              const int32_t *from_rows, int64_t count, size_t size) {
+    enum { AHEAD = 32 };
+    size_t step = from.row_major ? (size_t)from.stride * size : size;
+    for (int64_t i = 0; i < count; i++) {
+        if (from_rows && i + AHEAD < count) __builtin_prefetch((char *)from.data + from_rows[i + AHEAD] * step);
+        memcpy((char *)to.data + (to_rows ? to_rows[i] : i) * size,
+               (char *)from.data + (from_rows ? from_rows[i] : i) * step, size);
+    }
+}
+
 static void copy_rows(Block to, const int32_t *to_rows, Block from, const int32_t *from_rows, int64_t count,
                       int threads) {
 #pragma omp parallel for num_threads(threads) if (count * to.cols >= PARALLEL_CELLS)
-    for (int64_t col = 0; col < to.cols; col++)
-        for (int64_t i = 0; i < count; i++) {
-            void *target = block_cell(&to, to_rows ? to_rows[i] : i, col);
-            const void *cell = block_cell(&from, from_rows ? from_rows[i] : i, col);
-            if (to.cell == CELL_REAL)
-                *(double *)target = *(const double *)cell;
-            else
-                *(int32_t *)target = *(const int32_t *)cell;
-        }
+    for (int64_t col = 0; col < to.cols; col++) {
+        Block target = block_slice(to, 0, to.rows, col, 1), source = block_slice(from, 0, from.rows, col, 1);
+        if (to.cell == CELL_REAL)
+            copy_column(target, to_rows, source, from_rows, count, sizeof(double));
+        else
+            copy_column(target, to_rows, source, from_rows, count, sizeof(int32_t));
+    }
 }
 
 static void exchange(Transport *transport, int to, Message sent, int from, void *received, size_t bytes) {

@@ -44,8 +44,7 @@ typedef struct DenseSum {
     Status *status;
 } DenseSum;
 
-static void sum_dense_chunk(void *context, int64_t chunk, double *sums, double *scratch) {
-    (void)scratch;
+static void sum_dense_chunk(void *context, int64_t chunk, double *sums) {
     const DenseSum *sum = context;
     RowRange lines = grid_rows(sum->lines, sum->chunks, chunk, chunk + 1);
     Workspace work = {sum->visit->machine->pool, 1, &(Status){0}, sum->visit->host};
@@ -63,7 +62,7 @@ static void sum_dense_chunk(void *context, int64_t chunk, double *sums, double *
 static bool sum_own_terms(Visit *visit, Status *status) {
     const Block *dense = &visit->blocks[DENSE];
     DenseSum sum = {visit, llabs(*(const int64_t *)visit->request.data), dense->rows, status};
-    ChunkSums sums = {&sum, sparse_operand_span(visit, 0) * dense->cols, 0, sum_dense_chunk};
+    ChunkSums sums = {&sum, sparse_operand_span(visit, 0) * dense->cols, sum_dense_chunk};
     return sum_chunks(&sums, visit_share(visit, sum.chunks, status), visit->machine->pool, visit->machine->threads,
                       visit->result, status) &&
            !status->failed;
