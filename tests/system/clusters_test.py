@@ -132,8 +132,16 @@ class Ranks(ScriptTest):
             for (name in c("x.drm", "x.tsv", "x.csv.gz")) {
               writeMatrix(X, name)
               cat(identical(readMatrix(name), whole), identical(collect(drmRead(name)), whole), "")
-            }"""
-        self.assertEqual(self.output_of(*launcher(3), SAMSARA, "-e", code), "TRUE " * 11)
+            }
+            S <- drmRandom(3e4, 50, density = 0.2, seed = 2)
+            before <- runStats()$bytes_sent
+            for (name in c("s.drm", "s.svm", "s.mtx")) writeMatrix(S, name)
+            copies <- lapply(c("s.drm", "s.svm", "s.mtx"), drmRead)
+            cat(runStats()$bytes_sent - before < 2e6, sapply(copies, function(copy) all(copy == S)), "")
+            rownames(S) <- paste0("k", 1:3e4)
+            writeMatrix(S, "s.drm")
+            cat(identical(collect(drmRead("s.drm")), collect(S)), "")"""
+        self.assertEqual(self.output_of(*launcher(3), SAMSARA, "-e", code), "TRUE " * 16)
 
     def test_a_failure_on_one_rank_is_an_ordinary_error(self):
         Path(self.folder, "x.csv").write_text("1,2\n" * 500 + "3,oops\n")

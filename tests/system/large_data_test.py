@@ -197,6 +197,22 @@ class Checkpoints(ScriptTest):
 
 
 class PeakOfReading(ScriptTest):
+    def test_entries_in_any_order_and_however_crowded(self):
+        code = """set.seed(1)
+            count <- 1e5
+            skewed <- function(n, power) as.integer(ceiling(n * runif(count)^power))
+            shapes <- list(c(3e5, 3e5, 12, 1), c(3e5, 3e5, 12, 12), c(1, 5e4, 1, 3), c(2, 2, 1, 1), c(4e7, 4e7, 1, 1))
+            for (shape in shapes) {
+              entries <- cbind(skewed(shape[1], shape[3]), skewed(shape[2], shape[4]), sample(9, count, TRUE))
+              write.table(entries, "a.edges", row.names = FALSE, col.names = FALSE)
+              read <- readMatrix("a.edges", nrow = shape[1], ncol = shape[2])
+              sums <- rowsum(entries[, 3], entries[, 1] * 4e7 + entries[, 2], reorder = FALSE)
+              places <- entries[!duplicated(entries[, 1] * 4e7 + entries[, 2]), 1:2]
+              say(nnzero(read) == nrow(places), all(read[places] == sums))
+            }"""
+        self.assert_all_true("1G", code)
+
+    @unittest.skipIf(IS_SANITIZED, "it is slow there, and finds nothing more")
     def test_no_reader_takes_much_more_than_the_matrix(self):
         code = """set.seed(1)
             n <- 1e5
