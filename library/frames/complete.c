@@ -30,7 +30,7 @@ static Value mark_rows(Runtime *rt, Value complete, Value x) {
     if (is_null(complete)) complete = recycled(rt, logical_value(1), rows);
     if (length_of(complete) != rows) raise_error(rt, "not all arguments have the same length");
     if (type_of(x) == T_COMPLEX) x = coerce(rt, x, T_LOGICAL);
-    for (int64_t j = 0; j < cols; j++) mark_column(rt, ints_mut(rt, complete), x, j * rows, rows);
+    for (int64_t j = 0; rows > 0 && j < cols; j++) mark_column(rt, ints_mut(rt, complete), x, j * rows, rows);
     return complete;
 }
 
