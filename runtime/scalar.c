@@ -109,7 +109,10 @@ static double digamma(double x) {
     if (x < 0) return digamma(1 - x) - M_PI * cos_pi(x) / sin_pi(x);
     // The sum of the reciprocals is the derivative of their product over that product.
     long double at = x, product = 1, derivative = 0;
-    for (; at < ASYMPTOTIC_FROM; product *= at++) derivative = derivative * at + product;
+    while (at < ASYMPTOTIC_FROM) {
+        derivative = derivative * at + product;
+        product *= at++;
+    }
     long double z = 1 / (at * at);
     long double series = 1.0L / 240 - z * (1.0L / 132 - z * (691.0L / 32760 - z / 12));
     series = z * (1.0L / 12 - z * (1.0L / 120 - z * (1.0L / 252 - z * series)));

@@ -57,9 +57,10 @@ typedef struct Step {
 // Shortens the step fivefold until the value falls by enough, and leaves the trial point there.
 static Step backtrack(Descent *descent, double slope, double length) {
     double latest = descent->value;
-    for (; place_trial(descent, length); length *= 0.2) {
+    while (place_trial(descent, length)) {
         latest = trial_value(descent);
         if (isfinite(latest) && latest <= descent->value + slope * length * 1e-4) return (Step){length, latest, true};
+        length *= 0.2;
     }
     return (Step){length, latest, false};
 }

@@ -112,13 +112,14 @@ static bool take_step(Walk *walk) {
     for (int64_t i = 0; i < n; i++) reach = fmax(reach, fabs(direction[i]) / scale_of(walk, i));
     double length =
         fmin(1, fmin(setting(walk->rt, walk->problem, "longest") / sqrt(dot(direction, direction, n)), 10 / reach));
-    for (; length * reach > 1e-14; length /= 3) {
+    while (length * reach > 1e-14) {
         double expected = 0;
         for (int64_t i = 0; i < n; i++) {
             walk->trial[i] = clamp(walk->x[i] + length * direction[i], walk->lower[i], walk->upper[i]);
             expected += walk->slope[i] * (walk->trial[i] - walk->x[i]);
         }
         double there = value_at(walk, walk->trial);
+        length /= 3;
         if (!(isfinite(there) && there < walk->value + 1e-4 * fmin(0, expected))) continue;
         for (int64_t i = 0; i < n; i++) direction[i] = walk->trial[i] - walk->x[i];
         copy_point(walk->x, walk->trial, n);
