@@ -47,8 +47,9 @@ static void draw_table(Twister *twister, const Margins *margins, int32_t *table)
     int32_t *left = table + height - 1;
     for (int64_t j = 0; j < width; j++) left[j * height] = margins->columns[j];
     double below = margins->total;
-    for (int64_t i = 0; i < height - 1; below -= margins->rows[i++]) {
+    for (int64_t i = 0; i < height - 1; i++) {
         Cell cell = {margins->rows[i], 0, below};
+        below -= cell.row;
         for (int64_t j = 0; j < width; j++) {
             cell.column = left[j * height];
             int32_t count = table[j * height + i] = j + 1 < width ? draw_cell(twister, cell) : (int32_t)cell.row;
