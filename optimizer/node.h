@@ -108,10 +108,10 @@ typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_BY_RECIPE, FINITE_N
 
 // What the DAG that is being rewritten wants of a node: see optimizer/usage.h.
 typedef struct Usage {
-    int32_t users;
-    bool is_whole;       // more than a small part of it is wanted
-    bool needs_cells;    // by a user that cannot apply it as a product can
-    bool has_wide_chain; // it comes from a chain in which a wide product or an inverse is a factor
+    int32_t users, parts_taken; // the second by slices and gathers
+    bool is_whole;              // more than a small part of it is wanted
+    bool needs_cells;           // by a user that cannot apply it as a product can
+    bool has_wide_chain;        // it comes from a chain in which a wide product or an inverse is a factor
 } Usage;
 
 typedef struct Node {

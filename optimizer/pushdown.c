@@ -6,7 +6,7 @@
 
 // A part that is large, or whose whole is computed anyway, moves only through a shallow recipe. Otherwise each step of
 // a loop over shifted slices would repeat the steps before it.
-enum { SHALLOW = 5 };
+enum { SHALLOW = 5, DEEP = 16, MOST_STENCIL_BYTES = 1 << 30 };
 
 // Rows and columns of a matrix. The rows are those that `row_numbers` lists, where it is not NULL.
 typedef struct Part {
@@ -122,6 +122,11 @@ static Node *part_of(Graph *graph, Node *x, Part part, bool is_small_share) {
     }
 }
 
+// Each part of a stencil's step takes several parts of the step before, so soon the whole is cheaper.
+static bool is_deep_stencil(const Node *x) {
+    return x->depth > DEEP && x->usage.parts_taken > 1 && node_bytes(x) <= MOST_STENCIL_BYTES;
+}
+
 // Before chains are ordered, a part moves only where that spares a wide product, which could not keep its bits anyway.
 Node *push_down(const Match *match) {
     Node *node = match->root;
@@ -131,7 +136,7 @@ Node *push_down(const Match *match) {
     Block view;
     if (node_view(x, &view) || node_cells(node) > node_cells(x)) return NULL;
     bool is_small_share = takes_small_part(node);
-    if (x->depth > SHALLOW && (!is_small_share || x->usage.is_whole)) return NULL;
+    if (x->depth > SHALLOW && (!is_small_share || x->usage.is_whole || is_deep_stencil(x))) return NULL;
     if (match->stage == STAGE_EARLY && !(x->usage.has_wide_chain && is_small_share && !x->usage.is_whole)) return NULL;
     Part part = {node->form.row, node_rows(node), node->form.col, node_cols(node),
                  gathers ? node_input(node, 1) : NULL};

@@ -114,6 +114,7 @@ static Node *fire(Rewriter *rewriter, const Rule *rule, const Node *node, Node *
     Firing firing = {rule};
     if (rewriter->with_costs) firing = (Firing){rule, cost_beside(node, equal), cost_beside(equal, node)};
     LIST_ADD(rewriter->graph->rt, rewriter->result.firings, firing);
+    if (equal->usage.users == 0) equal->usage = node->usage;
     Nesting nesting = {rule, rewriter->nesting, rewriter->nesting ? rewriter->nesting->depth + 1 : 0};
     if (nesting.depth > NESTING_LIMIT) raise_cycle(rewriter->graph->rt, &nesting);
     rewriter->nesting = &nesting;

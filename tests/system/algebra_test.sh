@@ -30,4 +30,9 @@ shows 'No rule fired' 'A[1] <- Inf; explain(A %*% B %*% y)'
 shows 'No rule fired' 'A <- checkpoint(A * 1e200); explain(A %*% A %*% y)'
 shows 'No rule fired' 'P <- A %*% B; for (i in 1:50) z <- (P %*% (y + i))[1:n]; explain(P %*% y)'
 
+# The rules' work grows with a stencil's steps, and no faster.
+SAMSARA_TEST=defer-all "$samsara" <(echo 'U <- matrix(runif(64), 8)
+    for (i in 1:100) U <- (rbind(U[-1, ], U[1, ]) + cbind(U[, 8], U[, -8])) / 2
+    stopifnot(sum(U) > 0, runStats()[["rules_fired"]] < 3000)')
+
 ALGEBRA_SCALE=0.03 "$samsara" <(cat "$here"/../../bench/algebra/{operands,lamp,linnea,spellings}.sam) >/dev/null
