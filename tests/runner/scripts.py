@@ -40,7 +40,7 @@ ON_RANKS = (
     Mode("2-ranks", (), "spread-all", launcher(2), like="default"),
     Mode("3-ranks", ("--threads", "2"), f"{TINY_TILES},spread-all", launcher(3)),
     Mode("5-ranks", (), "defer-all,tile-rows=16,spread-all", launcher(5)),
-    Mode("tcp", (), "spread-all,message-bytes=1000", launcher(3, LOOPBACK)),
+    Mode("tcp", (), "spread-all,message-bytes=1000", launcher(3, LOOPBACK), like="default"),
 )
 EVERY_COMBINATION = tuple(
     Mode(" ".join(filter(None, (*optimizer, *threads, tiles, stress))), (*optimizer, *threads), f"{tiles},{stress}")

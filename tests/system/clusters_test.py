@@ -91,6 +91,16 @@ class Ranks(ScriptTest):
     def test_each_operation_sends_what_it_must(self):
         self.assertEqual(self.output_of(*launcher(3), SAMSARA, TRAFFIC), "")
 
+    def test_ridge_sends_little_whatever_the_rows(self):
+        code = """for (n in c(500, 3001, 30011, 400007)) {
+              data <- drmRandom(n, 21, seed = 1)
+              before <- runStats()$bytes_sent
+              X <- cbind(data[, 1:20], 1)
+              beta <- solve(t(X) %*% X + diag(21), t(X) %*% data[, 21])
+              cat(all(is.finite(beta)) && runStats()$bytes_sent - before < 3e5, "")
+            }"""
+        self.assertEqual(self.output_of(*launcher(5), SAMSARA, "-e", code), "TRUE " * 4)
+
     def test_shares_spill(self):
         code = """X <- drmRandom(3e5, 10, seed = 1)
             Y <- checkpoint(X[3e5:1, ] * 2)
