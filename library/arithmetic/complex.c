@@ -29,11 +29,13 @@ static Complex complex_round(BinaryOp op, Complex z, double digits) {
 // Smith's division. Infinities and zeros are left to the C library, which also scales every other quotient.
 static inline Complex complex_quotient(Complex a, Complex b) {
     bool turned = fabs(creal(b)) <= fabs(cimag(b));
-    double large = turned ? cimag(b) : creal(b), small = turned ? creal(b) : cimag(b);
-    double first = turned ? cimag(a) : creal(a), second = turned ? creal(a) : cimag(a);
+    // The parts are chosen by index, since a branch would be mispredicted half the time.
+    const double of_a[] = {creal(a), cimag(a)}, of_b[] = {creal(b), cimag(b)};
+    double large = of_b[turned], small = of_b[!turned], first = of_a[turned], second = of_a[!turned];
     double ratio = small / large, scale = large + small * ratio;
     double re = (first + second * ratio) / scale, im = (second - first * ratio) / scale;
-    return isfinite(re + im + scale) && scale != 0 ? CMPLX(re, turned ? 0 - im : im) : a / b;
+    const double imaginary[] = {im, 0 - im};
+    return isfinite(re + im + scale) && scale != 0 ? CMPLX(re, imaginary[turned]) : a / b;
 }
 
 static void complex_arithmetic(Runtime *rt, BinaryOp op, Complex *out, const Complex *a, const Complex *b,
@@ -42,7 +44,7 @@ static void complex_arithmetic(Runtime *rt, BinaryOp op, Complex *out, const Com
     case BINARY_ADD: EACH_CELL(rt, i, count, out[i] = a[i] + b[i]); break;
     case BINARY_SUBTRACT: EACH_CELL(rt, i, count, out[i] = a[i] - b[i]); break;
     case BINARY_MULTIPLY: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = a[i] * b[i]); break;
-    case BINARY_DIVIDE: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_quotient(a[i], b[i])); break;
+    case BINARY_DIVIDE: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = complex_quotient(a[i], b[i])); break;
     case BINARY_POWER: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_power(a[i], b[i])); break;
     case BINARY_ROUND:
     case BINARY_SIGNIF: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_round(op, a[i], creal(b[i]))); break;

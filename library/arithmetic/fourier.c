@@ -83,7 +83,7 @@ static Value transform_axis(Runtime *rt, Value z, int64_t length, int64_t stride
     Value result = vector_new(rt, T_COMPLEX, count);
     Complex *out = cells_mut(rt, result);
     fftw_plan plan = plan_for(rt, t, in, out);
-    EACH_TURN(rt, k, count / slab, count < MANY_DEAR_TURNS ? INT64_MAX : 2, {
+    EACH_TURN(rt, k, count / slab, count < MANY_CHEAP_TURNS ? INT64_MAX : 2, {
         void *from = (void *)(in + (size_t)(k * slab) * size);
         if (of_reals) {
             fftw_execute_dft_r2c(plan, from, out + k * slab);

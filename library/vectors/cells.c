@@ -245,10 +245,17 @@ const void *recycled_cells(Runtime *rt, Value x, Type type, int64_t length) {
 }
 
 SPECIALIZED void repeat_loop(Kind kind, Mover m, int64_t each, const int64_t *times, int64_t length) {
+    enum { BLIND_RUN = 8 };
     for (int64_t i = 0, done = 0; done < length; i++) {
         int64_t count = times ? times[i] : each;
         count = count < length - done ? count : length - done;
-        fill_run(kind, m, done, i, count);
+        // A short run is written too long, so that its length is no branch to mispredict. The next overwrites the rest.
+        if (kind != KIND_OTHER && count <= BLIND_RUN && done + BLIND_RUN <= length) {
+#pragma GCC unroll BLIND_RUN
+            for (int k = 0; k < BLIND_RUN; k++) move_cell(kind, m, done + k, i);
+        } else {
+            fill_run(kind, m, done, i, count);
+        }
         done += count;
     }
 }

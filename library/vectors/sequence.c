@@ -5,6 +5,7 @@
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 #include "library/vectors/tiny.h"
+#include "runtime/loops.h"
 
 #define LONGEST_VECTOR 0x1p52
 
@@ -172,6 +173,12 @@ static Repetition repetition_by_times(Runtime *rt, int64_t count, int64_t each, 
     if (!is_vector(times)) raise_error(rt, "invalid 'times' argument");
     if (length_of(times) == 1) return (Repetition){each, cell_count(rt, period, checked_times(rt, as_real(rt, times)))};
     if (length_of(times) != period) raise_error(rt, "invalid 'times' argument");
+    if (each == 1 && is_integral(times) && count <= INT32_MAX) {
+        const int32_t *whole = integers(rt, times);
+        int64_t *counts = SCRATCH(rt, int64_t, count), total = 0, signs = 0;
+        FOLD_CELLS(rt, i, count, reduction(+ : total) reduction(| : signs), counts[i] = whole[i], total += counts[i], signs |= counts[i]);
+        if (signs >= 0) return (Repetition){1, cell_count(rt, total, 1), counts};
+    }
     const double *given = reals(rt, times);
     int64_t *totals = scratch_zeros(rt, count, sizeof(int64_t)), length = 0;
     for (int64_t i = 0; i < count; i++) {
