@@ -40,18 +40,19 @@ INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, const 
     }
 }
 
-// A lone dot product is cut into several chains, which hide the latency of a multiply-add. Returns the rows it took.
+// A lone dot product is cut into several chains, which hide the latency of a multiply-add. Each has a stretch of rows
+// to itself, since memory delivers a few streams faster than one. Returns the rows it took.
 INLINE int64_t dot_in_batches(Lookahead *ahead, Vec *dot, const double *a, const double *b, int64_t rows) {
     Vec chains[BATCH] = {0};
-    int64_t row = 0;
-    for (; row + (int64_t)BATCH * LANES <= rows; row += (int64_t)BATCH * LANES) {
+    int64_t stretch = rows / (BATCH * LINE_CELLS) * LINE_CELLS;
+    for (int64_t row = 0; row < stretch; row += LANES) {
         lookahead_fetch(ahead, LANES / 2);
         UNROLLED for (int64_t k = 0; k < BATCH; k++) {
-            chains[k] = vec_fma(vec_load(a + row + k * LANES), vec_load(b + row + k * LANES), chains[k]);
+            chains[k] = vec_fma(vec_load(a + k * stretch + row), vec_load(b + k * stretch + row), chains[k]);
         }
     }
     *dot = (chains[0] + chains[1]) + (chains[2] + chains[3]);
-    return row;
+    return BATCH * stretch;
 }
 
 // Adds the vec_sum() of `count` vectors, with its bits. Four together cost little more than one.
