@@ -46,11 +46,16 @@ static int32_t find_entry(Value table, const bool *used, const char *name, bool 
     return place;
 }
 
-// Settles by hashing the names that stand in the table as they are.
-static void match_exactly(Runtime *rt, Value x, Value table, int32_t *places) {
-    const int32_t *found = integers(rt, match_positions(rt, x, table));
-    for (int64_t i = 0; i < length_of(x); i++)
-        if (found[i] != NA_INT && string_at(x, i) && *string_at(x, i)) places[i] = found[i];
+// Settles by hashing the names that stand in the table as they are. With `only_once`, a repeated entry is ambiguous.
+static void match_exactly(Runtime *rt, Value x, Value table, bool only_once, int32_t *places) {
+    const int32_t *found = integers(rt, match_positions(rt, x, table)), *first = first_occurrences(rt, table);
+    bool *repeats = scratch_zeros(rt, length_of(table), sizeof *repeats);
+    for (int64_t j = 0; only_once && j < length_of(table); j++) repeats[first[j]] |= first[j] != j;
+    for (int64_t i = 0; i < length_of(x); i++) {
+        const char *name = string_at(x, i);
+        if (found[i] != NA_INT && name && *name && strcmp(name, "NA") != 0)
+            places[i] = repeats[found[i] - 1] ? AMBIGUOUS : found[i];
+    }
 }
 
 // The variant is 1 for charmatch(), which lets entries repeat and reports ambiguity.
@@ -62,7 +67,7 @@ static Value match_partially(Call *call) {
     Value result = vector_new(rt, T_INTEGER, length_of(x));
     int32_t *places = ints_mut(rt, result), no_match = as_integer(rt, call->args[2]);
     for (int64_t i = 0; i < length_of(x); i++) places[i] = NOT_FOUND;
-    if (reuse && !is_charmatch) match_exactly(rt, x, table, places);
+    if (reuse && length_of(x) > 1) match_exactly(rt, x, table, is_charmatch, places);
     for (int exact = 1; exact >= 0; exact--) {
         for (int64_t i = 0; i < length_of(x); i++) {
             const char *name = string_at(x, i) ?: "NA";
