@@ -220,7 +220,7 @@ INLINE void fetch_for_strip(KernelState *state, const Fetching *fetching, int64_
 }
 
 #define HANDLER_ADDRESS(name, ...) &&do_##name,
-#define NEXT_STEP goto *(++step)->code
+#define NEXT_STEP goto *(++step)->code // NOLINT(bugprone-macro-parentheses)
 #define PLAIN_HANDLER(name, parks, result)                                                                             \
     do_##name : {                                                                                                      \
         __attribute__((unused)) const UnalignedVec *x = (void *)strip_of(&step->x, row),                               \
