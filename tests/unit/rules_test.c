@@ -15,7 +15,13 @@
 #include "optimizer/rewrite.h"
 #include "runtime/scope.h"
 
-enum { SMALL_TRIALS = 72, LARGE_TRIALS = 24, MOST_TRIALS = 600, MOST_RULES = 128 };
+// There are 12 kinds of operand, and the sanitizers make a trial twenty times as slow.
+#ifdef __SANITIZE_ADDRESS__
+enum { SMALL_TRIALS = 24, LARGE_TRIALS = 12 };
+#else
+enum { SMALL_TRIALS = 72, LARGE_TRIALS = 24 };
+#endif
+enum { MOST_TRIALS = 600, MOST_RULES = 128 };
 
 static Value run(Runtime *rt, const char *code) {
     return vm_run_source(rt, source_new(rt, "test", code, strlen(code)), false);
