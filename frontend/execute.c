@@ -32,6 +32,12 @@ QUICK Value *own_place(Env *env, Symbol *name, int32_t hint) {
     return is_there ? &env->registers[hint] : NULL;
 }
 
+// A new variable may hide another, and an environment may be sealed: both are env_set()'s to handle.
+QUICK Value *assignable_place(Env *env, Symbol *name, int32_t hint) {
+    Value *place = own_place(env, name, hint);
+    return place && !is_unbound(*place) && !env->seal ? place : NULL;
+}
+
 static void update_hint(Runtime *rt, Env *env, Symbol *name, int32_t *hint) {
     const Value *place = env->kind == ENV_PLAIN ? env_place(rt, env, name) : NULL;
     if (place && place >= env->registers && place < env->registers + env->register_count)
@@ -214,7 +220,6 @@ Value execute(Runtime *rt, Activation *activation) {
     double x, y;
     Value v, *place;
     Vector *vector;
-    Symbol *name;
     int64_t index;
     NEXT(0);
 
@@ -249,8 +254,7 @@ GET_TARGET:
     get_target(rt, activation, pc);
     NEXT(1);
 SET:
-    name = pc->name;
-    place = own_place(activation->env, name, pc->a);
+    place = assignable_place(activation->env, pc->name, pc->a);
     if (place && is_unboxed(r[pc->b])) {
         set_register(rt, place, r[pc->b]);
         NEXT(1);

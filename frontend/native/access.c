@@ -171,7 +171,8 @@ static bool emit_replacement(Emitter *e) {
     if (target == NO_CELL || !is_variable(e, target) || !is_vector_shape(shape_in(e, target))) return false;
     const Site *site = first[is_named].call;
     const Input *inputs = program_of(e)->operands + site->first;
-    commit_objects(e, inputs[site->count - 1].reg);
+    const Input *value = &inputs[site->count - 1];
+    commit_objects(e, value->last_use ? value->reg : NO_CELL);
     e->pc += is_named;
     if (!emit_element_store(e, target) && !emit_tiny_store(e, target)) {
         e->pc = first;

@@ -3,8 +3,6 @@
 #include "frontend/native/emitter.h"
 #include "runtime/scalar.h"
 
-static Cell operand(const Emitter *e, int32_t i) { return cell_of(e, inputs_of(e)[i].reg); }
-
 static bool any_is_real(const Emitter *e) {
     for (int32_t i = 0; i < e->pc->call->count; i++)
         if (shape_in(e, operand(e, i)) > SHAPE_INTEGER) return true;

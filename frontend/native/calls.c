@@ -5,8 +5,8 @@
 
 // The first input may stand for another cell than its register's.
 static Cell input_cell(const Emitter *e, int32_t i, Cell first) {
-    const Input *input = &inputs_of(e)[i];
-    return i == 0 && first != NO_CELL ? first : input->kind == INPUT_REGISTER ? cell_of(e, input->reg) : NO_CELL;
+    if (i == 0 && first != NO_CELL) return first;
+    return inputs_of(e)[i].kind == INPUT_REGISTER ? operand(e, i) : NO_CELL;
 }
 
 static TinyCase *tiny_case_of(const Emitter *e, Cell first) {
@@ -16,7 +16,6 @@ static TinyCase *tiny_case_of(const Emitter *e, Cell first) {
         Cell cell = input_cell(e, i, first);
         if (cell != NO_CELL && !is_readable(e, cell) && !is_constant(e, cell)) return NULL;
     }
-
     return site->has_tiny_case && !e->pc->misses ? site->builtin->row->tiny : NULL;
 }
 

@@ -101,6 +101,7 @@ static inline bool is_inlining(const Emitter *e) { return e->frame->depth > 0; }
 static inline int32_t index_of(const Emitter *e) { return (int32_t)(e->pc - e->frame->first); }
 static inline const Input *inputs_of(const Emitter *e) { return program_of(e)->operands + e->pc->call->first; }
 static inline Cell cell_of(const Emitter *e, int32_t reg) { return e->frame->base + reg; }
+static inline Cell operand(const Emitter *e, int32_t i) { return cell_of(e, inputs_of(e)[i].reg); }
 static inline Shape shape_in(const Emitter *e, Cell cell) { return e->known[cell].shape; }
 static inline bool is_constant(const Emitter *e, Cell cell) { return !is_unbound(e->constants[cell]); }
 static inline bool is_readable(const Emitter *e, Cell cell) {
@@ -173,7 +174,8 @@ void put_result(Emitter *e, Shape shape);
 bool has_pending(const Emitter *e);
 // Brings the slots up to date. Until `resume` has been moved, nothing may leave.
 void commit(Emitter *e);
-// Before a vector is changed in place, so that its count tells who holds it. `value` is what goes into it.
+// Before a vector is changed in place, so that its count tells who holds it. `value` goes into it and is
+// then used up, or is NO_CELL.
 void commit_objects(Emitter *e, Cell value);
 
 // ---- flow.c

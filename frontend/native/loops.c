@@ -4,7 +4,9 @@
 
 #include "frontend/native/translate.h"
 
-enum { LONGEST_LOOP = 4000, TRANSLATION_LIMIT = 6, EXITS_TOLERATED = 64 };
+enum { TRANSLATION_LIMIT = 6, EXITS_TOLERATED = 64 };
+// The time and memory of a translation, and at worst its code, grow as its instructions times the frame's registers.
+enum { LONGEST_LOOP = 4000, MOST_WORK = 250000 };
 // Code that leaves early more often than this is translated again, and at the last given up.
 enum { ROUNDS_PER_EXIT = 64, FEWEST_ROUNDS_PER_EXIT = 4 };
 
@@ -55,9 +57,13 @@ static bool is_running(const Activation *activation, const NativeLoop *loop) {
     return false;
 }
 
+static bool is_small_enough(const Activation *activation, const Instruction *edge) {
+    return -edge->d < LONGEST_LOOP && (int64_t)-edge->d * activation->frame->register_count < MOST_WORK;
+}
+
 static void translate(Runtime *rt, Activation *activation, Instruction *edge) {
     Scope scope = scope_open(rt);
-    if (!edge->native && -edge->d < LONGEST_LOOP) edge->native = loop_new(rt, activation->code);
+    if (!edge->native && is_small_enough(activation, edge)) edge->native = loop_new(rt, activation->code);
     NativeLoop *loop = edge->native;
     if (loop && loop->translations < TRANSLATION_LIMIT && !is_running(activation, loop)) {
         drop_code(loop);

@@ -4,7 +4,6 @@
 
 enum { MOST_TERMS = 256 };
 
-static Cell operand(const Emitter *e, int32_t i) { return cell_of(e, inputs_of(e)[i].reg); }
 static int cols_in(Size size) { return size.cols ? size.cols : 1; }
 static int length_in(Size size) { return size.rows * cols_in(size); }
 

@@ -12,7 +12,7 @@ static SparseBlock square_argument(Call *call) {
     return block;
 }
 
-// NULL where the matrix is not definite.
+// NULL where the matrix is not definite. It keeps its arguments, from which another interpreter can make it again.
 static Value cholesky(Call *call) {
     Runtime *rt = call->rt;
     CholeskyOptions options = {flag_argument(call, 1), flag_argument(call, 2), real_argument(call, 3)};
@@ -23,6 +23,9 @@ static Value cholesky(Call *call) {
     if (!factor) return NIL;
     Value result = external_new(rt, factor, sparse_cholesky_free);
     set_class(rt, result, "CHMfactor");
+    attr_set(
+        rt, result, intern(rt, "arguments"),
+        LIST_OF(rt, {"a", call->args[0]}, {"perm", call->args[1]}, {"LDL", call->args[2]}, {"shift", call->args[3]}));
     return result;
 }
 

@@ -69,7 +69,10 @@ static Value test_vector(Call *call) {
     return logical_value(length_of(attributes_list(rt, x)) == 1 && !is_null(attr_get(rt, x, SYM(rt, names))));
 }
 
-static Value identical(Call *call) { return logical_value(values_identical(call->rt, call->args[0], call->args[1])); }
+static Value identical(Call *call) {
+    Strictness how = {!flag_argument(call, 2), !flag_argument(call, 3), !flag_argument(call, 4)};
+    return logical_value(values_alike(call->rt, how, call->args[0], call->args[1]));
+}
 
 // ---- Conversions
 
@@ -189,7 +192,9 @@ BUILTINS(types) = {
     {"is.object", "x", test_object, 0, "Whether x has a class attribute.", "is.object(diag(2))"},
     {"is.vector", "x, mode = \"any\"", test_vector, 0, "Whether x is a vector with no attribute but names.",
      "is.vector(1:2); is.vector(diag(2))"},
-    {"identical", "x, y", identical, 0, "Whether two values have the same type, cells and attributes.",
+    {"identical", "x, y, num.eq = TRUE, single.NA = TRUE, attrib.as.set = TRUE", identical, 0,
+     "Whether two values have the same type, cells and attributes. Each option, if FALSE, tells more apart: 0 from -0, "
+     "NaNs by their bits, and the order of attributes.",
      "identical(1, 1L); identical(c(a = 1), c(a = 1))"},
     CONVERSION("as.logical", T_LOGICAL, "logicals", "c(\"T\", \"no\")"),
     CONVERSION("as.integer", T_INTEGER, "integers, toward zero", "c(2.7, -2.7)"),

@@ -71,10 +71,8 @@ Shift shift_of(Runtime *rt, Batch *batch, int64_t first, int64_t end) {
 void take_record(Runtime *rt, Batch *batch, Parcel *record) {
     Scope scope = scope_open(rt);
     Item item;
-    if (replay_item(rt, &batch->captures.known, record, &item))
-        take_result(rt, batch, &item);
-    else
-        run_next_here(rt, batch);
+    replay_item(rt, &batch->captures.known, record, &item);
+    take_result(rt, batch, &item);
     parcel_release(record);
     scope_close(rt, scope);
 }

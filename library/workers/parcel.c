@@ -7,7 +7,7 @@
 #include "runtime/away.h"
 #include "runtime/sparse_value.h"
 
-enum { SHARED_CELLS = SAVED_OTHER, SHARED_SPARSE, PLACED_CALL, FORCED_PROMISE, CHOSEN_ROWS };
+enum { SHARED_CELLS = SAVED_OTHER, SHARED_SPARSE, PLACED_CALL, FORCED_PROMISE, FACTORIZATION, CHOSEN_ROWS };
 enum { FEWEST_SHARED_BYTES = 1024 };
 
 static void add_bytes(Runtime *rt, Bytes *bytes, const void *data, size_t size) {
@@ -98,6 +98,13 @@ static bool put_forced_promise(ValueWriter *writer, Value promise) {
     return true;
 }
 
+// A factorization is made again where it arrives. Any other C resource, such as an open file, arrives as NULL.
+static void put_resource(ValueWriter *writer, Value v) {
+    Value arguments = attr_get(writer->rt, v, intern(writer->rt, "arguments"));
+    if (!is_null(arguments)) put_word(writer, FACTORIZATION);
+    put_value(writer, arguments);
+}
+
 static bool put_other(ValueWriter *writer, Value v) {
     if (as_object(v)->flags & OBJECT_ROWS_CHOSEN) put_word(writer, CHOSEN_ROWS);
     if (is_type_in(v, T_LOGICAL, T_COMPLEX)) return put_shared_cells(writer, v);
@@ -105,8 +112,7 @@ static bool put_other(ValueWriter *writer, Value v) {
     if (is_promise(v)) return put_forced_promise(writer, v);
     if (is_sparse(v)) return put_shared_sparse(writer, v);
     if (type_of(v) != T_EXTERNAL) return false;
-    ((Packer *)writer)->has_left_out = true;
-    put_value(writer, NIL);
+    put_resource(writer, v);
     return true;
 }
 
@@ -162,6 +168,10 @@ static Value get_forced_promise(ValueReader *reader) {
     return promise_forced(reader->rt, code, get_value(reader));
 }
 
+static Value get_factorization(ValueReader *reader) {
+    return CALL_BASE(reader->rt, "do.call", string_value(reader->rt, ".sparseCholesky"), get_value(reader));
+}
+
 static Value get_chosen_rows(ValueReader *reader) {
     Value rows = shallow_copy(reader->rt, get_value(reader));
     as_object(rows)->flags |= OBJECT_ROWS_CHOSEN;
@@ -174,6 +184,7 @@ static Value get_other(ValueReader *reader, int64_t tag) {
     case SHARED_SPARSE: return get_shared_sparse(reader);
     case PLACED_CALL: return get_placed_call(reader);
     case FORCED_PROMISE: return get_forced_promise(reader);
+    case FACTORIZATION: return get_factorization(reader);
     default: return get_chosen_rows(reader);
     }
 }

@@ -23,7 +23,6 @@ void parcel_release(Parcel *parcel);
 typedef struct Packer {
     ValueWriter writer;
     Parcel *parcel;
-    bool has_left_out; // a C resource, such as a sparse factorization, for which it has written NULL
 } Packer;
 // Its writer adds to the parcel.
 Packer packer_new(Runtime *rt, Numbering *known, Parcel *parcel);

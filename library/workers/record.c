@@ -1,5 +1,4 @@
 // Making and replaying records. One holds the outcome, then the result or the failure, and then the events.
-// It is empty where the result cannot travel.
 #include "library/workers/record.h"
 
 #include "frontend/deferred.h"
@@ -99,7 +98,6 @@ bool record_item(Runtime *rt, const Task *task, Item *item, Numbering *known, Pa
     }
     end_printing(rt, &recording);
     put_value(writer, recording.events);
-    if (recording.packer.has_left_out && outcome == OUTCOME_DONE) parcel_release(record);
     numbering_truncate(rt, known, known_count);
     return outcome == OUTCOME_DONE;
 }
@@ -146,8 +144,7 @@ static _Noreturn void replay_failure(ValueReader *reader, Outcome outcome) {
     unwind(rt, outcome);
 }
 
-bool replay_item(Runtime *rt, Numbering *known, const Parcel *record, Item *item) {
-    if (record->stream.length == 0) return false;
+void replay_item(Runtime *rt, Numbering *known, const Parcel *record, Item *item) {
     int64_t known_count = length_of(known->objects);
     Unpacker unpacker = unpacker_new(rt, known, record);
     ValueReader *reader = &unpacker.reader;
@@ -158,5 +155,4 @@ bool replay_item(Runtime *rt, Numbering *known, const Parcel *record, Item *item
     Value events = get_value(reader);
     numbering_truncate(rt, known, known_count);
     replay_events(rt, events);
-    return true;
 }

@@ -8,6 +8,5 @@
 void record_output(void *rt, Stream stream, const char *chars, size_t length);
 // Runs the item, and returns whether it succeeded. It raises an error only where the record cannot be made.
 bool record_item(Runtime *rt, const Task *task, Item *item, Numbering *known, Parcel *record);
-// Sets the item's `result` and `drew`, or raises its failure. Returns false, and does nothing, where the result could
-// not leave the worker.
-bool replay_item(Runtime *rt, Numbering *known, const Parcel *record, Item *item);
+// Sets the item's `result` and `drew`, or raises its failure.
+void replay_item(Runtime *rt, Numbering *known, const Parcel *record, Item *item);
