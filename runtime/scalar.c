@@ -80,6 +80,30 @@ static double tan_pi(double x) {
 
 static bool is_pole(double x) { return x <= 0 && x == floor(x); }
 
+// The coefficients fall from the highest power, and their count is even. The two halves of the sum run side by side.
+static inline double polynomial(const double *coefficients, int count, double t) {
+    double odd = coefficients[0], even = coefficients[1], square = t * t;
+    for (int k = 2; k < count; k += 2) {
+        odd = odd * square + coefficients[k];
+        even = even * square + coefficients[k + 1];
+    }
+    return odd * t + even;
+}
+
+// For x between 0 and 10, by the recurrence from a Chebyshev fit of 1 / gamma(1.5 + t), where |t| <= 0.5.
+static double small_gamma(double x) {
+    static const double fit[] = {
+        1.6830710938973937e-08,  -9.002261834603835e-08, 5.80540732549556e-08,   2.1565577829270528e-06,
+        -1.3896829354060864e-05, 2.5355130539175535e-05, 0.00015235762354157663, -0.001110730245918119,
+        0.002120731442396242,    0.006612897826273515,   -0.042155169368530074,  0.050966860247723254,
+        0.1751020260439345,      -0.5266544355255447,    -0.0411745264452831,    1.1283791670955126};
+    int whole = (int)x;
+    double reciprocal = polynomial(fit, sizeof fit / sizeof *fit, x - whole - 0.5), product = 1;
+    if (whole == 0) return 1 / (x * reciprocal);
+    for (int k = 1; k < whole; k++) product *= x - k;
+    return product / reciprocal;
+}
+
 // Whole numbers, as in factorial(), start from the factorial of the ten below.
 static double gamma_function(double x) {
     static const long double of_tens[] = {
@@ -89,6 +113,7 @@ static double gamma_function(double x) {
         1.485715964481761497310e+138L, 9.332621544394415268170e+157L, 1.588245541522742940425e+178L,
         6.689502913449127057588e+198L, 6.466855489220473672507e+219L, 1.346201247571752460588e+241L,
         5.713383956445854590479e+262L, 4.714723635992061322407e+284L, 7.257415615307998967397e+306L};
+    if (x > 0 && x < 10 && x != (int)x) return small_gamma(x);
     if (!(x >= 1 && x <= 171) || x != (int)x) return is_pole(x) ? NAN : tgamma(x);
     int n = (int)x - 1;
     long double product = of_tens[n / 10];
@@ -104,21 +129,33 @@ static double log_gamma(double x) {
 // The recurrences carry an argument up to here, where the asymptotic series are good to the last place.
 enum { ASYMPTOTIC_FROM = 15 };
 
+// digamma(1 + f) for f from 0 to 1, by a Chebyshev fit of its ratio to (f - root) / (1 + f), in powers of f - 0.5.
+static double digamma_past_one(double f) {
+    static const double root = 0.46163214496836236, root_remainder = -1.5522348162858677e-17;
+    static const double fit[] = {3.361752226974453e-08,   -8.414843249408442e-08,  1.729202868870817e-07,
+                                 -4.3348675603916483e-07, 1.1056508971126337e-06,  -2.7791592082028367e-06,
+                                 6.997232589214956e-06,   -1.7687150435234557e-05, 4.49254461497353e-05,
+                                 -0.00011492420647282236, 0.00029713867777156263,  -0.0007808823631135956,
+                                 0.0021055245453552008,   -0.005921836374572329,   0.01793509965991083,
+                                 -0.06281369492027987,    0.31561474410964213,     1.4265838140477494};
+    return (f - root - root_remainder) / (1 + f) * polynomial(fit, sizeof fit / sizeof *fit, f - 0.5);
+}
+
 static double digamma(double x) {
     if (is_pole(x)) return NAN;
     if (x < 0) return digamma(1 - x) - M_PI * cos_pi(x) / sin_pi(x);
-    // The sum of the reciprocals is the derivative of their product over that product.
-    long double at = x, product = 1, derivative = 0;
-    while (at < ASYMPTOTIC_FROM) {
-        derivative = derivative * at + product;
-        product *= at++;
+    if (x < 1) return digamma_past_one(x) - 1 / x;
+    if (x < ASYMPTOTIC_FROM) {
+        // The sum of the reciprocals is the derivative of their product over that product.
+        double product = 1, derivative = 0;
+        for (int k = 1; k < (int)x; k++) {
+            derivative = derivative * (x - k) + product;
+            product *= x - k;
+        }
+        return digamma_past_one(x - (int)x) + derivative / product;
     }
-    long double z = 1 / (at * at);
-    long double series = 1.0L / 240 - z * (1.0L / 132 - z * (691.0L / 32760 - z / 12));
-    series = z * (1.0L / 12 - z * (1.0L / 120 - z * (1.0L / 252 - z * series)));
-    // Only near the root do the terms cancel, and need the slower logarithm.
-    long double logarithm = x > 1 && x < 2 ? logl(at) : log((double)at);
-    return (double)(logarithm - 0.5L / at - series - derivative / product);
+    double z = 1 / (x * x), series = 1.0 / 240 - z * (1.0 / 132 - z * (691.0 / 32760 - z / 12));
+    return log(x) - (0.5 / x + z * (1.0 / 12 - z * (1.0 / 120 - z * (1.0 / 252 - z * series))));
 }
 
 static double trigamma(double x) {

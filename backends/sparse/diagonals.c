@@ -30,6 +30,41 @@ bool sparse_band(Workspace *work, const SparseBlock *block, Range offsets, Spars
     return assembly_fill(work, &assembly, block->starts, result);
 }
 
+typedef struct NewDiagonal {
+    const SparseBlock *block;
+    const double *cells;
+} NewDiagonal;
+
+static int64_t new_diagonal_bound(const void *context, int64_t line, int thread) {
+    (void)thread;
+    return line_of(((const NewDiagonal *)context)->block, line).count + 1;
+}
+
+// The entries past the diagonal leave a gap for it. There is no branch on an index to mispredict.
+static int64_t new_diagonal_fill(const void *context, int64_t line, LineOutput out) {
+    const NewDiagonal *diagonal = context;
+    Line from = line_of(diagonal->block, line);
+    int64_t gap = line < sparse_span(diagonal->block) && diagonal->cells[line] != 0, count = 0, before = 0;
+    for (int64_t k = 0; k < from.count; k++) {
+        int32_t index = from.indices[k];
+        int64_t place = count + (gap & (index > line));
+        out.indices[place] = index;
+        out.values[place] = from.values[k];
+        count += index != line;
+        before += index < line;
+    }
+    if (!gap) return count;
+    out.indices[before] = (int32_t)line;
+    out.values[before] = diagonal->cells[line];
+    return count + 1;
+}
+
+bool sparse_with_diagonal(Workspace *work, const SparseBlock *block, const double *diagonal, SparseBlock *result) {
+    Assembly assembly = {block->rows,        block->cols,      block->by_row, &(NewDiagonal){block, diagonal},
+                         new_diagonal_bound, new_diagonal_fill};
+    return sparse_assemble(work, &assembly, result);
+}
+
 bool sparse_is_zero_beside(const SparseBlock *block, bool above) {
     for (int64_t line = 0; line < sparse_lines(block); line++) {
         Range side = above == block->by_row ? (Range){line + 1, INT32_MAX} : (Range){0, line};

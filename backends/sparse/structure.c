@@ -180,6 +180,65 @@ bool sparse_select_lines(Workspace *work, const SparseBlock *block, const int32_
     return sparse_assemble(work, &assembly, result);
 }
 
+enum { SHORT_LINE = 64 };
+
+// The entries that are kept get their new indices, and each then goes to its rank among those.
+static int64_t renumbered_fill(const void *context, int64_t line, LineOutput out) {
+    enum { AHEAD = 32 };
+    const Selection *numbering = context;
+    Line from = line_of(numbering->block, line);
+    bool can_look_ahead = numbering->block->starts[line + 1] + AHEAD <= sparse_count(numbering->block);
+    int32_t indices[SHORT_LINE], count = 0;
+    double values[SHORT_LINE];
+    for (int64_t k = 0; k < from.count; k++) {
+        if (can_look_ahead) __builtin_prefetch(numbering->items + from.indices[k + AHEAD]);
+        indices[count] = numbering->items[from.indices[k]] - 1;
+        values[count] = from.values[k];
+        count += indices[count] >= 0;
+    }
+    for (int k = 0; k < count; k++) {
+        int rank = 0;
+        for (int other = 0; other < count; other++) rank += indices[other] < indices[k];
+        out.indices[rank] = indices[k];
+        out.values[rank] = values[k];
+    }
+    return count;
+}
+
+// The new number of each place, from 1, or 0. It is NULL where a line is long or a place is repeated.
+static const int32_t *renumbering(Workspace *work, const SparseBlock *block, const int32_t *places, int64_t count) {
+    for (int64_t line = 0; line < sparse_lines(block); line++)
+        if (line_of(block, line).count > SHORT_LINE) return NULL;
+    int32_t *numbers = workspace_zeros(work, sparse_span(block), sizeof *numbers);
+    for (int64_t k = 0; numbers && k < count; k++) {
+        if (numbers[places[k] - 1]) return NULL;
+        numbers[places[k] - 1] = (int32_t)k + 1;
+    }
+    return numbers;
+}
+
+bool sparse_select_places(Workspace *work, const SparseBlock *block, const int32_t *places, int64_t count,
+                          SparseBlock *result) {
+    const int32_t *numbers = renumbering(work, block, places, count);
+    if (numbers) {
+        Assembly assembly = {block->by_row ? block->rows : count,
+                             block->by_row ? count : block->cols,
+                             block->by_row,
+                             &(Selection){block, numbers},
+                             NULL,
+                             renumbered_fill};
+        return assembly_fill(work, &assembly, block->starts, result);
+    }
+    // Any places are whole lines of the other orientation.
+    SparseBlock turned = {0}, picked = {0};
+    bool done = sparse_oriented(work->pool, work->threads, block, !block->by_row, &turned, work->status) &&
+                sparse_select_lines(work, &turned, places, count, &picked) &&
+                sparse_oriented(work->pool, work->threads, &picked, block->by_row, result, work->status);
+    sparse_release(&turned);
+    sparse_release(&picked);
+    return done;
+}
+
 typedef struct Slice {
     const SparseBlock *block;
     Range lines, indices;

@@ -26,6 +26,9 @@ bool sparse_filter(Workspace *work, const SparseBlock *block, const int32_t *kee
 // Lines count from 1, and may come in any order and more than once.
 bool sparse_select_lines(Workspace *work, const SparseBlock *block, const int32_t *lines, int64_t count,
                          SparseBlock *result);
+// The same for the places within each line.
+bool sparse_select_places(Workspace *work, const SparseBlock *block, const int32_t *places, int64_t count,
+                          SparseBlock *result);
 // A rectangle. Whole lines share the block's entries, unless they are a small part of them.
 bool sparse_slice(Workspace *work, const SparseBlock *block, Range rows, Range cols, SparseBlock *result);
 // As rbind() where `stacked`, and else as cbind().

@@ -28,6 +28,20 @@ static Value overlay(Call *call) {
     return named_like(rt, work_result(rt, &work, &block, sparse_kind(x)), x);
 }
 
+static Value with_diagonal(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = sparse_argument(call, 0), cells = call->args[1];
+    SparseBlock all = sparse_block(rt, x), block;
+    if (!is_number(cells) || length_of(cells) != smaller(all.rows, all.cols)) raise_invalid_argument(call, 1);
+    const double *diagonal = reals(rt, cells);
+    SparseKind kind = type_of(cells) == T_LOGICAL ? sparse_kind(x) : SPARSE_REAL;
+    for (int64_t k = 0; kind == SPARSE_PATTERN && k < length_of(cells); k++)
+        if (isnan(diagonal[k])) kind = SPARSE_LOGICAL;
+    Workspace work = WORK_OF(rt);
+    sparse_with_diagonal(&work, &all, diagonal, &block);
+    return named_like(rt, work_result(rt, &work, &block, kind), x);
+}
+
 static Value is_zero_beside(Call *call) {
     SparseBlock block = sparse_block(call->rt, sparse_argument(call, 0));
     return logical_value(sparse_is_zero_beside(&block, flag_argument(call, 1)));
@@ -61,6 +75,7 @@ static Value block_diagonal(Call *call) {
 BUILTINS(sparse_bands) = {
     {".sparseBand", "x, k1, k2", band},
     {".sparseOverlay", "x, y", overlay},
+    {".sparseWithDiagonal", "x, value", with_diagonal},
     {".sparseIsZeroBeside", "x, above", is_zero_beside},
     {".sparseKronecker", "x, y", kronecker},
     {".sparseBlockDiagonal", "parts", block_diagonal},

@@ -135,16 +135,9 @@ static bool slice_lines(const Visit *visit, Workspace *work, const SparseBlock *
     return sparse_slice(work, operands, operands->by_row ? all : places, operands->by_row ? places : all, result);
 }
 
-// Any places are whole lines of the other orientation.
 static bool pick_places(const Visit *visit, Workspace *work, const SparseBlock *operands, SparseBlock *result) {
-    SparseBlock turned = {0}, picked = {0};
     int64_t count = (int64_t)(visit->request.bytes / sizeof(int32_t));
-    bool done = sparse_oriented(work->pool, work->threads, operands, !operands->by_row, &turned, work->status) &&
-                sparse_select_lines(work, &turned, visit->request.data, count, &picked) &&
-                sparse_oriented(work->pool, work->threads, &picked, operands->by_row, result, work->status);
-    sparse_release(&turned);
-    sparse_release(&picked);
-    return done;
+    return sparse_select_places(work, operands, visit->request.data, count, result);
 }
 
 // From the lines of all the operands, one after another.

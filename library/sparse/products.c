@@ -1,5 +1,6 @@
 // Products and sums with a sparse operand. A product of two sparse matrices is sparse, and any other is dense.
 #include "backends/sparse/chain.h"
+#include "backends/sparse/diagonals.h"
 #include "frontend/deferred_sparse.h"
 #include "frontend/vm.h"
 #include "library/sparse/distributed.h"
@@ -92,6 +93,15 @@ static Value sparse_product(Runtime *rt, Value x, Value y) {
     bool worth_deferring = should_defer_size(rt, (int64_t)fmin(chain_estimate(&chain).terms, LARGE_CELLS));
     if (rt->options.no_optimize || !worth_deferring) sparse_block_in_place(rt, product);
     return product;
+}
+
+// Where x is diagonal and y is a DRM of rows, each rank scales its own. Else NULL.
+static Value scaled_drm(Runtime *rt, Value x, Value y) {
+    if (!is_sparse(x) || sparse_partitions(y) <= 0 || sparse_partitions(x) || sparse_is_pending(x)) return NIL;
+    SparseBlock block = sparse_block(rt, x);
+    if (sparse_kind(x) == SPARSE_PATTERN || !sparse_is_full_diagonal(&block)) return NIL;
+    Value values = CALL_BASE(rt, ".sparseScaledValues", y, stored_reals(rt, x), logical_value(false));
+    return CALL_BASE(rt, ".sparseWithValues", y, values);
 }
 
 // ---- Sparse by dense
@@ -203,10 +213,12 @@ static Value product(Call *call) {
     if (x.cols != y.rows && is_plain_vector(x)) x = flipped(x);
     if (x.cols != y.rows && is_plain_vector(y)) y = flipped(y);
     if (x.cols != y.rows) raise_error(rt, "non-conformable arguments");
-    Value result =
-        is_sparse(x.value) && is_sparse(y.value) ? sparse_product(rt, x.value, y.value) : dense_product(rt, x, y);
+    Value scaled = scaled_drm(rt, x.value, y.value), result = scaled;
+    if (is_null(scaled))
+        result =
+            is_sparse(x.value) && is_sparse(y.value) ? sparse_product(rt, x.value, y.value) : dense_product(rt, x, y);
     set_dimnames(rt, result, side_names(rt, x, 0), side_names(rt, y, 1));
-    return keeping_rows_of(rt, result, x.value);
+    return is_null(scaled) ? keeping_rows_of(rt, result, x.value) : result;
 }
 
 static Value row_sums(Call *call) {

@@ -93,6 +93,19 @@ static Value selected_here(Runtime *rt, Value x, const int32_t *numbers, int64_t
     return work_result(rt, &work, &block, sparse_kind(x));
 }
 
+// A process that is alone can keep a copy of x in the other orientation, for a loop that takes one place after
+// another. A large result must be cut as on a cluster, to give the same bits.
+static Value selected_from_spread(Runtime *rt, Value x, const int32_t *numbers, int64_t count, bool of_rows,
+                                  bool is_run) {
+    bool of_lines = of_rows == (sparse_partitions(x) > 0);
+    if (!rt->engine->cluster && !of_lines && count == 1) {
+        Value result = selected_here(rt, x, numbers, count, of_rows, is_run);
+        SparseBlock block = sparse_block(rt, result);
+        if (block.by_row != of_rows || !should_defer_size(rt, sparse_count(&block))) return result;
+    }
+    return spread_select(rt, x, numbers, count, of_lines, is_run);
+}
+
 // As with a dense DRM, a few of the lines between which it is cut are an in-core matrix.
 static Value select_along(Call *call) {
     Runtime *rt = call->rt;
@@ -104,7 +117,7 @@ static Value select_along(Call *call) {
     if (is_run && count == extent) return x;
     int32_t partitions = sparse_partitions(x);
     bool of_lines = of_rows == (partitions > 0);
-    Value result = is_spread(rt, x) ? spread_select(rt, x, numbers, count, of_lines, is_run)
+    Value result = is_spread(rt, x) ? selected_from_spread(rt, x, numbers, count, of_rows, is_run)
                                     : selected_here(rt, x, numbers, count, of_rows, is_run);
     return partitioned(rt, result, !of_lines || count >= LARGE_CELLS ? partitions : 0);
 }

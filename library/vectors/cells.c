@@ -127,14 +127,6 @@ Value gather_grid(Runtime *rt, Value x, Grid grid) {
     return result;
 }
 
-Value gather_places(Runtime *rt, Value x, Places places) {
-    return gather_grid(rt, x, column_grid(places, length_of(x)));
-}
-
-Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count) {
-    return gather_places(rt, x, (Places){count, 0, at});
-}
-
 // A body that OpenMP shares becomes a function of its own, so it is written out for each kind.
 #define MOVE_EACH(m, i, count, to, from)                                                                               \
     do {                                                                                                               \
@@ -145,6 +137,25 @@ Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count) {
         else                                                                                                           \
             EACH_TURN((m).rt, i, count, INT64_MAX, move_cell(KIND_OTHER, m, to, from));                                \
     } while (false)
+
+static bool all_lie_within(Runtime *rt, Places places, int64_t length) {
+    int64_t signs = 0;
+    FOLD_CELLS(rt, i, places.count, reduction(| : signs), signs |= places.at[i] | (length - 1 - places.at[i]));
+    return signs >= 0;
+}
+
+Value gather_places(Runtime *rt, Value x, Places places) {
+    if (!places.at || places.count < MANY_CHEAP_TURNS || !all_lie_within(rt, places, length_of(x)))
+        return gather_grid(rt, x, column_grid(places, length_of(x)));
+    Value result = vector_new(rt, type_of(x), places.count);
+    const Mover mover = filler_new(rt, result, x);
+    MOVE_EACH(mover, i, places.count, i, places.at[i]);
+    return result;
+}
+
+Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count) {
+    return gather_places(rt, x, (Places){count, 0, at});
+}
 
 Value gather_positions(Runtime *rt, Value x, Value positions) {
     Value result = vector_new(rt, type_of(x), length_of(positions));
@@ -159,6 +170,16 @@ Value gather_backward(Runtime *rt, Value x) {
     const Mover mover = filler_new(rt, result, x);
     const int64_t last = length_of(x) - 1;
     MOVE_EACH(mover, i, last + 1, i, last - i);
+    return result;
+}
+
+Value gather_runs(Runtime *rt, Value x, const double *starts, int64_t count, int64_t length) {
+    Value result = vector_new(rt, type_of(x), cell_count(rt, length, count));
+    const Mover mover = filler_new(rt, result, x);
+    // The threads share each long run, and else the runs.
+    bool shares_runs = mover.kind != KIND_OTHER && length < MANY_CHEAP_TURNS && count * length >= MANY_CHEAP_TURNS;
+    EACH_TURN(rt, j, count, shares_runs ? 2 : INT64_MAX,
+              RUN_LOOP(move_run, mover, j * length, (int64_t)starts[j] - 1, length));
     return result;
 }
 

@@ -33,6 +33,8 @@ Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count);
 // At an integer vector of positions from 1, all of which x has.
 Value gather_positions(Runtime *rt, Value x, Value positions);
 Value gather_backward(Runtime *rt, Value x);
+// Runs of one length, one after another. `starts` count from 1, and x has all their cells.
+Value gather_runs(Runtime *rt, Value x, const double *starts, int64_t count, int64_t length);
 // The cell at each sum of an inner and an outer offset, the inner running fastest. Both must list their places.
 Value gather_sums(Runtime *rt, Value x, Places inner, Places outer);
 // x repeated or cut to this length, and all NA where x is empty.

@@ -247,6 +247,20 @@ static Value aperm(Call *call) {
     return result;
 }
 
+// The matrix whose columns are the runs of x that begin at `starts`.
+static Value runs_as_columns(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    int64_t count = length_of(call->args[1]), height = count_argument(call, 2);
+    const double *starts = reals(rt, call->args[1]);
+    if (!is_vector(x)) raise_invalid_argument(call, 0);
+    for (int64_t j = 0; j < count; j++)
+        if (!(starts[j] >= 1 && starts[j] - 1 <= (double)(length_of(x) - height))) raise_invalid_argument(call, 1);
+    Value result = gather_runs(rt, x, starts, count, height);
+    attr_set(rt, result, SYM(rt, dim), reals_value(rt, (double[]){(double)height, (double)count}, 2));
+    return result;
+}
+
 BUILTINS(construct) = {
     {"vector", "mode = \"logical\", length = 0", make_vector, 0, "A vector of zeros, empty strings or NULLs.",
      "vector(\"list\", 2)"},
@@ -269,5 +283,6 @@ BUILTINS(construct) = {
     {"col", "x", axis_numbers, 0, "The column number of each cell.", "col(diag(2))", 1},
     {"aperm", "a, perm = NULL, resize = TRUE", aperm, GENERIC,
      "Permutes the axes of an array; by default, reverses them.", "aperm(array(1:8, c(2, 2, 2)), c(2, 1, 3))"},
+    {".runsAsColumns", "x, starts, height", runs_as_columns},
     {0},
 };

@@ -277,7 +277,17 @@ static Value sorted_numbers(Runtime *rt, Value x, bool decreasing) {
     return result;
 }
 
-// A partial sort promises less than a whole one, so it is given the whole one.
+// A partial sort promises less than a whole one, so it is given the whole one unless selection is much the quicker.
+static bool is_worth_selecting(Runtime *rt, Value x, Value partial) {
+    enum { LEAST_LENGTH = 1000, MOST_PLACES = 10 };
+    if (type_of(x) != T_REAL || length_of(x) < LEAST_LENGTH || !is_number(partial) || length_of(partial) > MOST_PLACES)
+        return false;
+    const double *places = reals(rt, partial);
+    for (int64_t k = 0; k < length_of(partial); k++)
+        if (!(places[k] >= 1 && places[k] <= (double)length_of(x)) || places[k] != floor(places[k])) return false;
+    return !as_logical(rt, CALL_BASE(rt, "anyNA", x));
+}
+
 static Value sort(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0];
@@ -289,6 +299,8 @@ static Value sort(Call *call) {
     Ordering how = {flag_argument(call, 1), na_last, orders_by_bytes(call, 4)};
     bool with_index = flag_argument(call, 5);
     if (!is_null(call->args[3]) && !has_class(x)) x = bare_copy(rt, x);
+    if (is_bare(x) && !how.decreasing && !with_index && is_worth_selecting(rt, x, call->args[3]))
+        return CALL_BASE(rt, ".arrangedAround", x, CALL_BASE(rt, "sort", call->args[3]));
     if (is_number(x) && is_bare(x) && na_last == NA_INT && !with_index) return sorted_numbers(rt, x, how.decreasing);
     if (with_index && na_last == NA_INT) x = CALL_BASE(rt, "[", x, CALL_BASE(rt, "!", CALL_BASE(rt, "is.na", x)));
     Order places = {NULL, length_of(x)};

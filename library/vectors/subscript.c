@@ -261,9 +261,26 @@ static inline int64_t coordinate_position(Runtime *rt, Extents extents, Numbers 
     return position;
 }
 
+// The usual case, on all threads. It fails where a row of the index is not a cell of the matrix.
+static bool place_plain_pairs(Runtime *rt, Extents extents, Numbers numbers, int64_t count, int64_t *at) {
+    uint64_t height = (uint64_t)extents.of[0], width = (uint64_t)extents.of[1], strays = 0;
+    FOLD_CELLS(rt, i, count,
+               reduction(|
+                         : strays),
+               {
+                   uint64_t row = (uint64_t)number_at(numbers, i) - 1,
+                            col = (uint64_t)number_at(numbers, count + i) - 1;
+                   strays |= row >= height || col >= width;
+                   at[i] = (int64_t)(row + col * height);
+               });
+    return !strays;
+}
+
 static Subscript coordinate_subscript(Runtime *rt, Value x, Extents extents, Value index) {
     Numbers numbers = numbers_of(rt, is_string(index) ? coordinates_of_names(rt, x, index) : index);
     int64_t rows = rows_of(index), *at = SCRATCH(rt, int64_t, rows), count = 0;
+    if (extents.rank == 2 && rows > 1 && place_plain_pairs(rt, extents, numbers, rows, at))
+        return (Subscript){{rows, 0, at}, length_of(x), false};
     for (int64_t i = 0; i < rows; i++) {
         int64_t position = coordinate_position(rt, extents, numbers, i, rows);
         if (position) at[count++] = position == INT64_MIN ? NO_PLACE : position - 1;

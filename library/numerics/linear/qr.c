@@ -3,6 +3,7 @@
 
 #include "backends/linear/tall.h"
 #include "library/numerics/linear/matrix.h"
+#include "optimizer/node.h"
 
 static Matrix finite_matrix(const Call *call) {
     Matrix a = matrix_argument(call, 0, "x");
@@ -84,10 +85,16 @@ static Value triangle(Call *call) {
     return root.value;
 }
 
+// Whether a DRM is so small that collecting it costs less than the passes of a distributed decomposition.
+static Value is_best_collected(Call *call) {
+    return logical_value(length_of(call->args[0]) < 16L * LARGE_CELLS && !call->rt->options.defer_all);
+}
+
 BUILTINS(qr) = {
     {".qrFactor", "x, tol", factor},
     {".qrFactorPivoted", "x", factor_pivoted},
     {".qrApply", "qr, qraux, rank, y, transposed, lapack", apply},
     {".qrTriangle", "x", triangle},
+    {".isBestCollected", "x", is_best_collected},
     {0},
 };

@@ -5,6 +5,7 @@
 #include "backends/kernels/kernels.h"
 #include "frontend/deferred_algebra.h"
 #include "library/numerics/linear/matrix.h"
+#include "runtime/loops.h"
 
 static Value pivoted_cholesky(const Call *call, Matrix a, Matrix root) {
     Runtime *rt = call->rt;
@@ -80,6 +81,44 @@ static Value chol2inv(Call *call) {
     return inverse.value;
 }
 
+enum { PANEL = 128, STRIP = 512 };
+
+// The open unknowns lose their products with those just solved for, in an even number of strips.
+static void eliminate(Runtime *rt, Matrix triangle, bool transposed, LoopRange solved, LoopRange open, double *x) {
+    int32_t width = (int32_t)solved.count;
+    int64_t strips = (open.count + STRIP - 1) / STRIP;
+    strips += strips % 2;
+    EACH_RANGE(rt, strip, open.count, (int)strips, {
+        int64_t first = open.start + strip.start;
+        int32_t height = (int32_t)strip.count;
+        const double *cells =
+            transposed ? matrix_column(triangle, first) + solved.start : matrix_column(triangle, solved.start) + first;
+        cblas_dgemv(CblasColMajor, transposed ? CblasTrans : CblasNoTrans, transposed ? width : height,
+                    transposed ? height : width, -1, cells, triangle.rows, x + solved.start, 1, 1, x + first, 1);
+    });
+}
+
+// One right-hand side needs the triangle read only once, where dtrsm would also copy it.
+static void substitute_by_panels(Runtime *rt, Matrix triangle, bool upper, bool transposed, Matrix x) {
+    choose_lapack_threads(rt, x);
+    for (int64_t done = 0, n = x.rows; done < n; done += PANEL) {
+        int64_t width = n - done < PANEL ? n - done : PANEL, rest = n - done - width;
+        bool backward = upper != transposed;
+        LoopRange panel = {.start = backward ? rest : done, .count = width};
+        cblas_dtrsv(CblasColMajor, upper ? CblasUpper : CblasLower, transposed ? CblasTrans : CblasNoTrans,
+                    CblasNonUnit, (int32_t)width, matrix_column(triangle, panel.start) + panel.start, triangle.rows,
+                    x.cells + panel.start, 1);
+        eliminate(rt, triangle, transposed, panel, (LoopRange){.start = backward ? 0 : n - rest, .count = rest},
+                  x.cells);
+    }
+}
+
+static void substitute(Runtime *rt, Matrix triangle, bool upper, bool transposed, Matrix x) {
+    choose_lapack_threads(rt, (Matrix){.rows = x.rows, .cols = x.rows > x.cols ? x.rows : x.cols});
+    cblas_dtrsm(CblasColMajor, CblasLeft, upper ? CblasUpper : CblasLower, transposed ? CblasTrans : CblasNoTrans,
+                CblasNonUnit, x.rows, x.cols, 1, triangle.cells, triangle.rows, x.cells, x.rows);
+}
+
 static Value solve_triangular(Call *call) {
     Runtime *rt = call->rt;
     Matrix triangle = matrix_argument(call, 0, "r"), b = matrix_argument(call, 1, "x");
@@ -89,10 +128,8 @@ static Value solve_triangular(Call *call) {
     int32_t zero = first_zero_on_diagonal(triangle, order);
     if (zero) raise_error(rt, "singular matrix in 'backsolve'. First zero in diagonal [%d]", zero);
     Matrix x = matrix_copy(rt, b, order, b.cols);
-    choose_lapack_threads(rt, (Matrix){.rows = order, .cols = order > x.cols ? order : x.cols});
-    cblas_dtrsm(CblasColMajor, CblasLeft, flag_argument(call, 3) ? CblasUpper : CblasLower,
-                flag_argument(call, 4) ? CblasTrans : CblasNoTrans, CblasNonUnit, order, x.cols, 1, triangle.cells,
-                triangle.rows, x.cells, order);
+    bool upper = flag_argument(call, 3), transposed = flag_argument(call, 4);
+    (x.cols == 1 && order >= STRIP ? substitute_by_panels : substitute)(rt, triangle, upper, transposed, x);
     if (!is_matrix(call->args[1]) && x.cols == 1) attr_set(rt, x.value, SYM(rt, dim), NIL);
     return x.value;
 }
