@@ -1,6 +1,7 @@
 // Takes one tile through the steps of a pass.
 #include "backends/registers.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "backends/large_product.h"
@@ -280,6 +281,14 @@ static const Step *run_next(Worker *worker, const Step *step, const Step *end, P
 
 enum { SHORT_GAP_CELLS = 64 };
 
+// Other columns of the same row-major rows begin inside a run that is already to be fetched.
+static bool is_foreseen(const Lookahead *ahead, const char *start) {
+    for (const Region *region = ahead->regions; region < ahead->regions + ahead->region_count; region++)
+        if (region->count == 1 && llabs(start - region->start) <= SHORT_GAP_CELLS * (int64_t)sizeof(double))
+            return true;
+    return false;
+}
+
 static void look_ahead(Worker *worker) {
     const Sweep *sweep = worker->sweep;
     int64_t row = worker->row + worker->rows, left = sweep->pass->length - row;
@@ -288,6 +297,7 @@ static void look_ahead(Worker *worker) {
     for (int i = 0; i < sweep->pass->step_count && rows > 0; i++) {
         if (sweep->steps[i].kind != STEP_VIEW && sweep->steps[i].kind != STEP_LOAD) continue;
         Block next = block_slice(sweep->sources[i], row, rows, 0, sweep->steps[i].width);
+        if (next.row_major && next.stride <= SHORT_GAP_CELLS && is_foreseen(&worker->state.ahead, next.data)) continue;
         if (next.row_major) next = block_transposed(next);
         // Runs with short gaps, as in some columns of a row-major block, are fetched as one.
         if (block_is_packed(&next) || next.stride - next.rows <= SHORT_GAP_CELLS)

@@ -26,7 +26,7 @@ static void copy_cells(Tile out, Operand x) {
 }
 
 // A band of rows is short enough for its lines to stay in the first-level cache.
-INLINE void transpose_blocks(bool fetches, Tile out, const double *x, int64_t step) {
+static void transpose_blocks(Tile out, const double *x, int64_t step) {
     enum { BAND = 32 };
     // What is read next: the same rows further on, or where they end, later rows.
     int64_t ahead = step > out.cols ? out.cols : 4 * BAND * step;
@@ -38,21 +38,38 @@ INLINE void transpose_blocks(bool fetches, Tile out, const double *x, int64_t st
                 Quad columns[4];
                 load_transposed(columns, x + i * step + j, step);
                 UNROLLED for (int k = 0; k < 4; k++) {
-                    if (fetches) fetch_cell(x, (i + k) * step + j + ahead);
+                    fetch_cell(x, (i + k) * step + j + ahead);
                     *(Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
                 }
             }
 }
 
-// out[i, j] = x[i * step + j]. Short rows lie together, and the processor foresees them.
+// Short rows lie together, and the processor foresees them. Eight at a time fill whole lines of the result.
+static void transpose_short_rows(Tile out, const double *x, int64_t step) {
+    enum { BAND = 64 };
+    for (int64_t band = 0; band < out.rows; band += BAND)
+        for (int64_t col = 0; col < out.cols; col += 4)
+            for (int64_t row = band; row < at_most(band + BAND, out.rows); row += 8) {
+                int64_t i = at_most(row, out.rows - 8), j = at_most(col, out.cols - 4);
+                Quad upper[4], lower[4];
+                load_transposed(upper, x + i * step + j, step);
+                load_transposed(lower, x + (i + 4) * step + j, step);
+                UNROLLED for (int k = 0; k < 4; k++) {
+                    *(Quad *)(out.data + (j + k) * out.stride + i) = upper[k];
+                    *(Quad *)(out.data + (j + k) * out.stride + i + 4) = lower[k];
+                }
+            }
+}
+
+// out[i, j] = x[i * step + j]
 static void transpose(Tile out, const double *x, int64_t step) {
     enum { SHORT_ROW = 32 };
     if (out.rows < 4 || out.cols < 4)
         copy_cells(out, (Operand){x, step, 1});
-    else if (step <= SHORT_ROW)
-        transpose_blocks(false, out, x, step);
+    else if (step <= SHORT_ROW && out.rows >= 8)
+        transpose_short_rows(out, x, step);
     else
-        transpose_blocks(true, out, x, step);
+        transpose_blocks(out, x, step);
 }
 
 static void fill(double *out, double value, int64_t count) {
