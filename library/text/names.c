@@ -32,7 +32,7 @@ static Value make_unique(Call *call) {
     return result;
 }
 
-enum { AMBIGUOUS = 0, NOT_FOUND = -1 };
+enum { AMBIGUOUS = 0, NOT_FOUND = -1, FEW_NAMES = 100 };
 
 // The place from 1 of the one entry, among those not `used`, that equals the name or else begins with it.
 static int32_t find_entry(Value table, const bool *used, const char *name, bool exact, bool first_wins) {
@@ -41,7 +41,8 @@ static int32_t find_entry(Value table, const bool *used, const char *name, bool 
     for (int32_t i = 0; i < length_of(table); i++) {
         if (used[i] || strncmp(string_at(table, i) ?: "NA", name, length) != 0) continue;
         if (first_wins) return i + 1;
-        place = place == NOT_FOUND ? i + 1 : AMBIGUOUS;
+        if (place != NOT_FOUND) return AMBIGUOUS;
+        place = i + 1;
     }
     return place;
 }
@@ -58,6 +59,17 @@ static void match_exactly(Runtime *rt, Value x, Value table, bool only_once, int
     }
 }
 
+// R's exact matching where both vectors have more than FEW_NAMES: of equal entries only the first counts as exact, and
+// NA is not "NA". The others can still match as abbreviations.
+static void match_first_entries(Runtime *rt, Value x, Value table, bool *used, bool reuse, int32_t *places) {
+    const int32_t *found = integers(rt, match_positions(rt, x, table));
+    for (int64_t i = 0; i < length_of(x); i++) {
+        if (found[i] == NA_INT || used[found[i] - 1] || !*(string_at(x, i) ?: "NA")) continue;
+        places[i] = found[i];
+        used[found[i] - 1] = !reuse;
+    }
+}
+
 // The variant is 1 for charmatch(), which lets entries repeat and reports ambiguity.
 static Value match_partially(Call *call) {
     Runtime *rt = call->rt;
@@ -67,11 +79,16 @@ static Value match_partially(Call *call) {
     Value result = vector_new(rt, T_INTEGER, length_of(x));
     int32_t *places = ints_mut(rt, result), no_match = as_integer(rt, call->args[2]);
     for (int64_t i = 0; i < length_of(x); i++) places[i] = NOT_FOUND;
-    if (reuse && length_of(x) > 1) match_exactly(rt, x, table, is_charmatch, places);
-    for (int exact = 1; exact >= 0; exact--) {
+    bool many = !is_charmatch && length_of(x) > FEW_NAMES && length_of(table) > FEW_NAMES;
+    if (many)
+        match_first_entries(rt, x, table, used, reuse, places);
+    else if (reuse && length_of(x) > 1)
+        match_exactly(rt, x, table, is_charmatch, places);
+    for (int exact = !many; exact >= 0; exact--) {
         for (int64_t i = 0; i < length_of(x); i++) {
             const char *name = string_at(x, i) ?: "NA";
             if (places[i] != NOT_FOUND || (!*name && !is_charmatch)) continue;
+            check_interrupt(rt);
             places[i] = find_entry(table, used, name, exact, exact && !is_charmatch);
             if (places[i] > 0 && !reuse) used[places[i] - 1] = true;
         }
