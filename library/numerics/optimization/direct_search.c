@@ -1,7 +1,8 @@
 // optim()'s methods that need no gradient. The simplex method is algorithm 19 of Nash, Compact Numerical Methods for
 // Computers (1990), whose choices of step and of stopping rule decide the digits and the counts that R users know.
-#include "frontend/vm.h"
+#include "backends/random/variates.h"
 #include "library/numerics/optimization/problem.h"
+#include "library/numerics/random/stream.h"
 
 // What stands for a value that is not finite.
 #define HUGE_VALUE 1e35
@@ -133,13 +134,37 @@ Minimum minimize_by_simplex(const Problem *problem) {
 
 // ---- Simulated annealing, with the logarithmic cooling of Belisle (1992)
 
-static void propose(const Problem *problem, const double *x, double reach, double *trial) {
+// As in R, the method's own draws reach .Random.seed only at the end. So where `fn` or `gr` draws too, it gets those
+// numbers over again, and the method goes on from where that left the stream.
+typedef struct Chance {
+    Twister twister;
+    Value seen; // a list of .Random.seed as it last was. It shares the state, so a script's draw makes a new one
+} Chance;
+
+static Twister *caught_up(Runtime *rt, Chance *chance) {
+    const Symbol *name = random_state_name(rt);
+    if (!same_value(name->global, list_at(chance->seen, 0))) {
+        chance->twister = *random_stream(rt);
+        list_set(rt, chance->seen, 0, name->global);
+    }
+    return &chance->twister;
+}
+
+static double draw(Runtime *rt, Chance *chance, Variate variate) {
+    return variates_draw(caught_up(rt, chance), (Variates){variate, 0, 1});
+}
+
+static void publish_draws(Runtime *rt, Chance *chance) {
+    const Twister *last = caught_up(rt, chance);
+    *random_stream(rt) = *last;
+}
+
+static void propose(const Problem *problem, Chance *chance, const double *x, double reach, double *trial) {
     if (!is_null(problem->gr)) {
         problem_neighbour(problem, x, trial);
         return;
     }
-    const double *noise = reals(problem->rt, CALL_BASE(problem->rt, "rnorm", count_value(problem->n)));
-    for (int64_t i = 0; i < problem->n; i++) trial[i] = x[i] + reach * noise[i];
+    for (int64_t i = 0; i < problem->n; i++) trial[i] = x[i] + reach * draw(problem->rt, chance, VARIATE_NORMAL);
 }
 
 Minimum minimize_by_annealing(const Problem *problem) {
@@ -149,13 +174,13 @@ Minimum minimize_by_annealing(const Problem *problem) {
     double hottest = setting(rt, problem->settings, "temp"), dwell = setting(rt, problem->settings, "tmax");
     double *x = copy_point(new_point(rt, n), problem->start, n), *best = copy_point(new_point(rt, n), x, n);
     double *trial = new_point(rt, n), value = capped_value(problem, x), lowest = value;
+    Chance chance = {.seen = vector_new(rt, T_LIST, 1)};
     for (int32_t step = 1; step < most; step++) {
         Scope scope = scope_open(rt);
         double temperature = hottest / log(floor((step - 1) / dwell) * dwell + 1 + 1.7182818);
-        propose(problem, x, 1 / hottest * temperature, trial);
+        propose(problem, &chance, x, 1 / hottest * temperature, trial);
         double there = capped_value(problem, trial);
-        bool moves = there <= value ||
-                     as_real(rt, CALL_BASE(rt, "runif", integer_value(1))) < exp((value - there) / temperature);
+        bool moves = there <= value || draw(rt, &chance, VARIATE_UNIFORM) < exp((value - there) / temperature);
         scope_close(rt, scope);
         if (!moves) continue;
         copy_point(x, trial, n);
@@ -163,5 +188,6 @@ Minimum minimize_by_annealing(const Problem *problem) {
         if (value <= lowest) copy_point(best, x, n);
         lowest = fmin(lowest, value);
     }
+    publish_draws(rt, &chance);
     return (Minimum){best, lowest, most, NA_INT};
 }

@@ -71,7 +71,9 @@ void problem_gradient(const Problem *problem, const double *x, double *gradient)
 }
 
 void problem_neighbour(const Problem *problem, const double *x, double *neighbour) {
-    const double *given = given_vector(problem, x);
+    Problem nameless = *problem; // R gives a move the bare numbers
+    nameless.names = NIL;
+    const double *given = given_vector(&nameless, x);
     for (int64_t i = 0; i < problem->n; i++) neighbour[i] = given[i] / problem->parscale[i];
 }
 
