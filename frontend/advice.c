@@ -17,8 +17,7 @@ static const LeftOut left_out[] = {
     {"reference classes", " setRefClass "},
     {"raw vectors", " raw as.raw charToRaw rawToChar readBin writeBin intToBits packBits serialize unserialize "},
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
-    {"R's data files (use saveValue and readValue)", " save load save.image "},
-    {"calls of other programs", " system system2 pipe Sys.setenv "},
+    {"calls of other programs", " system system2 pipe "},
     {"packages", " install.packages installed.packages update.packages "},
     {"some of R's models and tests",
      " acf2AR ansari.test ar.mle arima0 cpgram dendrapply deriv3 dummy.coef KalmanForecast KalmanLike KalmanRun "

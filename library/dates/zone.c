@@ -1,7 +1,9 @@
 // The local time zone, as the C library knows it.
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
-#include "frontend/builtin.h"
+#include "library/language/variables.h"
 
 // For each instant, the seconds that local clocks are ahead of UTC, whether that is summer time, and the zone's name.
 static Value local_zone(Call *call) {
@@ -23,7 +25,17 @@ static Value local_zone(Call *call) {
     return LIST_OF(rt, {"offset", offsets}, {"isdst", summer}, {"name", strings_value(rt, names, count)});
 }
 
+// The zone that the script has put in TZ, or "" for the process's own, which is the only one that local_zone() knows.
+static Value default_zone(Call *call) {
+    Runtime *rt = call->rt;
+    const char *now = environment_variable(rt, "TZ"), *at_start = rt->options.no_files ? NULL : getenv("TZ");
+    if (!now && at_start) raise_unsupported(rt, "the local time zone after Sys.unsetenv(\"TZ\")");
+    if (!now || (at_start && strcmp(now, at_start) == 0)) return string_value(rt, "");
+    return string_value(rt, *now ? now : "UTC");
+}
+
 BUILTINS(zone) = {
+    {".defaultZone", "", default_zone},
     {".localZone", "seconds", local_zone},
     {0},
 };

@@ -4,13 +4,14 @@
 #include <stdlib.h>
 
 #include "frontend/engine.h"
+#include "library/language/variables.h"
 
 void require_files(Runtime *rt) {
     if (rt->options.no_files) raise_error(rt, "this interpreter may not read or write files");
 }
 
 const char *expanded_path(Runtime *rt, const char *path) {
-    const char *home = path && path[0] == '~' && (!path[1] || path[1] == '/') ? getenv("HOME") : NULL;
+    const char *home = path && path[0] == '~' && (!path[1] || path[1] == '/') ? environment_variable(rt, "HOME") : NULL;
     return home && *home ? scratch_printf(rt, "%s%s", home, path + 1) : path;
 }
 

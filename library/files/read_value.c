@@ -46,6 +46,16 @@ static void get_from_file(ValueReader *reader, void *into, size_t size) {
     }
 }
 
+static void require_container(Loader *loader, const Input *input) {
+    char magic[sizeof CONTAINER_MAGIC - 1] = {0};
+    if (input->size >= (int64_t)sizeof magic) check(loader, input_read(input, 0, sizeof magic, magic, &loader->status));
+    if (memcmp(magic, CONTAINER_MAGIC, sizeof magic) != 0)
+        raise_error(loader->reader.rt,
+                    "'%s' was not written by samsara's save() or saveValue(). R's .RData and .rds formats are not "
+                    "supported",
+                    input->name);
+}
+
 static Value read_value(Call *call) {
     Runtime *rt = call->rt;
     Numbering known = standard_environments(rt);
@@ -54,6 +64,7 @@ static Value read_value(Call *call) {
     ValueReader *reader = &loader->reader;
     open_source(rt, call->args[0], NULL, false, &loader->source);
     const Input *input = loader->source.parts;
+    require_container(loader, input);
     check(loader, container_open(rt->pool, input, &loader->container, &loader->status));
     if (loader->container.holds != HOLDS_VALUE)
         raise_error(rt, "'%s' holds a matrix, which readMatrix() reads", input->name);

@@ -1,5 +1,4 @@
 // What a script can learn of its process: arguments, clocks and the way out.
-#include <stdlib.h>
 #include <sys/resource.h>
 #include <time.h>
 
@@ -36,11 +35,6 @@ static Value quit(Call *call) {
     unwind(call->rt, OUTCOME_QUIT);
 }
 
-static Value environment_variable(Call *call) {
-    const char *value = call->rt->options.no_files ? NULL : getenv(string_argument(call, 0));
-    return string_value(call->rt, value);
-}
-
 static Value wall_clock(Call *call) {
     deferred_complete_all(call->rt);
     return real_value(seconds_on(CLOCK_REALTIME));
@@ -74,7 +68,6 @@ BUILTINS(process) = {
      "if (FALSE) quit(status = 1)"},
     {"q", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "The same as quit.", "if (FALSE) q()"},
     {"Sys.sleep", "time", sleep_for, INVISIBLE, "Waits for a number of seconds.", "Sys.sleep(0.001)"},
-    {".getenv", "name", environment_variable},
     {".wallClock", "", wall_clock},
     {".processTimes", "result = NULL", process_times},
     {0},

@@ -111,12 +111,13 @@ static bool is_drawing(const Symbol *name) {
 }
 
 static void mention_in_code(Search *search, Env *env, Symbol *name, bool as_function) {
-    static const char *const REFLECTING[] = {"eval",      "evalq",      "eval.parent", "get",         "get0",
-                                             "mget",      "exists",     "ls",          "objects",     "source",
-                                             "formula",   "as.formula", "update",      "reformulate", "environment",
-                                             "globalenv", ".GlobalEnv", "as.function", "body<-",      NULL};
-    static const char *const TIED[] = {"stdin",    "readline", "setwd",      "attach", "detach",
-                                       "runStats", "gcStats",  "Sys.setenv", NULL};
+    static const char *const REFLECTING[] = {"eval",       "evalq",      "eval.parent", "get",         "get0",
+                                             "mget",       "exists",     "ls",          "objects",     "source",
+                                             "formula",    "as.formula", "update",      "reformulate", "environment",
+                                             "globalenv",  ".GlobalEnv", "as.function", "body<-",      "save",
+                                             "save.image", NULL};
+    static const char *const TIED[] = {"stdin",    "readline", "setwd",      "attach",       "detach",
+                                       "runStats", "gcStats",  "Sys.setenv", "Sys.unsetenv", NULL};
     if (!mention(search, env, name, as_function) || !is_scripts(env)) return;
     note(search, &search->generics, name);
     if (is_among(name->name, REFLECTING)) want_all_visible(search, env);

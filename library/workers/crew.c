@@ -10,6 +10,7 @@
 #include "frontend/engine.h"
 #include "frontend/vm.h"
 #include "library/files/access.h"
+#include "library/language/variables.h"
 #include "library/workers/record.h"
 #include "runtime/heap.h"
 #include "runtime/pool.h"
@@ -56,6 +57,7 @@ void pack_kit(Runtime *rt, Captures *captures, Value function, Parcel *kit) {
     pack_captures(&packer.writer, captures);
     put_value(&packer.writer, function);
     put_value(&packer.writer, call_base(rt, "options", (Arguments){0}));
+    put_value(&packer.writer, changed_variables(rt));
 }
 
 // ---- The crew. Its interpreters hang on the script's `next_worker`.
@@ -175,6 +177,7 @@ static void take_items(Runtime *rt, void *context) {
     unpack_captures(&unpacker.reader, &worker->captures);
     Task task = {get_value(&unpacker.reader), &worker->captures, &rota->shift->inputs, rota->shift->sheets};
     CALL_BASE(rt, ".adoptOptions", get_value(&unpacker.reader));
+    set_changed_variables(rt, get_value(&unpacker.reader));
     for (worker->item = rota->next++; worker->item < rota->end; worker->item = rota->next++) {
         work_on(rt, worker, &task, worker->item);
         if (worker->is_scripts_thread && rota->shift->deliver) run_in_script(rota, deliver);
