@@ -7,8 +7,9 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
+
+#include "cli/terminal.h"
 
 enum { HISTORY_SIZE = 5000, LISTED_LIMIT = 120, DEFAULT_WIDTH = 80 };
 
@@ -27,11 +28,6 @@ static Editor *editor_of(EditLine *line) {
 }
 
 static const char *current_prompt(EditLine *line) { return editor_of(line)->prompt; }
-
-int terminal_width(void) {
-    struct winsize size = {0};
-    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
-}
 
 // ---- Completion
 

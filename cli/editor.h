@@ -10,5 +10,3 @@ void editor_close(Editor *editor);
 
 // The next line with its newline, valid until the next call. NULL at the end of input and after Ctrl-C.
 const char *editor_read(Editor *editor, const char *prompt);
-// The width of the terminal, or 0 where it is unknown.
-int terminal_width(void);

@@ -1,10 +1,11 @@
-// Ctrl-C, colour and error reports.
+// Ctrl-C, the terminal's width and error reports.
 #include "cli/terminal.h"
 
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 // A signal handler takes no context, so these two have to be global.
@@ -27,7 +28,12 @@ void forward_interrupts(sam_state *sam, bool once) {
 
 bool take_interrupt(void) { return atomic_exchange(&pressed, false); }
 
-bool wants_colour(FILE *stream) {
+int terminal_width(void) {
+    struct winsize size = {0};
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 ? size.ws_col : 0;
+}
+
+static bool wants_colour(FILE *stream) {
     const char *refusal = getenv("NO_COLOR"), *terminal = getenv("TERM");
     return isatty(fileno(stream)) && !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") != 0;
 }

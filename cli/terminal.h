@@ -1,4 +1,4 @@
-// What scripts and the prompt share of the terminal: Ctrl-C, colour and error reports.
+// What scripts and the prompt share of the terminal: Ctrl-C, its width and error reports.
 #pragma once
 
 #include <stdio.h>
@@ -11,6 +11,7 @@ void forward_interrupts(sam_state *sam, bool once);
 // Whether Ctrl-C was pressed since this was last asked.
 bool take_interrupt(void);
 
-bool wants_colour(FILE *stream);
+// The width of the terminal, or 0 where it is unknown.
+int terminal_width(void);
 // Prints the latest error on stderr.
 void report_error(const sam_state *sam);

@@ -409,7 +409,7 @@ FETCH:
     CONSUME(pc->c);
     if (pc->op == OP_FETCH) {
         bool holder_is_own = as_object(r[pc->b])->refs == 2 && same_value(r[pc->b + 1], logical_value(true));
-        set_register(rt, &r[pc->a + 1], logical_value(holder_is_own || is_env(r[pc->b])));
+        set_register(rt, &r[pc->a + 1], logical_value(is_env(r[pc->b]) ? !as_env(r[pc->b])->seal : holder_is_own));
     } else {
         CONSUME(pc->b);
     }

@@ -77,15 +77,15 @@ typedef struct Vm {
 
 // vm_run_source() in any environment.
 Value run_statements(Runtime *rt, Value source, Env *env, bool echo);
+// A safepoint: takes an interrupt, or lets the collector work.
+void attend(Runtime *rt);
 
 // ---- execute.c
 
 // Runs from activation->pc. The result is counted, and the caller's.
 Value execute(Runtime *rt, Activation *activation);
-// A safepoint: takes an interrupt, or lets the collector work.
-void attend(Runtime *rt);
 
-// ---- variables.c and sites.c: the slow paths of execute()
+// ---- variables.c, sites.c and branches.c: the slow paths of execute()
 
 // The value of a register, counted. A temporary is emptied. `flags` are MOVE_*.
 Value take_register(Runtime *rt, Activation *activation, int32_t reg, unsigned flags);

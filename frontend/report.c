@@ -13,14 +13,14 @@ static Value call_in_progress(const Activation *activation) {
     return activation->pc->site < 0 ? NIL : activation->code->program->sites[activation->pc->site].call;
 }
 
-static const Activation *script_activation(const Runtime *rt) {
-    const Activation *activation = rt->activation;
+// The first from this one outward that runs the script's own code, or NULL.
+static const Activation *script_activation(const Activation *activation) {
     while (activation && is_library(activation)) activation = activation->outer;
     return activation;
 }
 
 Position script_position(const Runtime *rt) {
-    for (const Activation *activation = script_activation(rt); activation; activation = activation->outer) {
+    for (const Activation *activation = script_activation(rt->activation); activation; activation = activation->outer) {
         Position position = call_position(is_library(activation) ? NIL : call_in_progress(activation));
         if (!is_null(position.source)) return position;
     }
@@ -29,7 +29,7 @@ Position script_position(const Runtime *rt) {
 
 // The library counts as one step, so what goes wrong in it is blamed on the script's call.
 Value current_call(const Runtime *rt) {
-    const Activation *activation = script_activation(rt);
+    const Activation *activation = script_activation(rt->activation);
     if (!activation) return NIL;
     Opcode op = (Opcode)activation->pc->op;
     bool reads_variable = op <= OP_SET_OUTER || op == OP_RETURN;
@@ -40,7 +40,7 @@ Value calling_function(const Runtime *rt, const Env *env) {
     const Activation *activation = activation_of(rt, env);
     if (!activation) return NIL;
     if (!is_library(activation)) return activation->invocation->expression;
-    while (activation && is_library(activation)) activation = activation->outer;
+    activation = script_activation(activation);
     return activation ? call_in_progress(activation) : NIL;
 }
 

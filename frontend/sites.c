@@ -1,9 +1,6 @@
-// Making the call that an instruction stands for, and the tests of branches: the general cases of execute().
-#include <string.h>
-
+// Making the call that an instruction stands for, where it has no quick case.
 #include "frontend/interpreter.h"
 #include "frontend/quick.h"
-#include "runtime/profile.h"
 
 enum { FEW = 16 };
 
@@ -231,53 +228,4 @@ Value call_directly(Runtime *rt, Activation *activation, const Site *site) {
     if (site->fills_formals && site->count == 1) return call_with_count(rt, activation, site, 1, true);
     if (site->fills_formals && site->count == 2) return call_with_count(rt, activation, site, 2, true);
     return call_with_count(rt, activation, site, site->count, false);
-}
-
-int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
-    const Program *program = activation->code->program;
-    const Site *site = &program->sites[activation->pc->site];
-    const Input *cases = program->operands + site->first;
-    if (!is_vector(selector) || length_of(selector) != 1) raise_error(rt, "EXPR must be a length 1 vector");
-    if (!is_string(selector)) {
-        int32_t number = as_integer(rt, selector);
-        if (number < 1 || number > site->count) return activation->pc->d;
-        if (is_missing(cases[number - 1].expression)) raise_error(rt, "empty alternative in numeric switch");
-        return cases[number - 1].reg;
-    }
-    const char *choice = string_at(selector, 0) ? string_at(selector, 0) : "NA";
-    int32_t otherwise = activation->pc->d;
-    for (int32_t i = 0; i < site->count; i++) {
-        const Symbol *name = program->names[site->first + i];
-        if (name && !strcmp(name->name, choice)) return cases[i].reg;
-        if (!name && otherwise == activation->pc->d) otherwise = cases[i].reg;
-    }
-    return otherwise;
-}
-
-bool condition_holds(Runtime *rt, Value condition) {
-    if (length_of(condition) == 0) raise_error(rt, "argument is of length zero");
-    if (length_of(condition) > 1) raise_error(rt, "the condition has length > 1");
-    int32_t truth = as_logical(rt, condition);
-    if (truth != NA_INT) return truth;
-    raise_error(rt, type_of(condition) == T_LOGICAL ? "missing value where TRUE/FALSE needed"
-                                                    : "argument is not interpretable as logical");
-}
-
-int32_t logic_operand(Runtime *rt, Value operand, const char *place, bool is_or) {
-    if (!is_type_in(operand, T_LOGICAL, T_COMPLEX) && !(is_string(operand) && as_logical(rt, operand) != NA_INT))
-        raise_error(rt, "invalid '%s' type in 'x %s y'", place, is_or ? "||" : "&&");
-    if (length_of(operand) > 1)
-        raise_warning(rt, "'length(x) = %lld > 1' in coercion to 'logical(1)'", (long long)length_of(operand));
-    return as_logical(rt, operand);
-}
-
-void attend(Runtime *rt) {
-    check_interrupt(rt);
-    // The clock has moved, so a hot loop goes round once in the interpreter, which notes its uses.
-    if (rt->attention & ATTENTION_PROFILE) {
-        rt->attention &= ~ATTENTION_PROFILE;
-        if (rt->activation && (rt->activation->pc->op == OP_LOOP || rt->activation->pc->op == OP_FOR_NEXT))
-            rt->vm->skips_native = true;
-    }
-    if (rt->attention & ATTENTION_COLLECT) heap_step(rt);
 }

@@ -1,4 +1,4 @@
-// Opening and closing an interpreter, and its top level.
+// Opening and closing an interpreter, its safepoint and its top level.
 #include <stdlib.h>
 #include <string.h>
 
@@ -96,6 +96,17 @@ Outcome vm_enter(Runtime *rt, void (*body)(Runtime *rt, void *context), void *co
     vm->statement = outer.statement;
     if (--vm->host_depth == 0 && vm->warning_count > 0) protect(rt, flush_warnings, NULL);
     return outcome;
+}
+
+void attend(Runtime *rt) {
+    check_interrupt(rt);
+    // The clock has moved, so a hot loop goes round once in the interpreter, which notes its uses.
+    if (rt->attention & ATTENTION_PROFILE) {
+        rt->attention &= ~ATTENTION_PROFILE;
+        if (rt->activation && (rt->activation->pc->op == OP_LOOP || rt->activation->pc->op == OP_FOR_NEXT))
+            rt->vm->skips_native = true;
+    }
+    if (rt->attention & ATTENTION_COLLECT) heap_step(rt);
 }
 
 static void echo_value(Runtime *rt, Value value) {

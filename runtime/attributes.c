@@ -52,6 +52,7 @@ void attr_set(Runtime *rt, Value v, const Symbol *name, Value value) {
         raise_error(rt, is_null(v) ? "attempt to set an attribute on NULL" : "cannot set attribute on a '%s' object",
                     type_name(type_of(v)));
     }
+    if (is_env(v) && as_env(v)->seal) rt->hooks.check_seal(rt, as_env(v), name);
     Object *object = as_object(v);
     if (name == SYM(rt, dim) && length_of(value) == 2 && is_vector(v)) {
         const int32_t *extents = integers(rt, value);

@@ -16,6 +16,8 @@ Env *env_new(Runtime *rt, Env *parent) {
 }
 
 void env_set_parent(Runtime *rt, Env *env, Env *parent) {
+    // attach() changes the global one's, and is allowed.
+    if (env->seal && env->kind == ENV_PLAIN) rt->hooks.check_seal(rt, env, intern(rt, "parent.env"));
     for (const Env *above = parent; above; above = above->parent)
         if (above == env) raise_error(rt, "an environment cannot be its own ancestor");
     Value place = object_value(env->parent);

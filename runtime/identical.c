@@ -41,8 +41,17 @@ static bool attributes_identical(Runtime *rt, Strictness how, Value a, Value b) 
     return true;
 }
 
+// Of sparse matrices that are identical but for `how`.
+static bool entries_identical(Runtime *rt, Strictness how, Value a, Value b) {
+    if (!how.tells_zeros_apart && !how.tells_nans_apart) return true;
+    SparseBlock first = sparse_block(rt, a), second = sparse_block_by(rt, b, first.by_row);
+    for (int64_t k = 0; k < sparse_count(&first); k++)
+        if (!numbers_identical(how, first.values[k], second.values[k])) return false;
+    return true;
+}
+
 static bool contents_identical(Runtime *rt, Strictness how, Value a, Value b) {
-    if (is_sparse(a) && is_sparse(b)) return sparse_identical(rt, a, b);
+    if (is_sparse(a) && is_sparse(b)) return sparse_identical(rt, a, b) && entries_identical(rt, how, a, b);
     if (type_of(a) == T_BUILTIN) return as_builtin(a)->row == as_builtin(b)->row;
     if (type_of(a) != T_CLOSURE) return (is_atomic(a) || is_list_like(a)) && cells_identical(rt, how, a, b);
     const Closure *f = as_closure(a), *g = as_closure(b);

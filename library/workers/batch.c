@@ -4,6 +4,7 @@
 
 #include <omp.h>
 
+#include "frontend/errand.h"
 #include "frontend/placed.h"
 #include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
@@ -168,10 +169,7 @@ static Value each_item(Call *call) {
     return batch.results;
 }
 
-static Value detect_cores(Call *call) {
-    const Cluster *cluster = call->rt->engine->cluster;
-    return integer_value(call->rt->options.threads * (cluster ? cluster_ranks(cluster) : 1));
-}
+static Value detect_cores(Call *call) { return integer_value(call->rt->options.threads * rank_count(call->rt)); }
 
 BUILTINS(batches) = {
     {".eachItem", "items, f, cores", each_item},
