@@ -65,9 +65,48 @@ bool sparse_with_diagonal(Workspace *work, const SparseBlock *block, const doubl
     return sparse_assemble(work, &assembly, result);
 }
 
+static Line upper_part(const SparseBlock *block, int64_t line) {
+    Line whole = line_of(block, line);
+    int64_t rank = line_rank(whole, line + !block->by_row);
+    if (!block->by_row) return (Line){whole.indices, whole.values, rank};
+    return (Line){whole.indices + rank, whole.values + rank, whole.count - rank};
+}
+
+// A line's images all come from before it or all from after it, so one sweep leaves each line in order.
+static void place_with_images(const SparseBlock *block, int64_t *next, SparseBlock *result) {
+    for (int32_t line = 0; line < block->rows; line++) {
+        Line own = upper_part(block, line);
+        for (int64_t k = 0; k < own.count; k++) {
+            int32_t index = own.indices[k];
+            int64_t place = next[line]++, image = index == line ? place : next[index]++;
+            result->indices[place] = index;
+            result->indices[image] = line;
+            result->values[place] = result->values[image] = own.values[k];
+        }
+    }
+}
+
+bool sparse_mirror_upper(Workspace *work, const SparseBlock *block, SparseBlock *result) {
+    int64_t order = block->rows, *starts = workspace_zeros(work, order + 1, sizeof *starts);
+    if (!starts) return false;
+    for (int64_t line = 0; line < order; line++) {
+        Line own = upper_part(block, line);
+        starts[line + 1] += own.count;
+        for (int64_t k = 0; k < own.count; k++) starts[own.indices[k] + 1] += own.indices[k] != line;
+    }
+    for (int64_t line = 0; line < order; line++) starts[line + 1] += starts[line];
+    if (!sparse_new(work->pool, order, order, block->by_row, starts[order], result, work->status)) return false;
+    memcpy(result->starts, starts, (size_t)(order + 1) * sizeof *starts);
+    place_with_images(block, starts, result);
+    return true;
+}
+
+// It begins with the lines that have the most room on that side, and so usually ends at once.
 bool sparse_is_zero_beside(const SparseBlock *block, bool above) {
-    for (int64_t line = 0; line < sparse_lines(block); line++) {
-        Range side = above == block->by_row ? (Range){line + 1, INT32_MAX} : (Range){0, line};
+    bool follows = above == block->by_row;
+    for (int64_t turn = 0, lines = sparse_lines(block); turn < lines; turn++) {
+        int64_t line = follows ? turn : lines - 1 - turn;
+        Range side = follows ? (Range){line + 1, INT32_MAX} : (Range){0, line};
         Line beside = line_within(line_of(block, line), side);
         for (int64_t k = 0; k < beside.count; k++)
             if (beside.values[k] != 0) return false;

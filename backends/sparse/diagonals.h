@@ -7,6 +7,8 @@
 bool sparse_band(Workspace *work, const SparseBlock *block, Range offsets, SparseBlock *result);
 // Replaces the main diagonal, where a zero leaves no entry.
 bool sparse_with_diagonal(Workspace *work, const SparseBlock *block, const double *diagonal, SparseBlock *result);
+// The symmetric matrix with the upper triangle of a square block.
+bool sparse_mirror_upper(Workspace *work, const SparseBlock *block, SparseBlock *result);
 // Whether every cell above the main diagonal, or else below it, is zero.
 bool sparse_is_zero_beside(const SparseBlock *block, bool above);
 // Whether the block is square, and stores its main diagonal and nothing else.

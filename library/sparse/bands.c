@@ -42,6 +42,16 @@ static Value with_diagonal(Call *call) {
     return named_like(rt, work_result(rt, &work, &block, kind), x);
 }
 
+static Value mirrored(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = sparse_argument(call, 0);
+    SparseBlock all = sparse_block(rt, x), block;
+    if (all.rows != all.cols) raise_invalid_argument(call, 0);
+    Workspace work = WORK_OF(rt);
+    sparse_mirror_upper(&work, &all, &block);
+    return named_like(rt, work_result(rt, &work, &block, sparse_kind(x)), x);
+}
+
 static Value is_zero_beside(Call *call) {
     SparseBlock block = sparse_block(call->rt, sparse_argument(call, 0));
     return logical_value(sparse_is_zero_beside(&block, flag_argument(call, 1)));
@@ -76,6 +86,7 @@ BUILTINS(sparse_bands) = {
     {".sparseBand", "x, k1, k2", band},
     {".sparseOverlay", "x, y", overlay},
     {".sparseWithDiagonal", "x, value", with_diagonal},
+    {".sparseMirrorUpper", "x", mirrored},
     {".sparseIsZeroBeside", "x, above", is_zero_beside},
     {".sparseKronecker", "x, y", kronecker},
     {".sparseBlockDiagonal", "parts", block_diagonal},

@@ -1,6 +1,7 @@
 // Resolving subscripts. Consecutive places become a run, which needs no memory and is copied in one piece.
 #include "library/vectors/subscript.h"
 
+#include "backends/positions.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/lookup.h"
 #include "runtime/loops.h"
@@ -130,28 +131,27 @@ static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length, Tru
 }
 
 // Each place is written, and kept only where its flag is TRUE, so there is no branch to mispredict.
-#define LIST_TRUE(rt, flags, length, counts, out, place)                                                               \
+#define LIST_TRUE(rt, flags, length, counts, out, Position, base)                                                      \
     EACH_RANGE(rt, range, length, (counts).parts, {                                                                    \
-        int64_t next = (counts).starts[range.part], end = (counts).starts[range.part + 1];                             \
-        for (int64_t i = range.start; next < end; i++) {                                                               \
-            int64_t is_true = (flags)[i] & 1;                                                                          \
-            (out)[next] = (place);                                                                                     \
-            next += is_true;                                                                                           \
-        }                                                                                                              \
+        int64_t i = range.start, set = (counts).starts[range.part + 1] - (counts).starts[range.part];                  \
+        Position *next = (out) + (counts).starts[range.part],                                                          \
+                 *end = next + set; /* NOLINT(bugprone-macro-parentheses) */                                           \
+        if (are_rare(set, range.count)) LIST_BY_WORDS(flags, i, range.end, next, Position, base);                      \
+        for (; next < end; next += (flags)[i++] & 1) *next = (Position)(i + (base));                                   \
     })
 
 Value true_positions(Runtime *rt, const int32_t *flags, int64_t length) {
     TrueCounts counts;
     Value result = vector_new(rt, T_INTEGER, count_true(rt, flags, length, &counts));
     int32_t *positions = ints_mut(rt, result);
-    LIST_TRUE(rt, flags, length, counts, positions, (int32_t)i + 1);
+    LIST_TRUE(rt, flags, length, counts, positions, int32_t, 1);
     return result;
 }
 
 Places true_places(Runtime *rt, const int32_t *flags, int64_t length) {
     TrueCounts counts;
     int64_t total = count_true(rt, flags, length, &counts), *at = SCRATCH(rt, int64_t, total);
-    LIST_TRUE(rt, flags, length, counts, at, i);
+    LIST_TRUE(rt, flags, length, counts, at, int64_t, 0);
     return (Places){total, 0, at};
 }
 
