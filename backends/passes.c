@@ -65,6 +65,24 @@ void note_delay(Machine *machine, double start, double worked) {
     machine->crowded_until = end + machine->calm_delays * delay;
 }
 
+// Copies the upper triangle to the lower, by bands of rows.
+static void mirror_upper(const Sweep *sweep, Tile square) {
+    enum { BAND = 16, SHARED_ORDER = 512 };
+    const Kernels *kernels = sweep->machine->kernels;
+    if (square.rows <= BAND) {
+        tile_mirror_upper(square);
+        return;
+    }
+#pragma omp parallel for schedule(dynamic, 4) num_threads(threads_for(sweep)) if (square.rows >= SHARED_ORDER)
+    for (int64_t first = 0; first < square.rows; first += BAND) {
+        int64_t count = square.rows - first < BAND ? square.rows - first : BAND, end = first + count;
+        tile_mirror_upper(tile_slice(square, first, count, first, count));
+        if (end < square.rows)
+            kernels->copy(tile_slice(square, end, square.rows - end, first, count),
+                          (Operand){square.data + end * square.stride + first, square.stride, 1});
+    }
+}
+
 static bool run_by_kind(Run *run, const Block *slots) {
     const Sweep *sweep = &run->sweep;
     if (sweep->pass->kind == PASS_RESHAPE) return run_reshape(run, slots);
@@ -97,7 +115,8 @@ bool run_pass_share(Machine *machine, const Plan *plan, const Pass *pass, Share 
     bool done = run_by_kind(&run, slots);
     for (int i = 0; i < pass->output_count; i++) {
         const Block *result = &run.sweep.results[i];
-        if (done && share.first_chunk == 0 && run.sweep.outputs[i].symmetric) tile_mirror_upper(tile_of_block(result));
+        if (done && share.first_chunk == 0 && run.sweep.outputs[i].symmetric)
+            mirror_upper(&run.sweep, tile_of_block(result));
         if (done) slots[run.sweep.outputs[i].slot] = *result;
         if (!done) buffer_release(result->buffer);
     }

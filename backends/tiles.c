@@ -189,7 +189,8 @@ static void store(const Worker *worker, const Step *step, Panel panel) {
 
 // Whether the next step stores this one's cells as they are, so that it can write them there itself.
 static bool writes_through(const Worker *worker, const Step *step) {
-    if (step->kind < STEP_LOAD || step->kind > STEP_SELECT) return false;
+    bool sums_rows = step->kind <= STEP_ROW_REDUCE && step->width == 1 && !worker->sweep->overwrites_input;
+    if (step->kind < STEP_LOAD || (step->kind > STEP_SELECT && !sums_rows)) return false;
     const Step *next = step + 1;
     if (next->kind != STEP_STORE || next->inputs[0] != place_of(worker, step) || next->stage != step->stage)
         return false;

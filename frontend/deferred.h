@@ -13,6 +13,9 @@
 #include "optimizer/node.h"
 #include "runtime/runtime.h"
 
+// So many doubles stay in a core's cache, and are too few for threads to make up for the cost of a pass.
+enum { CACHED_CELLS = 1 << 16 };
+
 // For a result that is large though its operands are not: rep(), outer(), matrix(0, n, n), diag(n), 1:n.
 static inline bool should_defer_size(const Runtime *rt, int64_t cells) {
     return cells >= LARGE_CELLS || (rt->options.defer_all && cells > 0);

@@ -265,6 +265,10 @@ static void compute(Runtime *rt, Node *const *nodes, int count, bool alone, unsi
     make_room_for(rt, nodes, count);
     Text text = rt->options.explain ? text_new(rt) : (Text){0};
     NodeList roots = roots_for(rt, nodes, count, alone);
+    if (roots.count == 1 && compute_if_lone(rt, roots.items[0])) {
+        scope_close(rt, scope);
+        return;
+    }
     Rewriting rewriting = optimize(rt, roots, text.rt ? &text : NULL);
     if (rewriting.doubts.count > 0) {
         hold_for_scope(rt, (NodeList){(Node **)nodes, count});

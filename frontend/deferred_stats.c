@@ -94,17 +94,20 @@ static double bytes_read_by(const Request *request, const Plan *plan, const Pass
     return bytes;
 }
 
+void count_pass(EngineCounters *counters, double bytes_read, double bytes_stored, double seconds) {
+    counters->passes++;
+    counters->bytes_read += bytes_read;
+    counters->bytes_stored += bytes_stored;
+    counters->seconds += seconds;
+}
+
 void record_pass(const Request *request, const Plan *plan, const Pass *pass, double seconds) {
     if (!pass->is_scan) return;
     Runtime *rt = request->graph->rt;
     const Output *outputs = pass_outputs(plan, pass);
     double read = bytes_read_by(request, plan, pass), stored = 0;
     for (int i = 0; i < pass->output_count; i++) stored += node_bytes(request->nodes.items[outputs[i].slot]);
-    EngineCounters *counters = &rt->engine->counters;
-    counters->passes++;
-    counters->bytes_read += read;
-    counters->bytes_stored += stored;
-    counters->seconds += seconds;
+    count_pass(&rt->engine->counters, read, stored, seconds);
     if (!rt->options.stats) return;
     Report *report = module_state(rt, &REPORT);
     add_entry(&report->passes, pass_label(request, plan, pass), seconds, read + stored);

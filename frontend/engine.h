@@ -36,6 +36,11 @@ void hold_for_scope(Runtime *rt, NodeList nodes);
 // The logical plan before and after the rules, and the physical plan. Nothing is computed.
 void explain_node(Text *text, Node *node);
 
+// ---- deferred_lone.c
+
+// Stores the node with no plan, where it is one element-wise operator on a few stored cells. Returns whether it was.
+bool compute_if_lone(Runtime *rt, Node *node);
+
 // ---- deferred_limits.c
 
 // Computes what a new result would otherwise leave too deep, too costly in memory, or needlessly pending.
@@ -51,5 +56,6 @@ void release_readers(Runtime *rt, Vector *vector);
 
 // ---- deferred_stats.c
 
+void count_pass(EngineCounters *counters, double bytes_read, double bytes_stored, double seconds);
 // Counts a pass that has just run, before its outputs are committed. With --stats, keeps it for the final report.
 void record_pass(const Request *request, const Plan *plan, const Pass *pass, double seconds);

@@ -224,8 +224,8 @@ static Node *image_of(Orderer *orderer, Node *node) {
 }
 
 void order_chains(Graph *graph, const RuleSet *rules, Node **roots, int root_count, Rewriting *rewriting) {
-    Orderer orderer = {graph, rewriting, rule_named(rules, "chain-order"), rule_named(rules, "common-product"),
-                       rule_named(rules, "definite-form")};
+    Orderer orderer = {graph, rewriting, chain_rule_named(rules, "chain-order"),
+                       chain_rule_named(rules, "common-product"), chain_rule_named(rules, "definite-form")};
     if (!orderer.chain_order) return;
     orderer_start(&orderer, roots, root_count);
     for (int i = 0; i < root_count; i++) roots[i] = image_of(&orderer, node_resolve(roots[i]));

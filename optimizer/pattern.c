@@ -88,7 +88,7 @@ static bool match_terms(const Term **next, Node *node, bool spare_read, Match *m
 
 bool pattern_match(const Pattern *pattern, bool spare_read, Match *match) {
     const Term *next = pattern->terms;
-    if (next->op != (int)node_op(match->root)) return false;
+    if (!node_applies(match->root, (NodeOp)next->op, next->variant)) return false;
     memset((void *)match->variables, 0, sizeof match->variables);
     return match_terms(&next, match->root, spare_read, match);
 }

@@ -17,8 +17,15 @@ typedef struct ParsedRule {
     Pattern from, to; // empty where the rule is code
 } ParsedRule;
 
+// The rules that could apply to one operator in one stage, by their places, in order.
+typedef struct Candidates {
+    int count;
+    uint8_t places[UINT8_MAX];
+} Candidates;
+
 struct RuleSet {
     int count;
+    Candidates candidates[STAGE_EARLY + 1][NODE_OP_COUNT];
     ParsedRule rules[];
 };
 
@@ -59,9 +66,21 @@ static const bool *find_switched_off(Runtime *rt, const Rule *table, size_t rows
     return is_off;
 }
 
+static void add_candidate(RuleSet *rules, int place) {
+    const ParsedRule *rule = &rules->rules[place];
+    for (Stage stage = STAGE_LATE; stage <= STAGE_EARLY; stage++)
+        for (int op = 0; op < NODE_OP_COUNT; op++) {
+            if (rule->row->stage != stage && rule->row->stage != STAGE_EITHER) continue;
+            Candidates *candidates = &rules->candidates[stage][op];
+            if (rule->row->apply || rule->from.terms[0].op == op)
+                candidates->places[candidates->count++] = (uint8_t)place;
+        }
+}
+
 RuleSet *rule_set_new(Runtime *rt, const Rule *table) {
     size_t rows = 0;
     while (table[rows].name) rows++;
+    if (rows > UINT8_MAX) raise_error(rt, "there are more than %d rules", UINT8_MAX);
     const bool *is_off = find_switched_off(rt, table, rows);
     size_t size = sizeof(RuleSet) + rows * sizeof(ParsedRule);
     RuleSet *parsed = scratch_zeros(rt, 1, size);
@@ -73,14 +92,16 @@ RuleSet *rule_set_new(Runtime *rt, const Rule *table) {
         pattern_parse(rt, row->from, &rule->from);
         pattern_parse(rt, row->to, &rule->to);
     }
+    for (int i = 0; i < parsed->count; i++) add_candidate(parsed, i);
     RuleSet *rules = malloc(size);
     if (!rules) raise_out_of_memory(rt);
     return memcpy(rules, parsed, size);
 }
 
-const Rule *rule_named(const RuleSet *rules, const char *name) {
+const Rule *chain_rule_named(const RuleSet *rules, const char *name) {
     for (int i = 0; i < rules->count; i++)
-        if (strcmp(rules->rules[i].row->name, name) == 0) return rules->rules[i].row;
+        if (rules->rules[i].row->stage == STAGE_CHAINS && strcmp(rules->rules[i].row->name, name) == 0)
+            return rules->rules[i].row;
     return NULL;
 }
 
@@ -127,10 +148,9 @@ static Node *fire(Rewriter *rewriter, const Rule *rule, const Node *node, Node *
 __attribute__((noinline)) static const Rule *first_rule(Rewriter *rewriter, Node *node, Node **equal) {
     Match match = {rewriter->graph, node, rewriter->stage, &rewriter->result.doubts};
     rewriter->graph->line = node->line;
-    for (const ParsedRule *rule = rewriter->rules->rules; rule < rewriter->rules->rules + rewriter->rules->count;
-         rule++) {
-        Stage stage = rule->row->stage;
-        if (stage != rewriter->stage && stage != STAGE_EITHER) continue;
+    const Candidates *candidates = &rewriter->rules->candidates[rewriter->stage][node_op(node)];
+    for (int i = 0; i < candidates->count; i++) {
+        const ParsedRule *rule = &rewriter->rules->rules[candidates->places[i]];
         *equal = apply_rule(rule, &match);
         if (*equal && *equal != node) return rule->row;
     }

@@ -10,8 +10,8 @@ typedef struct RuleSet RuleSet;
 
 // Leaves out the rules that the options switch off. Release the result with free().
 RuleSet *rule_set_new(Runtime *rt, const Rule *table);
-// NULL where it is switched off.
-const Rule *rule_named(const RuleSet *rules, const char *name);
+// One of STAGE_CHAINS, or NULL where it is switched off.
+const Rule *chain_rule_named(const RuleSet *rules, const char *name);
 
 typedef struct Firing {
     const Rule *rule;

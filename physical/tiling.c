@@ -10,7 +10,8 @@ enum {
     OVERLAP_TILE_ROWS = 192,
     FEWEST_TILE_ROWS = 256,
     MOST_TILE_ROWS = 1024,
-    LONE_TILE_ROWS = 4096, // where next to nothing has to stay in cache
+    LONE_TILE_ROWS = 4096,    // where next to nothing has to stay in cache
+    STREAM_TILE_ROWS = 16384, // where nothing has to, and the work on a row is slight
     BLAS_TILE_ROWS = 512,
     MOST_CHUNKS = 256,
     FEW_CHUNKS = 8,
@@ -67,6 +68,13 @@ static int64_t columns_held(const Draft *draft) {
     return total;
 }
 
+// Reductions are left out, since they keep their rounding errors only from tile to tile.
+static bool only_streams(const Draft *draft) {
+    for (const Output *output = draft->outputs.items; output < draft->outputs.items + draft->outputs.count; output++)
+        if (output->kind == OUTPUT_REDUCED) return false;
+    return draft->pass.scratch_columns + columns_held(draft) == 0 && columns_read(draft) <= 3;
+}
+
 // The cache holds the scratch, this tile's input and the next one's. Where it cannot, long runs of memory matter more.
 static int64_t choose_tile_rows(const Draft *draft) {
     const Pass *pass = &draft->pass;
@@ -80,6 +88,7 @@ static int64_t choose_tile_rows(const Draft *draft) {
     int64_t kept = pass->scratch_columns + columns_held(draft);
     if (kept <= CACHE_CELLS / MOST_TILE_ROWS && 2 * kept <= columns_read(draft) + 1)
         rows = kept > FEW_COLUMNS ? MOST_TILE_ROWS : LONE_TILE_ROWS;
+    if (only_streams(draft)) rows = STREAM_TILE_ROWS;
     if (pass->scratch_columns * rows > SCRATCH_CELLS) rows = SCRATCH_CELLS / pass->scratch_columns;
     if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
     // A short pass is cut finer for the threads' sake, but not so fine that reading, where that is its work, suffers.
@@ -117,13 +126,14 @@ static int64_t choose_chunks(const Draft *draft) {
                          : (int64_t)fmin(affordable, (double)clamp(PARTIAL_CELLS / partial_cells, 2, MOST_CHUNKS));
     if (draft->request->graph->rt->options.tile_rows > 0) chunks = FEW_CHUNKS;
     chunks = clamp((pass->length + pass->tile_rows - 1) / pass->tile_rows, 1, clamp(chunks, 1, INT64_MAX));
-    if (!pass->is_on_grid) return chunks;
+    // An odd one out of a few would leave threads waiting.
+    if (!pass->is_on_grid) return chunks > 2 && chunks < 2L * FEW_CHUNKS ? chunks / 2 * 2 : chunks;
     if (affordable >= 2 && !pass->calls_blas)
         chunks = clamp(common_grid_chunks(pass, partial_cells), chunks, INT64_MAX);
     return (int64_t)exp2(floor(log2((double)chunks)));
 }
 
-// A chunk of the grid is not whole tiles, so they are evened out, lest its last have only a few rows.
+// Evens out the tiles, lest the last of a chunk of the grid have only a few rows, or a few chunks be unequal.
 static int64_t even_tile_rows(const Pass *pass) {
     int64_t rows = pass->length / pass->chunks + TILE_UNIT, tiles = (rows + pass->tile_rows - 1) / pass->tile_rows;
     return clamp((rows / tiles / STRIP_UNIT + 1) * STRIP_UNIT, 1, pass->tile_rows);
@@ -137,5 +147,6 @@ void choose_tiling(Draft *draft) {
     pass->tile_rows =
         clamp(forced_rows > 0 ? forced_rows : choose_tile_rows(draft), 1, clamp(pass->length, 1, INT64_MAX));
     pass->chunks = choose_chunks(draft);
-    if (pass->is_on_grid && pass->chunks > 1) pass->tile_rows = even_tile_rows(pass);
+    if (pass->chunks > 1 && (pass->is_on_grid || pass->chunks < 2L * FEW_CHUNKS))
+        pass->tile_rows = even_tile_rows(pass);
 }

@@ -92,14 +92,29 @@ static inline __attribute__((always_inline)) double reduce_in_order(ReduceOp op,
     return (double)(op == REDUCE_MEAN ? total / used : total);
 }
 
+// Each sum waits for its own last addition, so four side by side take little longer than one. Returns how many it made.
+static int64_t sum_in_fours(Tile out, const double *x, int64_t count, int64_t step, int64_t next) {
+    int64_t done = 0;
+    for (; done + 4 <= out.rows; done += 4) {
+        long double a = 0, b = 0, c = 0, d = 0;
+        for (int64_t i = 0; i < count; i++) {
+            const double *cells = x + done * next + i * step;
+            a += cells[0], b += cells[next], c += cells[2 * next], d += cells[3 * next];
+        }
+        double *sums = out.data + done;
+        sums[0] = (double)a, sums[1] = (double)b, sums[2] = (double)c, sums[3] = (double)d;
+    }
+    return done;
+}
+
 void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x) {
     bool rounds = op == REDUCE_SUM || op == REDUCE_MEAN || op == REDUCE_PROD;
     int64_t count = by_row ? x.cols : x.rows, step = by_row ? x.stride : 1, next = by_row ? 1 : x.stride;
     if (rounds && (op == REDUCE_PROD || (x.rows * x.cols <= SHORT_REDUCTION && count != 1))) {
-        for (int64_t i = 0; i < out.rows; i++)
-            out.data[i] = op == REDUCE_SUM && !na_rm
-                              ? reduce_in_order(REDUCE_SUM, false, x.data + i * next, count, step)
-                              : reduce_in_order(op, na_rm, x.data + i * next, count, step);
+        bool is_plain_sum = op == REDUCE_SUM && !na_rm;
+        for (int64_t i = is_plain_sum ? sum_in_fours(out, x.data, count, step, next) : 0; i < out.rows; i++)
+            out.data[i] = is_plain_sum ? reduce_in_order(REDUCE_SUM, false, x.data + i * next, count, step)
+                                       : reduce_in_order(op, na_rm, x.data + i * next, count, step);
         return;
     }
     KernelState state;

@@ -67,10 +67,21 @@ static Value deferred_factor(Runtime *rt, Factor x) {
     return x.transposed && is_matrix(x.value) ? deferred_transpose(rt, x.value) : x.value;
 }
 
+static bool is_in_cache(Value x) {
+    if (type_of(x) != T_REAL || is_deferred(x) || length_of(x) > CACHED_CELLS) return false;
+    return !is_object(x) || !as_vector(x)->node || !node_is_distributed(as_vector(x)->node);
+}
+
+// A small product of a vector with cells that are in cache has nothing to gain from sharing a pass.
+static bool is_worth_deferring(Runtime *rt, Factor x, Factor y) {
+    if (should_defer_size(rt, x.rows * y.cols)) return true;
+    if (!should_defer(rt, x.value) && !should_defer(rt, y.value)) return false;
+    return (x.rows > 1 && y.cols > 1) || !is_in_cache(x.value) || !is_in_cache(y.value);
+}
+
 static Value multiply(Runtime *rt, Factor x, Factor y) {
     if (is_complex(x.value) || is_complex(y.value)) return multiply_complexes(rt, x, y);
-    bool is_large = should_defer(rt, x.value) || should_defer(rt, y.value) || should_defer_size(rt, x.rows * y.cols);
-    if (!is_large || x.rows == 0 || x.cols == 0 || y.cols == 0) return multiply_stored(rt, x, y);
+    if (!is_worth_deferring(rt, x, y) || x.rows == 0 || x.cols == 0 || y.cols == 0) return multiply_stored(rt, x, y);
     Value left = deferred_factor(rt, x);
     return deferred_product(rt, left, deferred_factor(rt, y), x.rows, x.cols, y.cols);
 }

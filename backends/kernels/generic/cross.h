@@ -42,17 +42,25 @@ INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, const 
 
 // A lone dot product is cut into several chains, which hide the latency of a multiply-add. Each has a stretch of rows
 // to itself, since memory delivers a few streams faster than one. Returns the rows it took.
-INLINE int64_t dot_in_batches(Lookahead *ahead, Vec *dot, const double *a, const double *b, int64_t rows) {
-    Vec chains[BATCH] = {0};
-    int64_t stretch = rows / (BATCH * LINE_CELLS) * LINE_CELLS;
-    for (int64_t row = 0; row < stretch; row += LANES) {
-        lookahead_fetch(ahead, LANES / 2);
-        UNROLLED for (int64_t k = 0; k < BATCH; k++) {
-            chains[k] = vec_fma(vec_load(a + k * stretch + row), vec_load(b + k * stretch + row), chains[k]);
+INLINE int64_t dot_in_batches(Lookahead *ahead, bool is_square, Vec *dot, const double *a, const double *b,
+                              int64_t rows) {
+    Vec chains[BATCH][2] = {0};
+    int64_t stretch = rows / (BATCH * 2 * LANES) * 2 * LANES;
+    for (int64_t row = 0; row < stretch; row += 2 * LANES) {
+        lookahead_fetch(ahead, LANES);
+        UNROLLED for (int64_t k = 0; k < 2 * BATCH; k++) {
+            int64_t at = k / 2 * stretch + row + k % 2 * LANES;
+            Vec x = vec_held(vec_load(a + at));
+            chains[k / 2][k % 2] = vec_fma(x, is_square ? x : vec_load(b + at), chains[k / 2][k % 2]);
         }
     }
-    *dot = (chains[0] + chains[1]) + (chains[2] + chains[3]);
+    UNROLLED for (int k = 0; k < BATCH; k++) chains[k][0] += chains[k][1];
+    *dot = (chains[0][0] + chains[1][0]) + (chains[2][0] + chains[3][0]);
     return BATCH * stretch;
+}
+
+INLINE int64_t start_lone_dot(Lookahead *ahead, Vec *dot, const double *a, const double *b, int64_t rows) {
+    return a == b ? dot_in_batches(ahead, true, dot, a, a, rows) : dot_in_batches(ahead, false, dot, a, b, rows);
 }
 
 // Adds the vec_sum() of `count` vectors, with its bits. Four together cost little more than one.
@@ -78,10 +86,25 @@ INLINE void add_sums(double *sums, int64_t step, const Vec *dots, int count) {
     UNROLLED for (int j = 0; j < count; j++) sums[j * step] += vec_sum(dots[j]);
 }
 
+// Goes four at a time along the block's longer side.
+INLINE void add_dots(Sums sums, Dots dots, int a_cols, int b_cols) {
+    if (b_cols > 2 || a_cols % 4 != 0) {
+        UNROLLED for (int i = 0; i < a_cols; i++)
+            add_sums(sums.data + i * sums.row_step, sums.col_step, dots[i], b_cols);
+        return;
+    }
+    UNROLLED for (int j = 0; j < b_cols; j++) {
+        UNROLLED for (int i = 0; i < a_cols; i += 4) {
+            Vec down[] = {dots[i][j], dots[i + 1][j], dots[i + 2][j], dots[i + 3][j]};
+            add_sums(sums.data + i * sums.row_step + j * sums.col_step, sums.row_step, down, 4);
+        }
+    }
+}
+
 INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b, const Scaling *scaling) {
     Dots dots;
     UNROLLED for (int j = 0; j < b_cols; j++) { UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_of(0); }
-    int64_t row = a_cols * b_cols == 1 ? dot_in_batches(ahead, &dots[0][0], a.data, b.data, a.rows) : 0;
+    int64_t row = a_cols * b_cols == 1 ? start_lone_dot(ahead, &dots[0][0], a.data, b.data, a.rows) : 0;
     Fetch fetch = b_cols > 1 ? lookahead_take(ahead, a.rows / LANES, ahead->pace, a.data) : (Fetch){0};
     for (; row + LANES <= a.rows; row += LANES) {
         if (b_cols > 1) fetch_next(&fetch);
@@ -89,7 +112,7 @@ INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Til
         cross_step(dots, a_cols, b_cols, a, b, scaling, row, LANES);
     }
     if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, scaling, row, at_most(a.rows - row, LANES - 1));
-    UNROLLED for (int i = 0; i < a_cols; i++) add_sums(sums.data + i * sums.row_step, sums.col_step, dots[i], b_cols);
+    add_dots(sums, dots, a_cols, b_cols);
 }
 
 INLINE Sums sums_from(Sums sums, int64_t row, int64_t col) {

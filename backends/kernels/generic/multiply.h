@@ -10,13 +10,18 @@ INLINE int64_t panel_columns(int64_t left) {
     return left == 5 || left == 6 || left == 9 ? 3 : at_most(left, MOST_COLUMNS);
 }
 
-// The results for `vectors` by `cols` registers, where a lone vector may be partial. `resume` continues earlier chains.
+INLINE int64_t lanes_in(int vector, int vectors, int64_t last_lanes) {
+    return vector == vectors - 1 ? last_lanes : LANES;
+}
+
+// The results for `vectors` by `cols` registers, of which the last may be partial. `resume` continues earlier chains.
 INLINE void multiply_block(bool fetches, int vectors, int cols, bool resume, Tile out, Tile a, Operand b) {
-    int64_t lanes = vectors == 1 ? out.rows : LANES;
+    int64_t last = out.rows - (vectors - 1) * LANES;
     Vec sums[MOST_VECTORS][MOST_COLUMNS];
     UNROLLED for (int j = 0; j < cols; j++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
-            sums[v][j] = resume ? vec_load_some(out.data + j * out.stride + v * LANES, lanes) : vec_of(0);
+            sums[v][j] =
+                resume ? vec_load_some(out.data + j * out.stride + v * LANES, lanes_in(v, vectors, last)) : vec_of(0);
         }
     }
     const double *column = a.data, *factors = b.data;
@@ -26,7 +31,7 @@ INLINE void multiply_block(bool fetches, int vectors, int cols, bool resume, Til
         }
         Vec cells[MOST_VECTORS];
         UNROLLED for (int v = 0; v < vectors; v++) {
-            cells[v] = vec_load_some(column + v * LANES, lanes);
+            cells[v] = vec_load_some(column + v * LANES, lanes_in(v, vectors, last));
             if (cols > 1) cells[v] = vec_held(cells[v]);
         }
         UNROLLED for (int j = 0; j < cols; j++) {
@@ -36,7 +41,25 @@ INLINE void multiply_block(bool fetches, int vectors, int cols, bool resume, Til
     }
     UNROLLED for (int j = 0; j < cols; j++) {
         UNROLLED for (int v = 0; v < vectors; v++)
-            vec_store_some(out.data + j * out.stride + v * LANES, sums[v][j], lanes);
+            vec_store_some(out.data + j * out.stride + v * LANES, sums[v][j], lanes_in(v, vectors, last));
+    }
+}
+
+#define REST_CASE(vectors)                                                                                             \
+    case vectors: multiply_block(false, vectors, 1, resume, out, a, b); break
+
+// The rows of one column that make no whole block. Taken together, their chains hide one another's latency.
+static void multiply_rest(bool resume, Tile out, Tile a, Operand b) {
+    switch ((out.rows + LANES - 1) / LANES) {
+        REST_CASE(1);
+        REST_CASE(2);
+        REST_CASE(3);
+        REST_CASE(4);
+        REST_CASE(5);
+        REST_CASE(6);
+        REST_CASE(7);
+        REST_CASE(8);
+    default: break;
     }
 }
 
@@ -45,7 +68,9 @@ INLINE void multiply_panel(bool fetches, int vectors, int cols, bool resume, Til
     for (; i + vectors * LANES <= out.rows; i += vectors * LANES)
         multiply_block(fetches, vectors, cols, resume, tile_slice(out, i, vectors * LANES, 0, cols),
                        tile_slice(a, i, 0, 0, a.cols), b);
-    for (; i < out.rows; i += LANES)
+    if (cols == 1 && i < out.rows)
+        multiply_rest(resume, tile_slice(out, i, out.rows - i, 0, 1), tile_slice(a, i, 0, 0, a.cols), b);
+    for (; cols > 1 && i < out.rows; i += LANES)
         multiply_block(false, 1, cols, resume, tile_slice(out, i, out.rows - i, 0, cols),
                        tile_slice(a, i, 0, 0, a.cols), b);
 }
@@ -84,10 +109,15 @@ INLINE int64_t band_rows(int64_t cols) {
     return cols > 5 && cols <= 4 * MOST_COLUMNS ? 3 * LANES : 48;
 }
 
-// Memory delivers only so many of a's columns side by side.
+// Memory delivers only so many of a's columns side by side, but short ones lie together and are one stream.
+INLINE int64_t most_depth(int64_t cols, Tile a) {
+    enum { SHORT_COLUMN = 128, TOGETHER_CELLS = 2048 };
+    if (cols > MOST_COLUMNS) return a.cols > 64 && cols <= 4 * MOST_COLUMNS ? 24 : 64;
+    return a.stride > 0 && a.stride < SHORT_COLUMN ? TOGETHER_CELLS / a.stride : 16;
+}
+
 static void multiply_bands(bool resume, Tile out, Tile a, Operand b) {
-    int64_t most_depth = out.cols <= MOST_COLUMNS ? 16 : a.cols > 64 && out.cols <= 4 * MOST_COLUMNS ? 24 : 64;
-    int64_t depth = part_size(a.cols, most_depth, 1), band = band_rows(out.cols), k = 0;
+    int64_t depth = part_size(a.cols, most_depth(out.cols, a), 1), band = band_rows(out.cols), k = 0;
     do {
         Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
         for (int64_t i = 0; i < out.rows; i += band) {
