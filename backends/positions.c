@@ -23,7 +23,7 @@ void find_true_positions(const int32_t *flags, int64_t step, int64_t count, int3
             for (int64_t before = 0; before < k; before++) next += found[before];
             int64_t start = count * k / SEGMENTS, stop = count * (k + 1) / SEGMENTS;
             const int32_t *end = next + found[k];
-            if (step == 1 && are_rare(found[k], stop - start)) LIST_BY_WORDS(flags, start, stop, next, int32_t, 1);
+            if (step == 1 && are_rare(found[k], stop - start)) LIST_BY_WORDS(flags, start, stop, next, 1);
             // Each place is written, and kept only where its flag is set, so there is no branch to mispredict.
             for (int64_t i = start; next < end; next += flags[i++ * step]) *next = (int32_t)i + 1;
         }

@@ -27,7 +27,9 @@ static inline uint64_t word_of_flags(const int32_t *flags) {
 static inline bool are_rare(int64_t set, int64_t count) { return set < count / 4; }
 
 // Lists the positions, counted from `base`, in the whole words before `stop`. It advances `start` and `next`.
-#define LIST_BY_WORDS(flags, start, stop, next, Position, base)                                                        \
-    for (; (start) + FLAGS_IN_WORD <= (stop); (start) += FLAGS_IN_WORD)                                                \
-        for (uint64_t word = word_of_flags((flags) + (start)); word; word &= word - 1)                                 \
-    *(next)++ = (Position)((start) + __builtin_ctzll(word) + (base))
+#define LIST_BY_WORDS(flags, start, stop, next, base)                                                                  \
+    do {                                                                                                               \
+        for (; (start) + FLAGS_IN_WORD <= (stop); (start) += FLAGS_IN_WORD)                                            \
+            for (uint64_t word = word_of_flags((flags) + (start)); word; word &= word - 1)                             \
+                *(next)++ = (__typeof__(*(next)))((start) + __builtin_ctzll(word) + (base));                           \
+    } while (false)

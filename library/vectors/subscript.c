@@ -131,27 +131,26 @@ static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length, Tru
 }
 
 // Each place is written, and kept only where its flag is TRUE, so there is no branch to mispredict.
-#define LIST_TRUE(rt, flags, length, counts, out, Position, base)                                                      \
+#define LIST_TRUE(rt, flags, length, counts, out, base)                                                                \
     EACH_RANGE(rt, range, length, (counts).parts, {                                                                    \
-        int64_t i = range.start, set = (counts).starts[range.part + 1] - (counts).starts[range.part];                  \
-        Position *next = (out) + (counts).starts[range.part],                                                          \
-                 *end = next + set; /* NOLINT(bugprone-macro-parentheses) */                                           \
-        if (are_rare(set, range.count)) LIST_BY_WORDS(flags, i, range.end, next, Position, base);                      \
-        for (; next < end; next += (flags)[i++] & 1) *next = (Position)(i + (base));                                   \
+        int64_t i = range.start, first = (counts).starts[range.part], end = (counts).starts[range.part + 1];           \
+        __typeof__(out) next = (out) + first;                                                                          \
+        if (are_rare(end - first, range.count)) LIST_BY_WORDS(flags, i, range.end, next, base);                        \
+        for (; next < (out) + end; next += (flags)[i++] & 1) *next = (__typeof__(*next))(i + (base));                  \
     })
 
 Value true_positions(Runtime *rt, const int32_t *flags, int64_t length) {
     TrueCounts counts;
     Value result = vector_new(rt, T_INTEGER, count_true(rt, flags, length, &counts));
     int32_t *positions = ints_mut(rt, result);
-    LIST_TRUE(rt, flags, length, counts, positions, int32_t, 1);
+    LIST_TRUE(rt, flags, length, counts, positions, 1);
     return result;
 }
 
 Places true_places(Runtime *rt, const int32_t *flags, int64_t length) {
     TrueCounts counts;
     int64_t total = count_true(rt, flags, length, &counts), *at = SCRATCH(rt, int64_t, total);
-    LIST_TRUE(rt, flags, length, counts, at, int64_t, 0);
+    LIST_TRUE(rt, flags, length, counts, at, 0);
     return (Places){total, 0, at};
 }
 
