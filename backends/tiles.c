@@ -93,10 +93,13 @@ static void put_rows(const Worker *worker, const Step *step, Tile space) {
 
 static void reduce_rows(Worker *worker, const Step *step, Panel panel) {
     const Kernels *kernels = worker->kernels;
-    Tile out = tile_in(worker, step, (Panel){0, 1});
+    Tile out = tile_in(worker, step, (Panel){0, step->width}), x = input_tile(worker, step, 0, panel);
     ReduceOp op = (ReduceOp)step->variant;
-    (panel.first == 0 ? kernels->reduce_rows : kernels->fold_rows)(&worker->state, op, step->options & SKIP_MISSING,
-                                                                   out.data, input_tile(worker, step, 0, panel));
+    bool na_rm = step->options & SKIP_MISSING;
+    if (step->width == ROW_TALLY_COLUMNS)
+        kernels->fold_row_means(na_rm, panel.first, out, x);
+    else
+        (panel.first == 0 ? kernels->reduce_rows : kernels->fold_rows)(&worker->state, op, na_rm, out.data, x);
 }
 
 static void add_each_cell(Worker *worker, const Step *step, Tile x, int64_t first) {

@@ -55,7 +55,7 @@ static int64_t span_of(const Draft *draft, const Step *step) {
     }
     if (step->kind <= STEP_COLUMNS || step->kind == STEP_SPACE || step_is_alias(step)) return 0;
     if (step->kind == STEP_ROW_WHICH || step->kind == STEP_GRAM) return 0;
-    if (step->kind == STEP_ROW_REDUCE && step->variant == REDUCE_MEAN) return 0;
+    if (step->kind == STEP_ROW_REDUCE && step->variant == REDUCE_MEAN && step->width == 1) return 0;
     if (step->kind == STEP_ROW_REDUCE) span = draft->steps.items[step->inputs[0]].width;
     if (step->kind == STEP_CROSS) {
         if (step->width > WIDE && step->count > WIDE) return 0;

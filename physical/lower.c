@@ -194,6 +194,17 @@ static int lower_sparse(Draft *draft, Item *item, bool flipped) {
     return emit(draft, step, first, emit_whole(draft, values, view_of(values)));
 }
 
+// A mean of wide rows that are not already in memory goes by panels, so that they never need room all at once.
+static int lower_row_reduction(Draft *draft, Item *item, int input) {
+    enum { MOST_HELD_COLUMNS = 256 }; // up to here a tile is small, and the kernel for whole rows is faster
+    const Step *rows = &draft->steps.items[input];
+    Step step = step_for(item, STEP_ROW_REDUCE, 1);
+    if (step.variant != REDUCE_MEAN || rows->width <= MOST_HELD_COLUMNS || rows->kind <= STEP_COLUMNS)
+        return emit(draft, step, input, NONE);
+    step.width = ROW_TALLY_COLUMNS;
+    return emit(draft, step_for(item, STEP_COLUMNS, 1), emit(draft, step, input, NONE), NONE);
+}
+
 static int lower_operator(Draft *draft, Item *item, bool flipped) {
     const Node *node = item->node;
     int64_t width = width_across(node, flipped);
@@ -219,7 +230,7 @@ static int lower_operator(Draft *draft, Item *item, bool flipped) {
         return emit(draft, step, lower_dense(draft, (Use){item_input(item, 1), ACCESS_ROWS}), NONE);
     case NODE_DIAGONAL: step.kind = STEP_DIAGONAL; break;
     case NODE_ROW_WHICH: step.kind = STEP_ROW_WHICH; break;
-    default: step.kind = STEP_ROW_REDUCE; break;
+    default: return lower_row_reduction(draft, item, lower_dense(draft, first));
     }
     return emit(draft, step, lower_dense(draft, first), NONE);
 }

@@ -13,6 +13,8 @@ enum { NONE = -1, STEP_INPUT_LIMIT = 3 };
 // A tile with more than WIDE columns goes through a run of steps one panel at a time, so that what passes between them
 // stays in cache.
 enum { PANEL_COLUMNS = 24, WIDE = 64 };
+// The width of a STEP_ROW_REDUCE that takes a mean by panels: the means, and what fold_row_means() needs to go on.
+enum { ROW_TALLY_COLUMNS = 5 };
 
 // A slot's block, transposed or not, and then sliced.
 typedef struct View {

@@ -93,7 +93,8 @@ static int64_t choose_tile_rows(const Draft *draft) {
     if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;
     // A short pass is cut finer for the threads' sake, but not so fine that reading, where that is its work, suffers.
     int64_t fewest = mostly_reads && rows >= FEWEST_TILE_ROWS ? FEWEST_TILE_ROWS : STRIP_UNIT;
-    if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && !pass->wide_product)
+    if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && rows > fewest &&
+        !pass->wide_product)
         rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, fewest, rows);
     if (rows >= STRIP_UNIT) return (rows + STRIP_UNIT / 2) / STRIP_UNIT * STRIP_UNIT;
     return clamp(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);

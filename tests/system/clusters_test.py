@@ -108,6 +108,11 @@ class Ranks(ScriptTest):
         alone = self.output_of(SAMSARA, "-e", code).replace("FALSE", "TRUE")
         self.assertEqual(self.output_of(*launcher(2), SAMSARA, "--memory", "16M", "-e", code), alone)
 
+    def test_a_summary_needs_room_for_one_column(self):
+        code = "for (columns in c(10, 30)) print(summary(drmRandom(6e4, columns, seed = 1)))"
+        alone = self.output_of(SAMSARA, "-e", code)
+        self.assertEqual(self.output_of(*launcher(2), SAMSARA, "--memory", "8M", "-e", code), alone)
+
     def test_tiny_tiles_and_more_ranks_than_rows(self):
         scripts = [OPERATIONS, Path("tests/scripts/cases/partitions.sam").resolve()]
         code = "".join(path.read_text() for path in scripts) + "print(sum(drmRandom(2, 3) < 1))"

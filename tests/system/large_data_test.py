@@ -62,6 +62,14 @@ class Spilling(ScriptTest):
         self.assertEqual(printed, "TRUE " * 5 + "cannot collect 9.2 Mb of a DRM within the memory budget")
         self.assertEqual(len(list(self.folder.iterdir())), 5)
 
+    def test_the_means_of_wide_rows_need_no_room_for_a_row(self):
+        code = """for (shape in list(c(2, 6e5), c(100, 2e4))) {
+              X <- drmRandom(shape[1], shape[2], seed = 1)
+              say(all(abs(rowMeans(X^2) - rowSums(X^2) / ncol(X)) < 1e-12))
+              say(all(abs(rowMeans(ifelse(X > 0.5, NA, X), na.rm = TRUE) - 0.25) < 0.01))
+            }"""
+        self.assert_all_true("4M", code)
+
     def test_an_absurd_size_is_refused(self):
         Path(self.folder, "x.edges").write_text("1 2000000000\n")
         self.assertIn("cannot spill", self.run_within("8M", "say(attempt(drmRandom(2e9, 2e9)))"))

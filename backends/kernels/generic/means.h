@@ -107,3 +107,38 @@ INLINE void mean_of_each_row(KernelState *state, bool na_rm, double *out, Tile x
         mean_of_row_block(state, BATCH, na_rm, out + i, tile_slice(x, i, BATCH * LANES, 0, x.cols));
     for (; i < x.rows; i += LANES) mean_of_row_block(state, 1, na_rm, out + i, tile_slice(x, i, x.rows - i, 0, x.cols));
 }
+
+// ---- Means of rows that come a few columns at a time
+
+enum { TALLY_MEAN, TALLY_SUM, TALLY_ERROR, TALLY_SKIPPED, TALLY_SCALE };
+
+INLINE Tally tally_onward(Tally tally, bool na_rm, Vec scale, Tile x) {
+    for (int64_t j = 0; j < x.cols; j++) tally_add(&tally, na_rm, vec_load_some(x.data + j * x.stride, x.rows) * scale);
+    return tally;
+}
+
+// For one vector of rows. A lane that overflows takes these columns again, shrunk, and stays so.
+INLINE void fold_lane_means(bool na_rm, int64_t done, Tile tallies, Tile x) {
+    Vec kept[] = {[TALLY_SCALE] = vec_of(1)};
+    for (int k = TALLY_SUM; done > 0 && k <= TALLY_SCALE; k++)
+        kept[k] = vec_load_some(tallies.data + k * tallies.stride, x.rows);
+    Tally before = {kept[TALLY_SUM], kept[TALLY_ERROR], kept[TALLY_SKIPPED]};
+    Vec scale = kept[TALLY_SCALE];
+    Tally after = tally_onward(before, na_rm, scale, x);
+    if (UNLIKELY(mask_any(vec_is_nan(after.error)))) {
+        scale = vec_where(vec_is_nan(after.error), vec_of(SHRINK), scale);
+        before.sum *= scale / kept[TALLY_SCALE];
+        before.error *= scale / kept[TALLY_SCALE];
+        after = tally_onward(before, na_rm, scale, x);
+    }
+    Vec columns[] = {lane_means(after, done + x.cols) / scale, after.sum, after.error, after.skipped, scale};
+    for (int k = TALLY_MEAN; k <= TALLY_SCALE; k++)
+        vec_store_some(tallies.data + k * tallies.stride, columns[k], x.rows);
+}
+
+static void fold_row_means(bool na_rm, int64_t done, Tile tallies, Tile x) {
+    for (int64_t i = 0; i < x.rows; i += LANES) {
+        int64_t rows = at_most(x.rows - i, LANES);
+        fold_lane_means(na_rm, done, tile_slice(tallies, i, rows, 0, tallies.cols), tile_slice(x, i, rows, 0, x.cols));
+    }
+}

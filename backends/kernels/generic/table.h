@@ -21,6 +21,7 @@ const Kernels KERNELS_TABLE = {
     .reduce_columns = reduce_columns,
     .reduce_all = reduce_all,
     .fold_rows = fold_rows,
+    .fold_row_means = fold_row_means,
     .add_to_means = add_to_means,
     .which_in_rows = which_in_rows,
     .squared_gaps = squared_gaps,
