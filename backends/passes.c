@@ -50,9 +50,8 @@ bool make_result(Run *run, const Output *output, const Block *slots, Block *resu
     return true;
 }
 
-int threads_for(const Sweep *sweep) {
-    const Machine *machine = sweep->machine;
-    if (sweep->pass->cycles < machine->delay * CYCLES_PER_SECOND && omp_get_wtime() < machine->crowded_until) return 1;
+int threads_for_work(const Machine *machine, double cycles) {
+    if (cycles < machine->delay * CYCLES_PER_SECOND && omp_get_wtime() < machine->crowded_until) return 1;
     return machine->threads;
 }
 

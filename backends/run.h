@@ -34,7 +34,8 @@ bool make_real(Run *run, Block *block);
 bool bring(Run *run, const Step *step, Block *block);
 bool make_result(Run *run, const Output *output, const Block *slots, Block *result);
 
-int threads_for(const Sweep *sweep);
+int threads_for_work(const Machine *machine, double cycles);
+static inline int threads_for(const Sweep *sweep) { return threads_for_work(sweep->machine, sweep->pass->cycles); }
 // `worked` is how long this thread was busy in the parallel region that has just ended.
 void note_delay(Machine *machine, double start, double worked);
 

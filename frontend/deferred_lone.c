@@ -16,14 +16,15 @@ static bool find_operand(const Node *user, int index, Operand *operand) {
     }
     if (!node_is_stored(input) || block->cell != CELL_REAL || !block_is_packed(block) || buffer_is_away(block->buffer))
         return false;
-    *operand = (Operand){block->data, 1, 0};
+    *operand = (Operand){block->data, 1, block->rows};
+    if (node_is(user, NODE_AT)) return true;
     // A pass would write over an operand that nothing else holds.
     return same_shape(input, user) && (input->handles > 0 || !buffer_is_writable(block->buffer));
 }
 
 static bool is_quiet_operator(const Node *node) {
-    return (node_is(node, NODE_UNARY) || node_is(node, NODE_BINARY)) && node_type(node) == T_REAL && !node->warned &&
-           !node_step_may_warn(node);
+    return (node_is(node, NODE_UNARY) || node_is(node, NODE_BINARY) || node_is(node, NODE_AT)) &&
+           node_type(node) == T_REAL && !node->warned && !node_step_may_warn(node);
 }
 
 // Threads would gain on a costly operator.
@@ -34,10 +35,12 @@ static bool is_lone(const Runtime *rt, const Node *node) {
 }
 
 static void apply_operator(const Kernels *kernels, const Node *node, const Operand *operands, double *cells) {
-    Tile out = tile_of_vector(cells, node_cells(node));
+    Tile out = tile_of_matrix(cells, node_rows(node), node_cols(node));
     KernelState state;
     kernel_state_reset(&state);
-    if (node_is(node, NODE_UNARY))
+    if (node_is(node, NODE_AT))
+        kernels->copy(out, (Operand){operands[0].data, operands[0].col_step, operands[0].row_step});
+    else if (node_is(node, NODE_UNARY))
         kernels->unary(&state, (UnaryOp)node->form.variant, out, operands[0]);
     else
         kernels->binary(&state, (BinaryOp)node->form.variant, out, operands[0], operands[1]);

@@ -38,7 +38,7 @@ void explain_node(Text *text, Node *node);
 
 // ---- deferred_lone.c
 
-// Stores the node with no plan, where it is one element-wise operator on a few stored cells. Returns whether it was.
+// Stores the node with no plan, where it is one cheap operator on a few stored cells. Returns whether it was.
 bool compute_if_lone(Runtime *rt, Node *node);
 
 // ---- deferred_limits.c

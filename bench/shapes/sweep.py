@@ -3,6 +3,7 @@
 
 import argparse
 import subprocess
+import time
 import timeit
 from collections.abc import Callable
 from pathlib import Path
@@ -28,11 +29,12 @@ OPERATIONS: dict[str, Callable[[Array, Array], object]] = {
 
 def numpy_seconds(name: str, X: Array) -> float:
     w = np.random.default_rng(1).random(X.shape[1])
-    repeats: int = max(1, round(1e6 / X.size / max(1, X.shape[1] / 100)))
+    repeats: int = max(1, round(1e7 / (1e4 + X.size * (max(1, X.shape[1] / 10) if name == "gram" else 1))))
     return float(min(timeit.repeat(lambda: OPERATIONS[name](X, w), number=repeats, repeat=5))) / repeats
 
 
 def print_shape(samsara: Path, cells: str, columns: str) -> None:
+    time.sleep(0.15)  # NumPy's threads spin for a while after their last product
     output = subprocess.check_output([samsara, HERE / "sweep.sam", cells, columns], text=True)
     lines = [line.split() for line in output.splitlines()]
     if not lines:

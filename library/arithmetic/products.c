@@ -1,6 +1,8 @@
 // Matrix products and the transpose.
 #include <string.h>
 
+#include "backends/vector_product.h"
+#include "frontend/engine.h"
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
 
@@ -67,21 +69,34 @@ static Value deferred_factor(Runtime *rt, Factor x) {
     return x.transposed && is_matrix(x.value) ? deferred_transpose(rt, x.value) : x.value;
 }
 
-static bool is_in_cache(Value x) {
-    if (type_of(x) != T_REAL || is_deferred(x) || length_of(x) > CACHED_CELLS) return false;
+static bool has_doubles_at_hand(Value x) {
+    if (type_of(x) != T_REAL || is_deferred(x)) return false;
     return !is_object(x) || !as_vector(x)->node || !node_is_distributed(as_vector(x)->node);
 }
 
-// A small product of a vector with cells that are in cache has nothing to gain from sharing a pass.
-static bool is_worth_deferring(Runtime *rt, Factor x, Factor y) {
-    if (should_defer_size(rt, x.rows * y.cols)) return true;
-    if (!should_defer(rt, x.value) && !should_defer(rt, y.value)) return false;
-    return (x.rows > 1 && y.cols > 1) || !is_in_cache(x.value) || !is_in_cache(y.value);
+// A small product of a vector with cells that are in cache has nothing to gain from sharing a pass. NIL for any other.
+static Value multiply_in_cache(Runtime *rt, Factor x, Factor y) {
+    if ((x.rows > 1 && y.cols > 1) || should_defer_size(rt, x.rows * y.cols)) return NIL;
+    if (!has_doubles_at_hand(x.value) || !has_doubles_at_hand(y.value)) return NIL;
+    Factor matrix = y.cols == 1 ? x : y;
+    if (length_of(matrix.value) <= CACHED_CELLS) return multiply_stored(rt, x, y);
+    if (y.cols > 1) turn(&matrix);
+    bool transposed = matrix.transposed || matrix.rows == 1;
+    const double *cells = reals(rt, matrix.value), *vector = reals(rt, y.cols == 1 ? y.value : x.value);
+    Tile stored =
+        transposed ? tile_of_matrix(cells, matrix.cols, matrix.rows) : tile_of_matrix(cells, matrix.rows, matrix.cols);
+    if (!suits_vector_product(stored, transposed)) return NIL;
+    Value result = matrix_new(rt, T_REAL, x.rows, y.cols);
+    multiply_by_vector(&rt->engine->machine, as_vector(result)->data, stored, transposed, vector);
+    return result;
 }
 
 static Value multiply(Runtime *rt, Factor x, Factor y) {
     if (is_complex(x.value) || is_complex(y.value)) return multiply_complexes(rt, x, y);
-    if (!is_worth_deferring(rt, x, y) || x.rows == 0 || x.cols == 0 || y.cols == 0) return multiply_stored(rt, x, y);
+    bool is_large = should_defer(rt, x.value) || should_defer(rt, y.value) || should_defer_size(rt, x.rows * y.cols);
+    if (!is_large || x.rows == 0 || x.cols == 0 || y.cols == 0) return multiply_stored(rt, x, y);
+    Value at_once = multiply_in_cache(rt, x, y);
+    if (!is_null(at_once)) return at_once;
     Value left = deferred_factor(rt, x);
     return deferred_product(rt, left, deferred_factor(rt, y), x.rows, x.cols, y.cols);
 }

@@ -26,19 +26,19 @@ static void copy_cells(Tile out, Operand x) {
 }
 
 // A band of rows is short enough for its lines to stay in the first-level cache.
-static void transpose_blocks(Tile out, const double *x, int64_t step) {
-    enum { BAND = 32 };
+INLINE void transpose_blocks(bool fetches, Tile out, const double *x, int64_t step) {
+    int64_t height = fetches ? 32 : 128;
     // What is read next: the same rows further on, or where they end, later rows.
-    int64_t ahead = step > out.cols ? out.cols : 4 * BAND * step;
-    for (int64_t band = 0; band < out.rows; band += BAND)
+    int64_t ahead = step > out.cols ? out.cols : 4 * height * step;
+    for (int64_t band = 0; band < out.rows; band += height)
         for (int64_t col = 0; col < out.cols; col += 4)
-            for (int64_t row = band; row < at_most(band + BAND, out.rows); row += 4) {
+            for (int64_t row = band; row < at_most(band + height, out.rows); row += 4) {
                 // The last blocks overlap those before.
                 int64_t i = at_most(row, out.rows - 4), j = at_most(col, out.cols - 4);
                 Quad columns[4];
                 load_transposed(columns, x + i * step + j, step);
                 UNROLLED for (int k = 0; k < 4; k++) {
-                    fetch_cell(x, (i + k) * step + j + ahead);
+                    if (fetches) fetch_cell(x, (i + k) * step + j + ahead);
                     *(Quad *)(out.data + (j + k) * out.stride + i) = columns[k];
                 }
             }
@@ -61,15 +61,17 @@ static void transpose_short_rows(Tile out, const double *x, int64_t step) {
             }
 }
 
-// out[i, j] = x[i * step + j]
+// out[i, j] = x[i * step + j]. The processor foresees long rows too, and fetching them would crowd the cache.
 static void transpose(Tile out, const double *x, int64_t step) {
-    enum { SHORT_ROW = 32 };
+    enum { SHORT_ROW = 32, LONG_ROW = 64 };
     if (out.rows < 4 || out.cols < 4)
         copy_cells(out, (Operand){x, step, 1});
     else if (step <= SHORT_ROW && out.rows >= 8)
         transpose_short_rows(out, x, step);
+    else if (out.cols > LONG_ROW)
+        transpose_blocks(false, out, x, step);
     else
-        transpose_blocks(out, x, step);
+        transpose_blocks(true, out, x, step);
 }
 
 static void fill(double *out, double value, int64_t count) {
