@@ -165,7 +165,9 @@ static void advance(Runtime *rt, int64_t budget) {
     if (before > after) tally->reclaimed_bytes += before - after;
     // Every symbol is a root, so a script with millions of keys must collect less often.
     size_t nursery = NURSERY_BYTES, for_roots = (size_t)rt->symbols.count * BYTES_PER_ROOT;
-    heap->step_at = heap->live_bytes + (heap->phase != PHASE_IDLE ? STEP_BYTES : nursery > for_roots ? nursery : for_roots);
+    heap->step_at = heap->live_bytes + (heap->phase != PHASE_IDLE ? STEP_BYTES
+                                        : nursery > for_roots     ? nursery
+                                                                  : for_roots);
 }
 
 void heap_collect(Runtime *rt) {

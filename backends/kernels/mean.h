@@ -15,7 +15,7 @@ typedef struct Mean {
 #define ADD_EXACTLY(type, sum, error, term)                                                                            \
     do {                                                                                                               \
         type new_sum = (sum) + (term), added = new_sum - (sum);                                                        \
-        (error) += ((sum) - (new_sum - added)) + ((term) - added);                                                     \
+        (error) += ((sum) - (new_sum - added)) + ((term)-added);                                                       \
         (sum) = new_sum;                                                                                               \
     } while (0)
 

@@ -9,7 +9,7 @@ typedef enum BitOp { BIT_AND, BIT_OR, BIT_XOR, BIT_SHIFT_LEFT, BIT_SHIFT_RIGHT }
 #define COMBINE(bits)                                                                                                  \
     EACH_CELL(rt, i, length, {                                                                                         \
         uint32_t a = (uint32_t)left[i], b = (uint32_t)right[i], result = (bits);                                       \
-        out[i] = (left[i] == NA_INT) | (right[i] == NA_INT) ? NA_INT : (int32_t)result;                                \
+        out[i] = ((left[i] == NA_INT) | (right[i] == NA_INT)) ? NA_INT : (int32_t)result;                              \
     })
 
 FOR_EACH_INSTRUCTION_SET
