@@ -4,8 +4,16 @@
 
 #include <omp.h>
 
+#include "backends/parts.h"
 #include "physical/operators.h"
 #include "runtime/away.h"
+
+typedef struct Lone {
+    const Kernels *kernels;
+    const Node *node;
+    Operand operands[NODE_INPUT_LIMIT];
+    double *result;
+} Lone;
 
 static bool find_operand(const Node *user, int index, Operand *operand) {
     const Node *input = node_input(user, index);
@@ -27,38 +35,52 @@ static bool is_quiet_operator(const Node *node) {
            node_type(node) == T_REAL && !node->warned && !node_step_may_warn(node);
 }
 
-// Threads would gain on a costly operator.
+// A costly operator hides the cost of a pass, whose threads share it more finely.
 static bool is_lone(const Runtime *rt, const Node *node) {
-    return is_quiet_operator(node) && node_is_large(node) && node_cells(node) <= CACHED_CELLS &&
-           operator_cycles(node) <= (double)node_cells(node) && !node_is_distributed(node) && !rt->options.explain &&
-           !rt->options.stats;
+    int64_t cells = node_cells(node), most = node_is(node, NODE_AT) ? CACHED_CELLS : MOST_PARTED_CELLS;
+    return is_quiet_operator(node) && cells >= LARGE_CELLS && cells <= most && operator_cycles(node) <= (double)cells &&
+           !node_is_distributed(node) && !rt->options.explain && !rt->options.stats;
 }
 
-static void apply_operator(const Kernels *kernels, const Node *node, const Operand *operands, double *cells) {
-    Tile out = tile_of_matrix(cells, node_rows(node), node_cols(node));
+static Operand cells_from(Operand x, int64_t first) { return (Operand){x.data + first * x.row_step, x.row_step, 0}; }
+
+static void apply_to_part(const void *context, Part part) {
+    const Lone *lone = context;
+    Tile out = tile_of_vector(lone->result + part.first, part.count);
+    Operand x = cells_from(lone->operands[0], part.first);
+    int op = lone->node->form.variant;
     KernelState state;
     kernel_state_reset(&state);
-    if (node_is(node, NODE_AT))
-        kernels->copy(out, (Operand){operands[0].data, operands[0].col_step, operands[0].row_step});
-    else if (node_is(node, NODE_UNARY))
-        kernels->unary(&state, (UnaryOp)node->form.variant, out, operands[0]);
+    if (node_is(lone->node, NODE_UNARY))
+        lone->kernels->unary(&state, (UnaryOp)op, out, x);
     else
-        kernels->binary(&state, (BinaryOp)node->form.variant, out, operands[0], operands[1]);
+        lone->kernels->binary(&state, (BinaryOp)op, out, x, cells_from(lone->operands[1], part.first));
+}
+
+static void apply_operator(Machine *machine, const Lone *lone) {
+    int64_t rows = node_rows(lone->node), cols = node_cols(lone->node);
+    Operand x = lone->operands[0];
+    if (node_is(lone->node, NODE_AT))
+        lone->kernels->copy(tile_of_matrix(lone->result, rows, cols), (Operand){x.data, x.col_step, x.row_step});
+    else
+        run_in_parts(machine, rows * cols, rows * cols, apply_to_part, lone);
 }
 
 bool compute_if_lone(Runtime *rt, Node *node) {
-    Operand operands[NODE_INPUT_LIMIT] = {{0}};
     if (!is_lone(rt, node)) return false;
+    Engine *engine = rt->engine;
+    Lone lone = {engine->machine.kernels, node};
+    Operand *operands = lone.operands;
     for (int i = 0; i < node_arity(node); i++)
         if (!find_operand(node, i, &operands[i])) return false;
-    Engine *engine = rt->engine;
     Block result;
     Status status;
     status.failed = false;
     if (!block_new(rt->pool, node_rows(node), node_cols(node), CELL_REAL, &result, &status))
         raise_if_failed(rt, &status);
     double start = omp_get_wtime();
-    apply_operator(engine->machine.kernels, node, operands, result.data);
+    lone.result = result.data;
+    apply_operator(&engine->machine, &lone);
     int64_t streams = operands[0].row_step + (operands[1].data == operands[0].data ? 0 : operands[1].row_step);
     count_pass(&engine->counters, (double)streams * node_bytes(node), node_bytes(node), omp_get_wtime() - start);
     if (node->reads < INT32_MAX) node->reads++;

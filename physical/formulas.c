@@ -25,7 +25,8 @@ static bool is_formula_operator(const Step *step) {
 static bool can_end_formula(const Draft *draft, const Step *step) {
     switch (step->kind) {
     case STEP_STORE:
-        return draft->outputs.items[step->output].cell == CELL_REAL && (!step->view.transposed || step->view.cols == 1);
+        return draft->outputs.items[step->output].cell == CELL_REAL &&
+               (!step->view.transposed || step->view.cols == 1 || draft->pass.is_flat);
     case STEP_ROW_REDUCE: return step->variant == REDUCE_SUM && !(step->options & SKIP_MISSING);
     case STEP_REDUCE:
     case STEP_COL_REDUCE:
