@@ -73,7 +73,9 @@ static bool compare_with_expected(Runtime *rt, const Rule *rule) {
 static void try_once(Runtime *rt, Trial *trial, int number) {
     Scope scope = scope_open(rt);
     rt->options.no_optimize = true;
-    run(rt, scratch_printf(rt, "draw(%d, %d); expected <- left_side()", number, number >= SMALL_TRIALS));
+    // A rule that needs further trials gets both sizes in turn, since it may fire at only one.
+    bool is_large = number % (SMALL_TRIALS + LARGE_TRIALS) >= SMALL_TRIALS;
+    run(rt, scratch_printf(rt, "draw(%d, %d); expected <- left_side()", number, is_large));
     run(rt, "if (length(expected) > 0) expected[1] <- expected[1]");
     rt->options.no_optimize = false;
     if (holds(rt, "!is.null(expected)")) {
