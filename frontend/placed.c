@@ -37,12 +37,6 @@ bool run_placed_pass(Engine *engine, NodeList nodes, const Plan *plan, const Pas
 
 // ---- Reading what is away
 
-static void check(Runtime *rt, bool ok, const Status *status) {
-    if (ok) return;
-    check_interrupt(rt);
-    raise_error(rt, "%s", status->message);
-}
-
 void require_collectable(Runtime *rt, const Node *node) {
     if (node_is_distributed(node) && node_bytes(node) > (double)pool_usage(rt->pool).budget)
         raise_error(rt, "cannot collect %.1f Mb of a DRM within the memory budget", node_bytes(node) / 0x1p20);
@@ -50,7 +44,7 @@ void require_collectable(Runtime *rt, const Node *node) {
 
 static void settle(Runtime *rt, Block block) {
     Status status = {0};
-    check(rt, buffer_settle(block.buffer, rt->options.threads, &status), &status);
+    require_success(rt, buffer_settle(block.buffer, rt->options.threads, &status), &status);
 }
 
 void bring_here(Runtime *rt, Block block) {
@@ -58,7 +52,8 @@ void bring_here(Runtime *rt, Block block) {
     if (!buffer_is_away(block.buffer)) return;
     settle(rt, block);
     Status status = {0};
-    if (buffer_is_scattered(block.buffer)) check(rt, cluster_fetch(rt->engine->cluster, block, &status), &status);
+    if (buffer_is_scattered(block.buffer))
+        require_success(rt, cluster_fetch(rt->engine->cluster, block, &status), &status);
 }
 
 static void end_progress(void *progress) { progress_end(progress); }
@@ -66,7 +61,7 @@ static void end_progress(void *progress) { progress_end(progress); }
 static Block slab_in_memory(Runtime *rt, Block slab, void *room) {
     Block whole = block_widened(slab), held = {NULL, room, whole.rows, whole.cols, whole.rows, whole.cell};
     Status status = {0};
-    check(rt, block_read(held, whole, rt->options.threads, &status), &status);
+    require_success(rt, block_read(held, whole, rt->options.threads, &status), &status);
     return block_slice(held, 0, slab.rows, first_column_in(&whole, &slab), slab.cols);
 }
 
@@ -86,7 +81,7 @@ void visit_slabs(Runtime *rt, Block block, SlabVisitor *visit, void *context) {
         Block slab = block_slice(block, first, smaller(height, block.rows - first), 0, block.cols);
         Status status = {0};
         check_interrupt(rt);
-        if (is_scattered) check(rt, cluster_fetch(rt->engine->cluster, slab, &status), &status);
+        if (is_scattered) require_success(rt, cluster_fetch(rt->engine->cluster, slab, &status), &status);
         visit(rt, context, is_read ? slab_in_memory(rt, slab, room) : slab, first);
         if (is_scattered) cluster_return_fetched(rt->engine->cluster);
         progress_add(progress, slab.rows);
@@ -137,11 +132,11 @@ Value matrix_from_origin(Runtime *rt, Type type, const Origin *origin) {
     Status status = {0};
     Block block;
     if (rt->engine->cluster) {
-        check(rt, cluster_make(rt->engine->cluster, origin, &block, &status), &status);
+        require_success(rt, cluster_make(rt->engine->cluster, origin, &block, &status), &status);
         return deferred_of_block(rt, type, block);
     }
     block = new_drm_block(rt, origin->rows, origin->cols, origin->cell, false);
     Job job = {rt->pool, rt->options.threads, PIECE_BYTES, &rt->attention};
-    check(rt, origin_fill(origin, &job, block, 0, origin->rows, &status), &status);
+    require_success(rt, origin_fill(origin, &job, block, 0, origin->rows, &status), &status);
     return matrix_on_block(rt, type, block);
 }

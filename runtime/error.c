@@ -75,6 +75,12 @@ void raise_if_failed(Runtime *rt, const Status *status) {
     raise_message(rt, status->message);
 }
 
+void require_success(Runtime *rt, bool ok, const Status *status) {
+    if (ok) return;
+    check_interrupt(rt);
+    raise_error(rt, "%s", status->message);
+}
+
 void raise_out_of_memory(Runtime *rt) { fail_unsignalled(rt, "cannot allocate memory"); }
 
 void check_interrupt(Runtime *rt) {

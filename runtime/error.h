@@ -9,6 +9,8 @@ _Noreturn void raise_error(Runtime *rt, const char *format, ...) PRINTF_LIKE(2);
 _Noreturn void raise_unsupported(Runtime *rt, const char *feature, ...) PRINTF_LIKE(2);
 // Raises the failure that `status` holds, if any.
 void raise_if_failed(Runtime *rt, const Status *status);
+// Unless `ok`, raises the failure, or the interrupt that caused it.
+void require_success(Runtime *rt, bool ok, const Status *status);
 // Needs no memory itself.
 _Noreturn void raise_out_of_memory(Runtime *rt);
 // Handlers run at once, so this may run script code, and may unwind.

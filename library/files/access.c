@@ -30,12 +30,6 @@ Job file_job(Runtime *rt) {
     return (Job){rt->pool, rt->options.threads, piece_bytes, &rt->attention, rt->engine->machine.shows_progress};
 }
 
-void require_success(Runtime *rt, bool ok, const Status *status) {
-    if (ok) return;
-    check_interrupt(rt);
-    raise_error(rt, "%s", status->message);
-}
-
 void *owned_new(Runtime *rt, size_t size, void (*finalize)(void *), Value *owner) {
     void *memory = calloc(1, size);
     if (!memory) raise_out_of_memory(rt);

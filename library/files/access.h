@@ -12,8 +12,6 @@ const char *expanded_path(Runtime *rt, const char *path);
 const char *usable_path(Runtime *rt, const char *path);
 
 Job file_job(Runtime *rt);
-// Unless `ok`, raises the failure, or the interrupt that caused it.
-void require_success(Runtime *rt, bool ok, const Status *status);
 
 // Zeroed memory that lasts as long as the value in `owner` (or the scope), and then is given to `finalize`, which frees
 // it.
