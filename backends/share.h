@@ -3,10 +3,6 @@
 
 #include "physical/plan.h"
 
-typedef struct RowRange {
-    int64_t first, end;
-} RowRange;
-
 // Where part `index` of a DRM's rows begins. `parts` is a power of two, so each cut is also one of every finer grid,
 // and work that is cut into many chunks or into few finds its rows on the same ranks.
 static inline int64_t grid_edge(int64_t length, int64_t parts, int64_t index) {
@@ -49,11 +45,9 @@ static inline RowRange chunk_rows(const Pass *pass, int64_t first, int64_t end) 
 
 // The rows of a step's view, which has `height`, that some rows of the pass may touch.
 static inline RowRange step_rows(const Step *step, int64_t height, RowRange rows) {
+    rows = rows_within(step->band, rows);
     if (step->kind == STEP_VIEW || step->kind == STEP_LOAD || step->kind == STEP_STORE) return rows;
-    if (step->kind != STEP_PUT_ROWS) return (RowRange){0, rows.first < rows.end ? height : 0};
-    int64_t first = rows.first > step->row ? rows.first - step->row : 0;
-    int64_t end = rows.end - step->row < height ? rows.end - step->row : height;
-    return first < end ? (RowRange){first, end} : (RowRange){0, 0};
+    return (RowRange){0, rows.first < rows.end ? height : 0};
 }
 
 typedef struct Share Share;

@@ -40,7 +40,7 @@ static bool find_source(Run *run, const Step *step, const Block *slots, Block *s
     if (step->kind == STEP_WHOLE || step->kind == STEP_REPEAT) return make_real(run, source);
     if (pass->is_flat) *source = block_packed_as(*source, pass->length, 1);
     // A row that lies together costs one miss of the cache, and not one for each column.
-    bool gathers_often = step->kind == STEP_GATHER && source->cols > 1 && pass->length >= source->rows;
+    bool gathers_often = step->kind == STEP_GATHER && source->cols > 1 && range_rows(step->band) >= source->rows;
     return !gathers_often || source->row_major || buffer_is_away(source->buffer) || repack(run, source, true);
 }
 

@@ -7,6 +7,7 @@
 #include "backends/large_product.h"
 #include "backends/partials.h"
 #include "backends/sparse/structure.h"
+#include "formats/bytes.h"
 #include "optimizer/node.h"
 
 // ---- Sources
@@ -80,13 +81,17 @@ static void fill_sparse(const Worker *worker, const Step *step, Tile out, Panel 
     sparse_load_tile(&block, step->row + worker->row, step->col + panel.first, out);
 }
 
-static void put_rows(const Worker *worker, const Step *step, Tile space) {
-    int64_t start = step->row > worker->row ? step->row : worker->row;
-    int64_t end = step->row + step->count, tile_end = worker->row + worker->rows;
-    if (end > tile_end) end = tile_end;
-    if (end <= start) return;
-    Block part = block_slice(*source_of(worker, step), start - step->row, end - start, 0, space.cols);
-    load_block(worker->kernels, tile_slice(space, start - worker->row, end - start, 0, space.cols), &part);
+static void put_rows(const Worker *worker, const Step *step, Tile space, Operand part) {
+    RowRange tile = {worker->row, worker->row + worker->rows};
+    RowRange rows = rows_within(tile, (RowRange){step->row, step->row + step->count});
+    if (rows.end > 0) worker->kernels->copy(tile_slice(space, rows.first, range_rows(rows), 0, space.cols), part);
+}
+
+static void put_columns(const Worker *worker, const Step *step, Tile space, Panel panel) {
+    int64_t first = larger(step->col, panel.first), end = smaller(step->col + step->count, panel.first + panel.count);
+    if (first < end)
+        worker->kernels->copy(tile_slice(space, 0, space.rows, first - panel.first, end - first),
+                              operand(worker, step, 1, first - step->col));
 }
 
 // ---- Reductions
@@ -244,8 +249,8 @@ static void fill_register(Worker *worker, const Step *step, Panel panel) {
         kernels->which_in_rows((ReduceOp)step->variant, step->options & LAST_OF_TIES, step->options & SKIP_MISSING,
                                out.data, input_tile(worker, step, 0, panel));
         break;
-    case STEP_PUT_COLUMNS: kernels->copy(tile_slice(out, 0, out.rows, step->col, step->count), x[1]); break;
-    case STEP_PUT_ROWS: put_rows(worker, step, out); break;
+    case STEP_PUT_COLUMNS: put_columns(worker, step, out, panel); break;
+    case STEP_PUT_ROWS: put_rows(worker, step, out, x[1]); break;
     default: break;
     }
 }
@@ -272,9 +277,13 @@ static void run_step(Worker *worker, const Step *step, Panel panel) {
 }
 
 // Runs a step, or the formula that it starts, and returns the next. A panel with no columns stands for all of them.
-static const Step *run_next(Worker *worker, const Step *step, const Step *end, Panel panel) {
+static const Step *run_next(Worker *worker, const Step *step, const Step *end, RowRange tile, Panel panel) {
     const Step *next = step + 1;
     while (next < end && same_formula(step, next)) next++;
+    RowRange rows = rows_within(step->band, tile);
+    if (rows.end == 0) return next;
+    worker->row = rows.first;
+    worker->rows = range_rows(rows);
     if (panel.count == 0) panel.count = step->width;
     if (step->formula_width > 0)
         run_formula(worker, step, next, panel);
@@ -293,14 +302,14 @@ static bool is_foreseen(const Lookahead *ahead, const char *start) {
     return false;
 }
 
-static void look_ahead(Worker *worker) {
+static void look_ahead(Worker *worker, RowRange tile) {
     const Sweep *sweep = worker->sweep;
-    int64_t row = worker->row + worker->rows, left = sweep->pass->length - row;
-    int64_t rows = left < worker->rows ? left : worker->rows;
     lookahead_clear(&worker->state.ahead);
-    for (int i = 0; i < sweep->pass->step_count && rows > 0; i++) {
+    for (int i = 0; i < sweep->pass->step_count; i++) {
         if (sweep->steps[i].kind != STEP_VIEW && sweep->steps[i].kind != STEP_LOAD) continue;
-        Block next = block_slice(sweep->sources[i], row, rows, 0, sweep->steps[i].width);
+        RowRange rows = rows_within(sweep->steps[i].band, (RowRange){tile.end, tile.end + range_rows(tile)});
+        if (rows.end == 0) continue;
+        Block next = block_slice(sweep->sources[i], rows.first, range_rows(rows), 0, sweep->steps[i].width);
         if (next.row_major && next.stride <= SHORT_GAP_CELLS && is_foreseen(&worker->state.ahead, next.data)) continue;
         if (next.row_major) next = block_transposed(next);
         // Runs with short gaps, as in some columns of a row-major block, are fetched as one.
@@ -319,10 +328,11 @@ static int64_t panel_width(const Step *step, const Step *end) {
 
 void run_tile(Worker *worker) {
     const Step *step = worker->sweep->steps, *end = step + worker->sweep->pass->step_count;
-    if (worker->sweep->looks_ahead) look_ahead(worker);
+    RowRange tile = {worker->row, worker->row + worker->rows};
+    if (worker->sweep->looks_ahead) look_ahead(worker, tile);
     while (step < end) {
         if (step->span == 0) {
-            step = run_next(worker, step, end, (Panel){0});
+            step = run_next(worker, step, end, tile, (Panel){0});
             continue;
         }
         const Step *run_end = step + 1;
@@ -331,7 +341,7 @@ void run_tile(Worker *worker) {
         for (int64_t first = 0; first < step->span; first += width) {
             if (first > 0 && must_stop(worker->sweep)) return; // a very wide tile takes long
             Panel panel = {first, step->span - first < width ? step->span - first : width};
-            for (const Step *member = step; member < run_end;) member = run_next(worker, member, run_end, panel);
+            for (const Step *member = step; member < run_end;) member = run_next(worker, member, run_end, tile, panel);
         }
         step = run_end;
     }

@@ -28,7 +28,7 @@ static int64_t window_rows(const Pass *pass, const Block *whole) {
 
 static bool can_have_window(const Machine *machine, const Pass *pass, const Step *step, Block source) {
     bool goes_by_rows = step->kind == STEP_VIEW || step->kind == STEP_LOAD || step->kind == STEP_STORE ||
-                        step->kind == STEP_PUT_ROWS || (step->kind == STEP_GATHER && buffer_is_streamed(source.buffer));
+                        (step->kind == STEP_GATHER && buffer_is_streamed(source.buffer));
     if (!goes_by_rows || pass->is_flat || !block_is_readable(&source)) return false;
     Block whole = block_widened(source);
     return (size_t)(window_rows(pass, &whole) * row_bytes(&whole) * machine->threads) * WINDOWS_IN_BUDGET <=
@@ -158,7 +158,7 @@ static int find_window(const Windows *windows, const Step *step, Block whole) {
     for (int i = 0; follows_tile && i < windows->count; i++) {
         const Window *other = &windows->items[i];
         if ((other->step->kind == STEP_VIEW || other->step->kind == STEP_LOAD) && other->whole.data == whole.data &&
-            other->whole.cols == whole.cols)
+            other->whole.cols == whole.cols && same_band(other->step->band, step->band))
             return i;
     }
     return NONE;
@@ -207,8 +207,8 @@ Windows *windows_open(Worker *worker, RowRange share, Status *status) {
 
 static bool move_window(const Sweep *shared, Window *window, RowRange tile, Status *status) {
     const Step *step = window->step;
-    if (step->kind == STEP_GATHER) return gather(window, shared->sources[step->inputs[0]], tile, status);
-    RowRange rows = step_rows(step, window->whole.rows, tile);
+    RowRange rows = rows_within(step->band, tile);
+    if (step->kind == STEP_GATHER) return gather(window, shared->sources[step->inputs[0]], rows, status);
     return rows.first == rows.end || (step->kind == STEP_STORE ? make_room : fill)(window, rows, status);
 }
 
@@ -217,10 +217,10 @@ static void point_source(Windows *windows, int index, RowRange tile) {
     const Window *window = &windows->items[windows->of_step[index]];
     const Block *source = &windows->shared->sources[index];
     bool gathers = window->step->kind == STEP_GATHER;
+    int64_t first = gathers ? rows_within(window->step->band, tile).first : window->first;
     int64_t col = first_column_in(&window->whole, source);
     windows->sweep.sources[index] =
-        block_slice(gathers ? window->gathered : window->held, gathers ? -tile.first : -window->first, source->rows,
-                    col, source->cols);
+        block_slice(gathers ? window->gathered : window->held, -first, source->rows, col, source->cols);
 }
 
 bool windows_move(Windows *windows, Status *status) {

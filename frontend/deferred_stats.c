@@ -87,7 +87,7 @@ static void report_unfused(Report *report, const Request *request, const Output 
 static double bytes_read_by(const Request *request, const Plan *plan, const Pass *pass) {
     double bytes = 0;
     for (const Step *step = pass_steps(plan, pass), *end = step + pass->step_count; step < end; step++)
-        if (step->kind == STEP_VIEW || step->kind == STEP_LOAD || step->kind == STEP_PUT_ROWS)
+        if (step->kind == STEP_VIEW || step->kind == STEP_LOAD)
             bytes += (double)(step->view.rows * step->view.cols) *
                      (double)cell_size(node_cell_type(request->nodes.items[step->view.slot]));
     for (int i = 0; i < 2; i++) bytes += (double)(pass->operands[i].rows * pass->operands[i].cols) * sizeof(double);

@@ -3,12 +3,19 @@
 
 #include "physical/operators.h"
 
+// An item's step from before the part of a stack that is being lowered.
+typedef struct Shadowed {
+    int32_t *step, before;
+} Shadowed;
+
 typedef struct Draft {
     const Request *request;
     Item *items;
     Pass pass;
     LIST(Step) steps; // each after its inputs
     LIST(Output) outputs;
+    RowRange band; // of the steps that are being added
+    LIST(Shadowed) shadowed;
 } Draft;
 
 // ---- lower.c

@@ -68,9 +68,9 @@ static void count_step(Traffic *traffic, const Request *request, const Pass *pas
     double row_bytes = (double)step->view.cols * (double)cell_size(node_cell_type(source));
     if (step->kind == STEP_GATHER && step->view.rows >= pass->length)
         traffic->shuffled += row_bytes * (double)pass->length;
-    else if (step->kind != STEP_VIEW && step->kind != STEP_LOAD && step->kind != STEP_PUT_ROWS)
+    else if (step->kind != STEP_VIEW && step->kind != STEP_LOAD)
         traffic->whole += row_bytes * (double)step->view.rows;
-    else if (step->kind == STEP_PUT_ROWS || !node_is_distributed(request->nodes.items[step->node]))
+    else if (range_rows(step->band) < pass->length || !node_is_distributed(request->nodes.items[step->node]))
         traffic->shared_out += row_bytes * (double)step->view.rows;
 }
 

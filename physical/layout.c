@@ -41,11 +41,15 @@ static void flatten(Draft *draft) {
     for (int i = 0; i < draft->steps.count; i++) {
         Step *step = &draft->steps.items[i];
         step->width = 1;
+        step->band.end = draft->pass.length;
         if (step->kind == STEP_LOAD && node_type(draft->items[step->view.slot].node) == T_REAL) step->kind = STEP_VIEW;
     }
 }
 
 // ---- Runs
+
+// Each part of a binding is visited for each panel.
+enum { MOST_PANEL_PARTS = 8 };
 
 static int64_t span_of(const Draft *draft, const Step *step) {
     int64_t span = step->width;
@@ -53,7 +57,9 @@ static int64_t span_of(const Draft *draft, const Step *step) {
         span = draft->steps.items[step->inputs[1]].width;
         return span > WIDE ? span : 0;
     }
-    if (step->kind <= STEP_COLUMNS || step->kind == STEP_SPACE || step_is_alias(step)) return 0;
+    if (step->kind == STEP_SPACE) return span > WIDE && step->count > 0 && step->count <= MOST_PANEL_PARTS ? span : 0;
+    if (step->kind <= STEP_COLUMNS) return 0;
+    if (step_is_alias(step)) return draft->steps.items[step->inputs[0]].span;
     if (step->kind == STEP_ROW_WHICH || step->kind == STEP_GRAM) return 0;
     if (step->kind == STEP_ROW_REDUCE && step->variant == REDUCE_MEAN && step->width == 1) return 0;
     if (step->kind == STEP_ROW_REDUCE) span = draft->steps.items[step->inputs[0]].width;
@@ -90,6 +96,8 @@ static int compare_steps(const void *left, const void *right) {
     if (a->span != b->span) return a->span < b->span ? -1 : 1;
     if (a->phase != b->phase) return a->phase < b->phase ? -1 : 1;
     if (a->formula_width != b->formula_width) return a->formula_width < b->formula_width ? -1 : 1;
+    if (a->formula_width > 0 && a->band.first != b->band.first) return a->band.first < b->band.first ? -1 : 1;
+    if (a->formula_width > 0 && a->band.end != b->band.end) return a->band.end < b->band.end ? -1 : 1;
     return a->scratch < b->scratch ? -1 : 1;
 }
 
@@ -120,18 +128,29 @@ static int *find_ends(const Draft *draft, bool (*are_together)(const Step *, con
     return ends;
 }
 
+static bool fills_binding(const Step *step) { return step->kind == STEP_PUT_COLUMNS || step->kind == STEP_PUT_ROWS; }
+
+// A register that only its own run reads holds just the panel. The steps that fill a binding share its space's.
+static void find_panel_registers(Draft *draft) {
+    Step *steps = draft->steps.items, *end = steps + draft->steps.count;
+    for (Step *step = steps; step < end; step++) {
+        step->holds_panel = (has_scratch(step) || fills_binding(step)) && step->span == step->width;
+        for (int k = 0; k < STEP_INPUT_LIMIT && step->inputs[k] != NONE; k++)
+            if (!same_run(step, &steps[step->inputs[k]])) steps[step->inputs[k]].holds_panel = false;
+    }
+    for (Step *step = end; step-- > steps;)
+        if (fills_binding(step)) steps[step->inputs[0]].holds_panel &= step->holds_panel;
+    for (Step *step = steps; step < end; step++)
+        if (fills_binding(step)) step->holds_panel = steps[step->inputs[0]].holds_panel;
+}
+
 // The last step during which each register is needed. One that is not a panel lasts through the runs that read it,
 // and one that a formula reads other than cell by cell lasts through the formula.
-static int *find_last_uses(Draft *draft) {
-    Step *steps = draft->steps.items;
+static int *find_last_uses(const Draft *draft) {
+    const Step *steps = draft->steps.items;
     int *last = SCRATCH(draft->request->graph->rt, int, draft->steps.count);
     const int *run_ends = find_ends(draft, same_run), *formula_ends = find_ends(draft, same_formula);
-    for (int i = 0; i < draft->steps.count; i++) {
-        last[i] = formula_ends[i];
-        steps[i].holds_panel = has_scratch(&steps[i]) && steps[i].span == steps[i].width;
-        for (int k = 0; k < STEP_INPUT_LIMIT && steps[i].inputs[k] != NONE; k++)
-            if (!same_run(&steps[i], &steps[steps[i].inputs[k]])) steps[steps[i].inputs[k]].holds_panel = false;
-    }
+    for (int i = 0; i < draft->steps.count; i++) last[i] = formula_ends[i];
     for (int i = draft->steps.count - 1; i >= 0; i--)
         for (int k = 0; k < STEP_INPUT_LIMIT && steps[i].inputs[k] != NONE; k++) {
             int input = steps[i].inputs[k];
@@ -203,6 +222,7 @@ void lay_out(Draft *draft) {
     assign_phases(draft);
     sort_into_runs(draft);
     assign_slots(draft);
+    find_panel_registers(draft);
     assign_scratch(draft);
     choose_tiling(draft);
 }

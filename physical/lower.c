@@ -25,8 +25,21 @@ static Step step_for(const Item *item, StepKind kind, int64_t width) {
 static int emit(Draft *draft, Step step, int first, int second) {
     step.inputs[0] = first;
     step.inputs[1] = second;
+    step.band = draft->band;
     LIST_ADD(draft->request->graph->rt, draft->steps, step);
     return draft->steps.count - 1;
+}
+
+// A step serves only the band that it was made for.
+static int known_step(const Draft *draft, const Item *item, bool flipped) {
+    int step = item->steps[flipped];
+    return step != NONE && same_band(draft->steps.items[step].band, draft->band) ? step : NONE;
+}
+
+static int remember(Draft *draft, Item *item, bool flipped, int step) {
+    if (range_rows(draft->band) < draft->pass.length)
+        LIST_ADD(draft->request->graph->rt, draft->shadowed, {&item->steps[flipped], item->steps[flipped]});
+    return item->steps[flipped] = step;
 }
 
 // ---- Stored operands
@@ -73,7 +86,7 @@ static int lower_dense(Draft *draft, Use use) {
     int64_t width = width_across(use.item->node, flipped);
     int step = lower(draft, use.item, flipped);
     if (!draft->steps.items[step].is_row && draft->steps.items[step].width == width) return step;
-    return use.item->steps[flipped] = emit(draft, step_for(use.item, STEP_COPY, width), step, NONE);
+    return remember(draft, use.item, flipped, emit(draft, step_for(use.item, STEP_COPY, width), step, NONE));
 }
 
 // ---- Parts
@@ -152,8 +165,22 @@ static int lower_slice(Draft *draft, Item *item, bool flipped) {
     return emit(draft, step, input, NONE);
 }
 
-// Puts the parts of nested bindings straight into the one space, from `at` on.
-static int put_parts(Draft *draft, Item *binding, bool flipped, int space, int64_t at) {
+// A part of a stack is computed in the band of rows that it fills, and is forgotten outside it.
+static int lower_in_band(Draft *draft, Item *part, bool flipped, int64_t row) {
+    RowRange outer = draft->band;
+    int shadowed = draft->shadowed.count;
+    draft->band = (RowRange){outer.first + row, outer.first + row + length_along(part->node, flipped)};
+    int step = lower(draft, part, flipped);
+    while (draft->shadowed.count > shadowed) {
+        Shadowed last = draft->shadowed.items[--draft->shadowed.count];
+        *last.step = last.before;
+    }
+    draft->band = outer;
+    return step;
+}
+
+// Puts the parts of nested bindings straight into the one space, from `at` on. `filled` is the last step that did.
+static int put_parts(Draft *draft, Item *binding, bool flipped, int space, int filled, int64_t at) {
     bool stacked = is_stacked(binding, flipped);
     for (int i = 0; i < 2; i++) {
         Item *part = item_input(binding, i);
@@ -161,14 +188,20 @@ static int put_parts(Draft *draft, Item *binding, bool flipped, int space, int64
         step.row = step.col = at;
         step.count = stacked ? length_along(part->node, flipped) : width_across(part->node, flipped);
         if (!part->is_stored && node_is(part->node, node_op(binding->node))) {
-            space = put_parts(draft, part, flipped, space, at);
+            filled = put_parts(draft, part, flipped, space, filled, at);
         } else {
-            if (stacked) step.view = view_along(part, flipped);
-            space = emit(draft, step, space, stacked ? NONE : lower(draft, part, flipped));
+            int cells = stacked ? lower_in_band(draft, part, flipped, at) : lower(draft, part, flipped);
+            filled = emit(draft, step, filled, cells);
+            draft->steps.items[space].count++;
         }
         at += step.count;
     }
-    return space;
+    return filled;
+}
+
+static int lower_binding(Draft *draft, Item *item, bool flipped) {
+    int space = emit(draft, step_for(item, STEP_SPACE, width_across(item->node, flipped)), NONE, NONE);
+    return put_parts(draft, item, flipped, space, space, 0);
 }
 
 static int lower_repeat(Draft *draft, Item *item, bool flipped) {
@@ -218,7 +251,7 @@ static int lower_operator(Draft *draft, Item *item, bool flipped) {
     case NODE_SPARSE: return lower_sparse(draft, item, flipped);
     case NODE_REPEAT: return lower_repeat(draft, item, flipped);
     case NODE_CBIND:
-    case NODE_RBIND: return put_parts(draft, item, flipped, emit(draft, step, NONE, NONE), 0);
+    case NODE_RBIND: return lower_binding(draft, item, flipped);
     case NODE_SEQUENCE:
         step.kind = STEP_SEQUENCE;
         step.from = node->form.value;
@@ -235,14 +268,16 @@ static int lower_operator(Draft *draft, Item *item, bool flipped) {
     return emit(draft, step, lower_dense(draft, first), NONE);
 }
 
-static int lower(Draft *draft, Item *item, bool flipped) {
-    int32_t *step = &item->steps[flipped];
-    if (*step != NONE) return *step;
-    if (window_base(item)->is_stored) return *step = emit_load(draft, item, flipped);
+static int lower_anew(Draft *draft, Item *item, bool flipped) {
+    if (window_base(item)->is_stored) return emit_load(draft, item, flipped);
     draft->pass.cycles += operator_cycles(item->node);
-    if (node_is_elementwise(item->node)) return *step = lower_elementwise(draft, item, flipped);
-    if (node_is_product(item->node)) return *step = lower_product(draft, item, flipped);
-    return *step = lower_operator(draft, item, flipped);
+    if (node_is_elementwise(item->node)) return lower_elementwise(draft, item, flipped);
+    return node_is_product(item->node) ? lower_product(draft, item, flipped) : lower_operator(draft, item, flipped);
+}
+
+static int lower(Draft *draft, Item *item, bool flipped) {
+    int step = known_step(draft, item, flipped);
+    return step != NONE ? step : remember(draft, item, flipped, lower_anew(draft, item, flipped));
 }
 
 // ---- Sinks
@@ -342,6 +377,7 @@ static void lower_linear_system(Draft *draft, Item *item) {
 }
 
 void lower_task(Draft *draft, Item *target) {
+    draft->band = (RowRange){0, draft->pass.length};
     if (target->method < METHOD_SINK) {
         lower_store(draft, target, target->flipped);
         return;

@@ -1,6 +1,7 @@
 // Chooses physical operators by structure, shape and partitioning.
 #include "physical/operators.h"
 
+#include "optimizer/memo.h"
 #include "runtime/scope.h"
 
 enum {
@@ -150,6 +151,17 @@ static bool streams_large(Item *item) {
     return false;
 }
 
+// Nothing is kept from within a stack, so a recipe that has been computed before gets a pass of its own, in which what
+// recurs can be stored. So does a DRM's, which must run where its rows lie.
+static bool can_stream_in_stack(Item *item) {
+    const Node *node = item->node;
+    if (node_is_distributed(node)) return false;
+    if (node->reads + node_repeats(node) > 0 && operator_cycles(node) > 0 && !node_is_free(node)) return false;
+    for (int i = 0; i < node_arity(node); i++)
+        if (!item_input(item, i)->streams_in_stack && item_input(item, i)->method < METHOD_SINK) return false;
+    return true;
+}
+
 Item *choose_operators(const Request *request) {
     Item *items = scratch_zeros(request->graph->rt, request->nodes.count, sizeof *items);
     for (int i = 0; i < request->nodes.count; i++) {
@@ -160,6 +172,7 @@ Item *choose_operators(const Request *request) {
         item->flipped = best_axis(item);
         if (item->method == METHOD_STREAM_ROWS || item->method == METHOD_STREAM_COLUMNS)
             item->flipped = item->method == METHOD_STREAM_COLUMNS;
+        item->streams_in_stack = can_stream_in_stack(item);
         item->streams_large = streams_large(item);
     }
     return items;
@@ -200,13 +213,13 @@ static Use whole(Item *item) { return (Use){item, ACCESS_WHOLE}; }
 static Uses one_use(Use use) { return (Uses){1, {use}}; }
 static Uses two_uses(Use first, Use second) { return (Uses){2, {first, second}}; }
 
-// An input that is as long as the pass is streamed. Any other is a row to broadcast, or a part of a stack.
+// An input that is as long as the pass is streamed. Any other is a row to broadcast, or a block to slice.
 static Uses aligned_uses(Item *item, bool flipped) {
     Uses uses = {node_arity(item->node)};
     for (int i = 0; i < uses.count; i++) {
         Item *input = item_input(item, i);
         bool streams = is_stacked(item, flipped)
-                           ? is_stacked(input, flipped)
+                           ? input->streams_in_stack || is_stacked(input, flipped)
                            : length_along(input->node, flipped) == length_along(item->node, flipped);
         uses.uses[i] = streams ? along(input, flipped) : whole(input);
     }

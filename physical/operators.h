@@ -20,17 +20,18 @@ typedef enum Method {
 typedef struct Item {
     Node *node;
     Method method;
-    bool flipped;       // the axis along which it is best read
-    bool streams_large; // it is large, or streaming it streams something large
-    bool is_stored;     // by now, as far as the plan has got
-    bool is_target;     // it must get a block
-    bool visited[2];    // unflipped and flipped, by the current walk
-    int32_t round;      // to which `visited` and `ready` belong
-    bool ready[2];      // it can be streamed from what is stored
-    Reason reason;      // where it is a target
-    int32_t reads;      // as the node's, with the passes planned so far
-    int32_t group;      // the first task that reached it, or for a task, one that it shares a pass with
-    int32_t steps[2];   // that compute it in the current pass, or NONE
+    bool flipped;          // the axis along which it is best read
+    bool streams_large;    // it is large, or streaming it streams something large
+    bool streams_in_stack; // as a part of one: see can_stream_in_stack()
+    bool is_stored;        // by now, as far as the plan has got
+    bool is_target;        // it must get a block
+    bool visited[2];       // unflipped and flipped, by the current walk
+    int32_t round;         // to which `visited` and `ready` belong
+    bool ready[2];         // it can be streamed from what is stored
+    Reason reason;         // where it is a target
+    int32_t reads;         // as the node's, with the passes planned so far
+    int32_t group;         // the first task that reached it, or for a task, one that it shares a pass with
+    int32_t steps[2];      // that compute it in the current pass, or NONE
 } Item;
 
 typedef enum Access { ACCESS_ROWS, ACCESS_COLUMNS, ACCESS_WHOLE } Access;

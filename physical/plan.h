@@ -32,6 +32,20 @@ static inline Block view_block(const Block *slots, View view) {
     return block_slice(block, view.row, view.rows, view.col, view.cols);
 }
 
+typedef struct RowRange {
+    int64_t first, end;
+} RowRange;
+
+static inline int64_t range_rows(RowRange range) { return range.end - range.first; }
+
+static inline bool same_band(RowRange a, RowRange b) { return a.first == b.first && a.end == b.end; }
+
+// The rows that lie in `band`, counted from its first.
+static inline RowRange rows_within(RowRange band, RowRange rows) {
+    int64_t first = rows.first > band.first ? rows.first : band.first, end = rows.end < band.end ? rows.end : band.end;
+    return first < end ? (RowRange){first - band.first, end - band.first} : (RowRange){0, 0};
+}
+
 // Each step but a sink defines the register with its own number: `width` columns of the tile, as doubles.
 typedef enum StepKind {
     // These point to cells that are already there.
@@ -53,10 +67,10 @@ typedef enum StepKind {
     STEP_ROW_REDUCE,
     STEP_ROW_WHICH,
     // A space is filled by a chain of steps, each of which writes to its first input and then stands for it.
-    STEP_SPACE,
+    STEP_SPACE,       // `count` parts are put in it, where it is for a binding
     STEP_PUT_PRODUCT, // the second input times the third; where `col` is not 0, added to what is there
     STEP_PUT_COLUMNS, // the second input, as `count` columns from `col`
-    STEP_PUT_ROWS,    // `view`, as the rows from `row` of the whole pass
+    STEP_PUT_ROWS,    // the second input, as `count` rows from `row`
     // Sinks, which write to an output. Those of products add to its block that starts at (`row`, `col`).
     STEP_STORE,
     STEP_REDUCE,
@@ -81,6 +95,7 @@ typedef struct Step {
     int32_t phase;         // within a run, steps of one phase and formula width form a formula
     int32_t formula_slot;  // or NONE
     int64_t formula_width; // 0 where it is in no formula
+    RowRange band;         // the rows of the pass that it works on: all, or those of one part of a stack
     int64_t width;
     int64_t span;    // the columns that it goes through by panels, or 0
     int64_t scratch; // the register's first column in a thread's scratch, or NONE
@@ -99,7 +114,7 @@ static inline bool same_run(const Step *a, const Step *b) {
 
 static inline bool same_formula(const Step *a, const Step *b) {
     return a->formula_width > 0 && a->formula_width == b->formula_width && a->phase == b->phase &&
-           a->stage == b->stage && a->span == b->span;
+           a->stage == b->stage && a->span == b->span && same_band(a->band, b->band);
 }
 
 static inline bool step_is_square(const Step *step) {

@@ -25,10 +25,11 @@ enum {
 static int64_t clamp(int64_t x, int64_t low, int64_t high) { return x < low ? low : x > high ? high : x; }
 
 static int64_t columns_read(const Draft *draft) {
-    int64_t columns = 0;
+    int64_t cells = 0;
     for (const Step *step = draft->steps.items; step < draft->steps.items + draft->steps.count; step++)
-        if (step->kind == STEP_VIEW || step->kind == STEP_LOAD || step->kind == STEP_STORE) columns += step->width;
-    return columns;
+        if (step->kind == STEP_VIEW || step->kind == STEP_LOAD || step->kind == STEP_STORE)
+            cells += step->width * range_rows(step->band);
+    return cells / clamp(draft->pass.length, 1, INT64_MAX);
 }
 
 static bool has_wide_product(const Draft *draft) {

@@ -44,7 +44,7 @@ static void shared_pass_end(SharedPass *shared, const Plan *plan, Block *slots) 
 
 // A source that is smaller than what each rank would ask for is sent to all instead.
 static bool is_worth_shuffling(const SharedPass *shared, const Step *step) {
-    if (step->kind != STEP_GATHER) return false;
+    if (step->kind != STEP_GATHER || range_rows(step->band) < shared->pass->length) return false;
     const Step *numbers = &shared->steps[step->inputs[0]];
     const Block *source = &shared->slots[step->view.slot];
     if ((numbers->kind != STEP_VIEW && numbers->kind != STEP_LOAD) || travels_inline(source)) return false;
@@ -104,6 +104,7 @@ static RowRange rows_needed(const SharedPass *shared, const Step *step, int64_t 
     RowRange rows = shared->rows[rank];
     const Step *sparse = sparse_user(shared, step);
     if (!sparse) return step_rows(step, height, rows);
+    rows = rows_within(sparse->band, rows);
     const int64_t *starts = view_block(shared->slots, shared->steps[sparse->inputs[0]].view).data;
     return (RowRange){starts[sparse->row + rows.first], starts[sparse->row + rows.end]};
 }
