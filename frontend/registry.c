@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/compiler.h"
-#include "frontend/interpreter.h"
+#include "frontend/compiler/compiler.h"
+#include "frontend/interpreter/interpreter.h"
 #include "grammar/deparse.h"
 #include "grammar/parse.h"
 

@@ -8,7 +8,7 @@
 // deserve registers, but only the quality of the code rests on that.
 #pragma once
 
-#include "frontend/compiler.h"
+#include "frontend/compiler/compiler.h"
 #include "frontend/native/translate.h"
 #include "frontend/native/x86.h"
 

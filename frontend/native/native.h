@@ -6,8 +6,8 @@
 // with no translation is run by the interpreter as a single step.
 #pragma once
 
-#include "frontend/interpreter.h"
-#include "frontend/quick.h"
+#include "frontend/interpreter/interpreter.h"
+#include "frontend/interpreter/quick.h"
 
 // What native code tells apart. Its integers and logicals are never NA, and its vectors of numbers are stored and
 // have no attribute but a dim.

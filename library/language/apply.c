@@ -1,5 +1,5 @@
 // Calling a function on each element: lapply, vapply and mapply.
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "grammar/parse.h"
 
 // The function's arguments at one step: an element of each sequence, and then those that never change.

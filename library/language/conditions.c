@@ -1,8 +1,8 @@
 // Raising conditions, and setting up their handlers and restarts.
 #include <string.h>
 
-#include "frontend/compiler.h"
-#include "frontend/interpreter.h"
+#include "frontend/compiler/compiler.h"
+#include "frontend/interpreter/interpreter.h"
 
 // The one condition among the arguments, or a new one with their text.
 static Value condition_of(Call *call, const char *kind, bool with_call, const char *ending) {

@@ -1,7 +1,7 @@
 // What the builtins that take environments share.
 #pragma once
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 // The caller's environment where the argument is MISSING.
 Env *env_argument(const Call *call, int index);

@@ -1,7 +1,7 @@
 // What a function can learn of its own call and its callers', and S3 dispatch from inside one.
 #include <string.h>
 
-#include "frontend/compiler.h"
+#include "frontend/compiler/compiler.h"
 #include "library/language/environments.h"
 
 static bool is_eval(const Activation *activation) { return activation->env != activation->frame; }

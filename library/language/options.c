@@ -1,7 +1,7 @@
 // options() and getOption().
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 typedef struct Settings {
     Env *options;

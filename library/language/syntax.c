@@ -2,7 +2,7 @@
 // that reaches one as a value, as in sapply(x, `(`) or do.call("switch", cases).
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 enum { TAKES_VALUES, TAKES_CODE };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "frontend/quick.h"
+#include "frontend/interpreter/quick.h"
 
 // ---- Parts. The vector itself may be of any length.
 

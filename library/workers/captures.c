@@ -1,8 +1,8 @@
 // Finding what a closure captures. Too much is harmless, so a name counts unless it is surely the closure's own.
 #include "library/workers/captures.h"
 
-#include "frontend/compiler.h"
-#include "frontend/interpreter.h"
+#include "frontend/compiler/compiler.h"
+#include "frontend/interpreter/interpreter.h"
 #include "library/numerics/random/stream.h"
 #include "optimizer/node.h"
 #include "runtime/away.h"

@@ -2,7 +2,7 @@
 #include "library/workers/record.h"
 
 #include "frontend/deferred.h"
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 typedef enum EventKind {
     EVENT_OUTPUT = STREAM_OUTPUT,

@@ -1,7 +1,7 @@
 // Keeping a closure from assigning outside itself. While it runs, a handler of nothing stands on the stack, and so is
 // out of sight while an outer handler runs.
 #include "frontend/deferred.h"
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "library/numerics/random/stream.h"
 #include "library/workers/captures.h"
 

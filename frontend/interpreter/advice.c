@@ -2,7 +2,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 enum { LONGEST_NAME = 48 };
 

@@ -1,7 +1,7 @@
 // Compiling assignments. For f(g(x, i), j) <- v the code evaluates v and the indices, fetches x and g(x, i), and then
 // calls `f<-` and `g<-` in turn. Each fetched part carries a flag that says whether it may change in place: that holds
 // where nothing refers to it but its register and a holder that may change in place itself.
-#include "frontend/compiler.h"
+#include "frontend/compiler/compiler.h"
 
 typedef struct Assignment {
     Value name;

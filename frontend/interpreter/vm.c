@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "frontend/deferred.h"
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "grammar/deparse.h"
 #include "grammar/parse.h"
 #include "runtime/census.h"

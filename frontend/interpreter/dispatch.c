@@ -1,7 +1,7 @@
 // S3 dispatch: finding methods, and the dispatch that builtins do themselves.
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 enum { METHOD_NAME_LIMIT = 512 };
 

@@ -1,5 +1,5 @@
 // Calling builtins: forcing their arguments, dispatching on them and putting them in place.
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "runtime/profile.h"
 
 enum { FEW = 16 };

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/compiler.h"
-#include "frontend/interpreter.h"
+#include "frontend/compiler/compiler.h"
+#include "frontend/interpreter/interpreter.h"
 #include "runtime/heap.h"
 
 int32_t emit(Compiler *c, Opcode op, int32_t a, int32_t b, int32_t operand_c, int32_t d) {

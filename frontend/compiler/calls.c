@@ -1,8 +1,8 @@
 // Compiling calls. The arguments of a known builtin are evaluated in line and matched now; others become thunks.
 #include <string.h>
 
-#include "frontend/compiler.h"
-#include "frontend/interpreter.h"
+#include "frontend/compiler/compiler.h"
+#include "frontend/interpreter/interpreter.h"
 
 typedef struct QuickCase {
     const char *name;

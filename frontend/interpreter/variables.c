@@ -1,6 +1,6 @@
 // Reading variables: through promises, missing arguments and enclosing environments.
-#include "frontend/compiler.h"
-#include "frontend/interpreter.h"
+#include "frontend/compiler/compiler.h"
+#include "frontend/interpreter/interpreter.h"
 
 bool is_left_out(Runtime *rt, Value binding) {
     // The bound guards against defaults that name each other.

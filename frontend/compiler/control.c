@@ -1,7 +1,7 @@
 // Compiling the syntax that is not a call at run time: blocks, branches, loops, jumps and functions.
 #include <string.h>
 
-#include "frontend/compiler.h"
+#include "frontend/compiler/compiler.h"
 
 static void compile_block(Compiler *c, Value call, int32_t target) {
     int64_t last = length_of(call) - 1;

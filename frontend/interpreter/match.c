@@ -1,7 +1,7 @@
 // Matching arguments to formals, for closures and builtins alike.
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "grammar/deparse.h"
 
 enum { UNPLACED = -2 };

@@ -1,7 +1,7 @@
 // Signalling conditions to handlers, and what becomes of errors and warnings that none of them takes.
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 Value condition_new(Runtime *rt, const char *message, Value call, const char *kind) {
     Value condition = LIST_OF(rt, {"message", string_value(rt, message)}, {"call", call});

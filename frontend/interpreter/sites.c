@@ -1,6 +1,6 @@
 // Making the call that an instruction stands for, where it has no quick case.
-#include "frontend/interpreter.h"
-#include "frontend/quick.h"
+#include "frontend/interpreter/interpreter.h"
+#include "frontend/interpreter/quick.h"
 
 enum { FEW = 16 };
 

@@ -1,7 +1,7 @@
 // How the handlers of builtins read and check their arguments.
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 // Only call_site() knows who else holds an argument, and it marks the calls where it holds each one itself.
 Value own_argument(Call *call, int index) {

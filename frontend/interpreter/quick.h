@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "frontend/bytecode.h"
+#include "frontend/compiler/bytecode.h"
 #include "runtime/attributes.h"
 #include "runtime/heap.h"
 #include "runtime/scalar.h"

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/compiler.h"
+#include "frontend/compiler/compiler.h"
 
 // A frame is copied from a template at each call, so the rest are loaded where they are used.
 enum { CONSTANT_REGISTER_LIMIT = 48 };

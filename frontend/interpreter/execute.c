@@ -4,8 +4,8 @@
 #pragma GCC optimize("no-gcse", "no-crossjumping", "no-tree-pre", "no-tree-tail-merge")
 #endif
 
+#include "frontend/interpreter/quick.h"
 #include "frontend/native/native.h"
-#include "frontend/quick.h"
 #include "runtime/profile.h"
 
 QUICK void set_register(Runtime *rt, Value *place, Value counted) {

@@ -1,7 +1,7 @@
 // What decides a branch, for any value: the tests of if, while, && and ||, and the choice of a switch.
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 
 int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
     const Program *program = activation->code->program;

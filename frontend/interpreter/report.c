@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "grammar/deparse.h"
 
 enum { CALL_TEXT_BYTES = 70, CALLS_SHOWN = 12, HEADING_WIDTH = 75 };

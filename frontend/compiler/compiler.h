@@ -1,7 +1,7 @@
 // What the compiler's files share.
 #pragma once
 
-#include "frontend/bytecode.h"
+#include "frontend/compiler/bytecode.h"
 #include "runtime/attributes.h"
 #include "runtime/scope.h"
 
@@ -71,7 +71,7 @@ int32_t result_register(Compiler *c, int32_t target);
 void deliver(Compiler *c, int32_t reg, int32_t target, Visibility visibility);
 void deliver_null(Compiler *c, int32_t target, Visibility visibility);
 
-// ---- compile_calls.c
+// ---- calls.c
 
 // A call that is being compiled. Its operands join the program only when it is emitted, since calls nest.
 typedef struct Draft {
@@ -94,7 +94,7 @@ void emit_call(Compiler *c, const Draft *draft, int32_t result);
 void compile_call(Compiler *c, Value call, int32_t target);
 int32_t add_site(Compiler *c, const Draft *draft);
 
-// ---- compile_control.c and compile_assignment.c
+// ---- control.c and assignment.c
 
 // Compiles `{`, `if`, the loops and the rest of the syntax. Returns false for any other call.
 bool compile_syntax(Compiler *c, Value call, const char *name, int32_t target);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/builtin.h"
-#include "frontend/bytecode.h"
+#include "frontend/compiler/bytecode.h"
 #include "frontend/vm.h"
 
 // How S3 dispatch reached a method, for NextMethod().

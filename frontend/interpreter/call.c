@@ -1,7 +1,7 @@
 // Calling closures, forcing promises, and the activations that both run in.
 #include <string.h>
 
-#include "frontend/interpreter.h"
+#include "frontend/interpreter/interpreter.h"
 #include "runtime/heap.h"
 
 enum { FEW_ARGUMENTS = 16 };

@@ -1,6 +1,6 @@
 // Finds where each variable is last used, so that the VM can release it there. That lets a dead matrix go, or be
 // written in place, and tells the planner which pending values are still wanted.
-#include "frontend/compiler.h"
+#include "frontend/compiler/compiler.h"
 
 typedef struct Flow {
     Program *program;
