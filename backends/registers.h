@@ -30,7 +30,7 @@ static inline Tile tile_in(const Worker *worker, const Step *step, Panel panel) 
 
 // The input's part of the panel, or all of an input that the run does not go through.
 static inline Panel panel_of(const Step *input, const Step *step, Panel panel) {
-    return input->width == step->span && step->kind != STEP_MULTIPLY ? panel : (Panel){0, input->width};
+    return input->width == step->span && !step_takes_whole_rows(step) ? panel : (Panel){0, input->width};
 }
 
 static inline Tile input_tile(const Worker *worker, const Step *step, int k, Panel panel) {

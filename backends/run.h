@@ -19,10 +19,6 @@ typedef struct Run {
     Progress progress;
 } Run;
 
-static inline Tile tile_of_block(const Block *block) {
-    return (Tile){block->data, block->rows, block->cols, block->stride};
-}
-
 // ---- passes.c. Each sets the run's status where it fails.
 
 // It lasts until the pass ends.

@@ -6,6 +6,7 @@
 
 #include "backends/large_product.h"
 #include "backends/partials.h"
+#include "backends/row_routines.h"
 #include "backends/sparse/structure.h"
 #include "formats/bytes.h"
 #include "optimizer/node.h"
@@ -79,6 +80,11 @@ static void fill_sparse(const Worker *worker, const Step *step, Tile out, Panel 
                          source_of(worker, step)->data,
                          (double *)worker->registers[step->inputs[1]].data};
     sparse_load_tile(&block, step->row + worker->row, step->col + panel.first, out);
+}
+
+static void fill_pair_distances(const Worker *worker, const Step *step, Tile out) {
+    Tile points = tile_of_block(source_of(worker, input_step(worker, step, 0)));
+    pair_distances(worker->kernels, (Metric)step->variant, out, worker->row, points);
 }
 
 static void put_rows(const Worker *worker, const Step *step, Tile space, Operand part) {
@@ -245,6 +251,13 @@ static void fill_register(Worker *worker, const Step *step, Panel panel) {
         break;
     case STEP_SELECT: kernels->select(out, x[0], x[1], x[2]); break;
     case STEP_MULTIPLY: kernels->multiply(state, out, input_tile(worker, step, 0, panel), x[1]); break;
+    case STEP_DISTANCES:
+        kernels->distances((Metric)step->variant, out, input_tile(worker, step, 0, panel), x[1]);
+        break;
+    case STEP_PAIR_DISTANCES: fill_pair_distances(worker, step, out); break;
+    case STEP_SUBSTITUTE:
+        substitute_rows(kernels, state, step->variant, out, input_tile(worker, step, 0, panel), x[1]);
+        break;
     case STEP_ROW_WHICH:
         kernels->which_in_rows((ReduceOp)step->variant, step->options & LAST_OF_TIES, step->options & SKIP_MISSING,
                                out.data, input_tile(worker, step, 0, panel));

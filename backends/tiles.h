@@ -38,6 +38,9 @@ typedef struct Worker {
 // Takes the worker's rows through every step.
 void run_tile(Worker *worker);
 
+static inline Tile tile_of_block(const Block *block) {
+    return (Tile){block->data, block->rows, block->cols, block->stride};
+}
 static inline Operand operand_of_block(const Block *block) {
     return block->row_major ? (Operand){block->data, block->stride, 1} : (Operand){block->data, 1, block->stride};
 }

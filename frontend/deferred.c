@@ -7,8 +7,8 @@
 #include "runtime/attributes.h"
 #include "runtime/away.h"
 
-// More runs of adjacent columns than this are gathered instead.
-enum { COLUMN_RUN_LIMIT = 512 };
+// More runs of adjacent columns or rows than this are gathered instead.
+enum { COLUMN_RUN_LIMIT = 512, ROW_RUN_LIMIT = 4 };
 
 typedef struct Shape {
     int64_t rows, cols;
@@ -227,23 +227,44 @@ Value deferred_rbind(Runtime *rt, const Value *parts, int count, int64_t extent)
 
 // ---- Parts
 
-static Node *rows_in(Runtime *rt, Node *x, Selection rows) {
-    Graph *graph = &rt->engine->graph;
-    if (is_null(rows.numbers)) return node_slice(graph, x, rows.start, rows.count, 0, node_cols(x));
-    return node_gather(graph, x, column_of(rt, rows.numbers));
+// The numbers of a selection that is at most `limit` runs of adjacent ones, and else NULL.
+static const int32_t *in_few_runs(Runtime *rt, Selection selection, int limit) {
+    if (is_null(selection.numbers)) return NULL;
+    const int32_t *numbers = integers(rt, selection.numbers);
+    for (int64_t i = 1; i < selection.count && limit > 0; i++) limit -= numbers[i] - 1 != numbers[i - 1];
+    return limit > 0 ? numbers : NULL;
 }
 
-// `numbers` are those of the selection, where it is to be taken as runs of adjacent columns.
-static Node *columns_in(Runtime *rt, Node *x, Selection cols, const int32_t *numbers) {
+// A shift with a wrap, or a few rows left out: the runs are views, and need no gather.
+static const int32_t *row_runs(Runtime *rt, Value x, Selection rows) {
+    if (!should_defer_size(rt, rows.count * cols_of(x)) || is_deferred(rows.numbers)) return NULL;
+    return held_node(x) && node_is_distributed(held_node(x)) ? NULL : in_few_runs(rt, rows, ROW_RUN_LIMIT);
+}
+
+static Node *bound_runs(Runtime *rt, NodeOp op, Node *x, const int32_t *numbers, int64_t count) {
+    Graph *graph = &rt->engine->graph;
+    NodeList runs = {0};
+    for (int64_t start = 0, end = 1; start < count; start = end++) {
+        while (end < count && numbers[end] - 1 == numbers[end - 1]) end++;
+        LIST_ADD(rt, runs,
+                 op == NODE_CBIND ? node_slice(graph, x, 0, node_rows(x), numbers[start] - 1, end - start)
+                                  : node_slice(graph, x, numbers[start] - 1, end - start, 0, node_cols(x)));
+    }
+    return bind_all(graph, op, runs.items, runs.count);
+}
+
+// `runs` are the selection's numbers, where it is to be taken run by run.
+static Node *rows_in(Runtime *rt, Node *x, Selection rows, const int32_t *runs) {
+    Graph *graph = &rt->engine->graph;
+    if (is_null(rows.numbers)) return node_slice(graph, x, rows.start, rows.count, 0, node_cols(x));
+    return runs ? bound_runs(rt, NODE_RBIND, x, runs, rows.count) : node_gather(graph, x, column_of(rt, rows.numbers));
+}
+
+static Node *columns_in(Runtime *rt, Node *x, Selection cols, const int32_t *runs) {
     Graph *graph = &rt->engine->graph;
     if (is_null(cols.numbers)) return node_slice(graph, x, 0, node_rows(x), cols.start, cols.count);
-    if (!numbers) return node_transpose(graph, rows_in(rt, node_transpose(graph, x), cols));
-    NodeList runs = {0};
-    for (int64_t start = 0, end = 1; start < cols.count; start = end++) {
-        while (end < cols.count && numbers[end] == numbers[end - 1] + 1) end++;
-        LIST_ADD(rt, runs, node_slice(graph, x, 0, node_rows(x), numbers[start] - 1, end - start));
-    }
-    return bind_all(graph, NODE_CBIND, runs.items, runs.count);
+    if (runs) return bound_runs(rt, NODE_CBIND, x, runs, cols.count);
+    return node_transpose(graph, rows_in(rt, node_transpose(graph, x), cols, NULL));
 }
 
 // The same selection with its count set, and as a run where its numbers are one.
@@ -270,18 +291,21 @@ Value deferred_submatrix(Runtime *rt, Value x, Selection rows, Selection cols) {
     rows = simplified(rt, rows);
     cols = simplified(rt, cols);
     note_part(rt, x, rows.count * cols.count);
-    bool by_runs = !is_null(cols.numbers) && cols.count <= COLUMN_RUN_LIMIT && rows_of(x) >= cols.count;
-    const int32_t *numbers = by_runs ? integers(rt, cols.numbers) : NULL;
+    bool has_long_columns = rows_of(x) >= (cols.count < COLUMN_RUN_LIMIT ? cols.count : COLUMN_RUN_LIMIT);
+    const int32_t *of_columns = has_long_columns ? in_few_runs(rt, cols, COLUMN_RUN_LIMIT) : NULL;
+    const int32_t *of_rows = row_runs(rt, x, rows);
     deferred_graph(rt);
     Node *node = node_of(rt, x);
-    // A run of rows is a view, so it comes first. A gather needs its input whole, so it comes after a run of columns.
-    if (is_null(cols.numbers)) return deferred_wrap(rt, rows_in(rt, columns_in(rt, node, cols, NULL), rows), true);
-    return deferred_wrap(rt, columns_in(rt, rows_in(rt, node, rows), cols, numbers), true);
+    // A gather needs its input whole, so it comes after a run of columns, which is a view.
+    if (is_null(cols.numbers))
+        return deferred_wrap(rt, rows_in(rt, columns_in(rt, node, cols, NULL), rows, of_rows), true);
+    return deferred_wrap(rt, columns_in(rt, rows_in(rt, node, rows, of_rows), cols, of_columns), true);
 }
 
 Value deferred_elements(Runtime *rt, Value x, Selection cells) {
     cells = simplified(rt, cells);
     note_part(rt, x, cells.count);
+    const int32_t *runs = is_matrix(x) ? NULL : row_runs(rt, x, cells);
     Graph *graph = deferred_graph(rt);
     Node *node = held_node(x);
     if (node && is_null(cells.numbers)) {
@@ -289,7 +313,7 @@ Value deferred_elements(Runtime *rt, Value x, Selection cells) {
         if (row + cells.count <= node_rows(node))
             return deferred_wrap(rt, node_slice(graph, node, row, cells.count, col, 1), false);
     }
-    return deferred_wrap(rt, rows_in(rt, column_of(rt, x), cells), false);
+    return deferred_wrap(rt, rows_in(rt, column_of(rt, x), cells, runs), false);
 }
 
 // ---- Reductions

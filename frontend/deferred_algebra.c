@@ -1,4 +1,4 @@
-// Builds the nodes for solve() and diag().
+// Builds the nodes for solve(), diag() and dist().
 #include "frontend/deferred_algebra.h"
 
 #include "backends/linear/factored.h"
@@ -6,6 +6,7 @@
 #include "frontend/placed.h"
 #include "optimizer/diagonal.h"
 #include "optimizer/memo.h"
+#include "optimizer/properties.h"
 #include "optimizer/traits.h"
 #include "runtime/attributes.h"
 
@@ -121,4 +122,73 @@ Value deferred_main_diagonal(Runtime *rt, Value x) {
     if (node_is_stored(node) || node_rows(node) == 1) return NIL;
     if (node_is(node, NODE_DIAGONAL)) return deferred_wrap(rt, node_input(node, 0), false);
     return deferred_wrap(rt, node_main_diagonal(deferred_graph(rt), node), false);
+}
+
+// ---- Many right-hand sides
+
+// Beyond this order OpenBLAS is as quick.
+enum { MOST_SUBSTITUTED_ORDER = 256, SIDES_PER_ROW = 8 };
+
+bool has_many_sides(const Runtime *rt, Value b, int64_t order) {
+    return should_defer(rt, b) && is_matrix(b) && rows_of(b) == order && order <= MOST_SUBSTITUTED_ORDER &&
+           (cols_of(b) >= SIDES_PER_ROW * order || rt->options.defer_all);
+}
+
+// A pass runs along the right-hand sides, so the node solves the transposed system.
+Value deferred_substitution(Runtime *rt, Value a, bool is_upper, bool transposed, Value b) {
+    Value negated = deferred_unary(rt, UNARY_NEGATE, a);
+    Graph *graph = deferred_graph(rt);
+    Node *triangle = deferred_node(rt, negated, rows_of(b), rows_of(b));
+    Node *inputs[] = {node_transpose(graph, deferred_node(rt, b, rows_of(b), cols_of(b))),
+                      transposed ? triangle : node_transpose(graph, triangle)};
+    NodeForm form = {NODE_SUBSTITUTE, is_upper != transposed, .type = T_REAL, .input_count = 2, cols_of(b), rows_of(b)};
+    return deferred_wrap(rt, node_transpose(graph, node_intern(graph, form, inputs)), true);
+}
+
+// ---- Distances
+
+// With more coordinates, storing a distance costs little beside computing it twice for the full matrix.
+enum { MOST_STREAMED_COORDINATES = 24, MOST_DISTANCE_STEPS = 8 };
+
+Value deferred_pair_distances(Runtime *rt, Value points, Metric metric) {
+    int64_t count = rows_of(points), pairs = count * (count - 1) / 2;
+    if (length_of(points) == 0 || !should_defer_size(rt, pairs)) return NIL;
+    bool fits = (size_t)pairs <= pool_usage(rt->pool).budget / 8 / sizeof(double);
+    if (fits && cols_of(points) > MOST_STREAMED_COORDINATES) return NIL;
+    Graph *graph = deferred_graph(rt);
+    Node *rows = deferred_node(rt, points, count, cols_of(points));
+    NodeForm form = {NODE_PAIR_DISTANCES, metric, .type = T_REAL, .input_count = 1, pairs, 1};
+    if (node_is_finite(graph, rows)) return deferred_wrap(rt, node_intern(graph, form, &rows), false);
+    graph_settle(graph);
+    return NIL;
+}
+
+// A step that can warn might do so for the diagonal.
+static Node *for_all_pairs(Graph *graph, Node *node, int64_t count) {
+    if (node_is(node, NODE_PAIR_DISTANCES)) {
+        Node *points = node_input(node, 0);
+        return node_rows(points) == count ? node_distances(graph, node->form.variant, points, points) : NULL;
+    }
+    if (!node_is_elementwise(node) || node_operator_can_warn(node) || node->depth > MOST_DISTANCE_STEPS) return NULL;
+    Node *inputs[NODE_INPUT_LIMIT] = {0};
+    for (int i = 0; i < node_arity(node); i++) {
+        Node *input = node_input(node, i);
+        inputs[i] = node_cells(input) == 1 ? input : for_all_pairs(graph, input, count);
+        if (!inputs[i]) return NULL;
+    }
+    return node_rebuild(graph, node, inputs);
+}
+
+Value deferred_full_distances(Runtime *rt, Value triangle, int64_t count) {
+    if (!is_number(triangle) || !is_deferred(triangle) || length_of(triangle) == 1) return NIL;
+    Graph *graph = deferred_graph(rt);
+    Node *cells = for_all_pairs(graph, node_resolve(as_vector(triangle)->node), count);
+    if (!cells) {
+        graph_settle(graph);
+        return NIL;
+    }
+    if (node_is(cells, NODE_DISTANCES)) return deferred_wrap(rt, cells, true);
+    Node *places = node_sequence(graph, T_INTEGER, 1, 1, count);
+    Node *on_diagonal = node_binary(graph, BINARY_EQUAL, places, node_transpose(graph, places));
+    return deferred_wrap(rt, node_select(graph, on_diagonal, node_constant(graph, T_REAL, 0, 1, 1), cells), true);
 }

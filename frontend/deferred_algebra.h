@@ -27,3 +27,17 @@ Value deferred_solution(Runtime *rt, Node *factors, Value b);
 Value deferred_diagonal_inverse(Runtime *rt, Value x, double tolerance);
 // diag(x), with no names, where x is a pending square matrix whose other cells need not be computed; else NIL.
 Value deferred_main_diagonal(Runtime *rt, Value x);
+
+// ---- Many right-hand sides
+
+// Whether b is a large matrix with far more columns than the `order` rows of a small system.
+bool has_many_sides(const Runtime *rt, Value b, int64_t order);
+// The solution of a x = b, or of t(a) x = b, for such a b. Only the upper triangle of a is read, or only the lower.
+Value deferred_substitution(Runtime *rt, Value a, bool is_upper, bool transposed, Value b);
+
+// ---- Distances. The points are the rows of a stored matrix of doubles.
+
+// The lower triangle, column by column. NIL where a cell is not finite, or where it is quicker to compute it at once.
+Value deferred_pair_distances(Runtime *rt, Value points, Metric metric);
+// The full matrix of such a triangle, or of element-wise arithmetic on it, while that is pending. Else NIL.
+Value deferred_full_distances(Runtime *rt, Value triangle, int64_t count);

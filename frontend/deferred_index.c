@@ -1,5 +1,6 @@
 // Builds the nodes for masks and for matrix subscripts.
 #include "frontend/deferred_index.h"
+#include "optimizer/filter.h"
 
 // Picking a cell costs a comparison for each column.
 enum { MOST_COLUMNS = 1024 };
@@ -46,6 +47,31 @@ Value deferred_assign_where(Runtime *rt, Value x, Value mask, Value value) {
     if (!is_deferred(mask) || !is_never_missing(node_resolve(as_vector(mask)->node)))
         mask = deferred_binary(rt, BINARY_MAX_PRESENT, mask, real_value(0));
     return deferred_select(rt, mask, value, x);
+}
+
+static Node *pending_positions(Value index, int64_t length) {
+    Node *node = is_number(index) && is_deferred(index) ? node_resolve(as_vector(index)->node) : NULL;
+    return node && node_is(node, NODE_WHICH) && node_rows(node_input(node, 0)) == length ? node : NULL;
+}
+
+bool is_pending_which(Value index, int64_t length) { return pending_positions(index, length) != NULL; }
+
+Value deferred_mask_of(Runtime *rt, Value index, int64_t length) {
+    Node *positions = pending_positions(index, length);
+    deferred_graph(rt);
+    return positions ? deferred_wrap(rt, node_input(positions, 0), false) : NIL;
+}
+
+Value deferred_assign_filtered(Runtime *rt, Value x, Value mask, Value value) {
+    if (!is_deferred(value)) return UNBOUND;
+    Node *cells = node_resolve(as_vector(value)->node), *positions = filter_of(cells), *result = NULL;
+    if (!positions) return UNBOUND;
+    Graph *graph = deferred_graph(rt);
+    if (node_input(positions, 0) == node_resolve(deferred_node(rt, mask, length_of(x), 1)))
+        result = assigned_through_filter(graph, deferred_node(rt, x, rows_of(x), cols_of(x)), positions, cells);
+    if (result) return deferred_wrap(rt, result, false);
+    graph_settle(graph);
+    return UNBOUND;
 }
 
 // The second column of an index whose first counts the rows of x, or UNBOUND.

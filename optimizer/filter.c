@@ -1,4 +1,5 @@
-// Turns sum(f(X[mask, ])) into sum(ifelse(mask, f(X), 0)), and the same for the other sums over rows.
+// Computes for all rows what is written for those of a filter: sum(f(X[mask, ])) becomes sum(ifelse(mask, f(X), 0)),
+// and X[mask] <- f(X[mask]) becomes ifelse(mask, f(X), X).
 #include "optimizer/filter.h"
 
 // The rows that are left out are computed too, so there must be few enough of them, and the recipe must be short.
@@ -6,7 +7,8 @@ enum { LEAST_SHARE = 6, MOST_STEPS = 32 };
 
 typedef struct Unfiltering {
     Graph *graph;
-    Node *positions; // the NODE_WHICH that every gather must use
+    Node *positions;   // the NODE_WHICH that every gather must use
+    const Node *shape; // where cells are filtered and not rows, the matrix that they are in
     int steps;
 } Unfiltering;
 
@@ -19,27 +21,65 @@ static Node *find_positions(Node *node, int *steps) {
     return positions;
 }
 
-static Node *mask_of(const Unfiltering *unfiltering) { return node_input(unfiltering->positions, 0); }
+Node *filter_of(Node *node) { return find_positions(node, &(int){0}); }
 
-// The same recipe for all rows, or NULL. A step that could warn might do so for a row that is left out.
+static Node *in_shape(const Unfiltering *unfiltering, Node *x) {
+    const Node *shape = unfiltering->shape;
+    return shape ? node_reshape(unfiltering->graph, x, node_rows(shape), node_cols(shape)) : x;
+}
+
+static Node *mask_of(const Unfiltering *unfiltering) {
+    return in_shape(unfiltering, node_input(unfiltering->positions, 0));
+}
+
+static Node *source_of(const Unfiltering *unfiltering, const Node *gather) {
+    Node *source = node_input(gather, 0), *positions = unfiltering->positions;
+    bool is_filter = node_input(gather, 1) == positions && node_rows(source) == node_rows(node_input(positions, 0));
+    return is_filter ? in_shape(unfiltering, source) : NULL;
+}
+
+static bool has_small_factor(const Node *node) { return node_is(node, NODE_AB) || node_is(node, NODE_ABT); }
+
+static bool goes_row_by_row(const Node *node) {
+    return has_small_factor(node) || node_is(node, NODE_CBIND) || node_is(node, NODE_ROW_REDUCE);
+}
+
+// No operator warns of a 1, so that stands for the cells that are left out.
+static Node *harmless(const Unfiltering *unfiltering, Node *x) {
+    Graph *graph = unfiltering->graph;
+    return node_select(graph, mask_of(unfiltering), x, node_constant(graph, node_type(x), 1, 1, 1));
+}
+
+// The same recipe for all rows, or NULL.
 static Node *unfiltered(Unfiltering *unfiltering, Node *node) {
     Graph *graph = unfiltering->graph;
-    if (++unfiltering->steps > MOST_STEPS || node_step_may_warn(node)) return NULL;
-    if (node_is(node, NODE_GATHER)) return node_input(node, 1) == unfiltering->positions ? node_input(node, 0) : NULL;
-    NodeForm form = node->form;
-    form.rows = node_rows(mask_of(unfiltering));
-    if (node_is(node, NODE_CONSTANT)) return node_intern(graph, form, NULL);
-    bool has_small_factor = node_is(node, NODE_AB) || node_is(node, NODE_ABT);
-    if (!has_small_factor && !node_is_elementwise(node) && !node_is(node, NODE_CBIND) &&
-        !node_is(node, NODE_ROW_REDUCE))
+    if (++unfiltering->steps > MOST_STEPS || (unfiltering->shape && node_cols(node) > 1)) return NULL;
+    if (node_is(node, NODE_GATHER)) return source_of(unfiltering, node);
+    if (!node_is_elementwise(node) && (unfiltering->shape || !(goes_row_by_row(node) || node_is(node, NODE_CONSTANT))))
         return NULL;
     Node *inputs[NODE_INPUT_LIMIT] = {0};
     for (int i = 0; i < node_arity(node); i++) {
         Node *input = node_input(node, i);
-        inputs[i] = node_rows(input) == 1 || (has_small_factor && i == 1) ? input : unfiltered(unfiltering, input);
+        inputs[i] =
+            node_rows(input) == 1 || (has_small_factor(node) && i == 1) ? input : unfiltered(unfiltering, input);
         if (!inputs[i]) return NULL;
+        if (node_operator_can_warn(node)) inputs[i] = harmless(unfiltering, inputs[i]);
     }
+    if (node_is_elementwise(node)) return node_rebuild(graph, node, inputs);
+    NodeForm form = node->form;
+    form.rows = node_rows(mask_of(unfiltering));
     return node_intern(graph, form, inputs);
+}
+
+static bool keeps_enough(const Node *positions) {
+    return node_rows(positions) * LEAST_SHARE >= node_rows(node_input(positions, 0));
+}
+
+Node *assigned_through_filter(Graph *graph, Node *x, Node *positions, Node *value) {
+    if (!keeps_enough(positions) && !node_is(value, NODE_GATHER)) return NULL;
+    Unfiltering unfiltering = {graph, positions, x};
+    Node *everywhere = unfiltered(&unfiltering, value);
+    return everywhere ? node_select(graph, mask_of(&unfiltering), everywhere, x) : NULL;
 }
 
 // What a cell must be to leave the node's result as it is.
@@ -65,11 +105,11 @@ Node *mask_instead_of_filter(const Match *match) {
                      node_is(node, NODE_ATB);
     if (!sums_rows || node->reads > 0 || (node_is_product(node) && node_cells(node) > (int64_t)MOST_STEPS * MOST_STEPS))
         return NULL;
-    int steps = 0;
-    Unfiltering unfiltering = {graph, find_positions(node_input(node, 0), &steps)};
-    if (!unfiltering.positions || !node_is_large(unfiltering.positions)) return NULL;
+    Unfiltering unfiltering = {graph, filter_of(node_input(node, 0))};
+    if (!unfiltering.positions || !node_is_large(unfiltering.positions) || !keeps_enough(unfiltering.positions))
+        return NULL;
     Node *mask = mask_of(&unfiltering);
-    if (node_rows(unfiltering.positions) * LEAST_SHARE < node_rows(mask)) return NULL;
+
     Node *inputs[NODE_INPUT_LIMIT] = {0};
     for (int i = 0; i < node_arity(node); i++) {
         Node *all_rows = unfiltered(&unfiltering, node_input(node, i));

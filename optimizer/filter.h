@@ -5,3 +5,9 @@
 
 // Where the node reduces filtered rows, an equal one that goes through all rows and masks the others; else NULL.
 Node *mask_instead_of_filter(const Match *match);
+
+// The pending NODE_WHICH that picks the rows of a short recipe, or NULL.
+Node *filter_of(Node *node);
+// x with its cells at `positions` replaced by the column `value`. NULL unless that is an element-wise recipe of other
+// cells at those positions, and computing it for all cells pays.
+Node *assigned_through_filter(Graph *graph, Node *x, Node *positions, Node *value);

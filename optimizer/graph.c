@@ -214,11 +214,12 @@ static bool unary_may_warn(UnaryOp op, Type operand) {
     }
 }
 
-bool node_step_may_warn(const Node *node) {
-    if (node->warned) return false;
+bool node_operator_can_warn(const Node *node) {
     if (node_is(node, NODE_BINARY)) return node_type(node) == T_INTEGER && node->form.variant <= BINARY_MULTIPLY;
     return node_is(node, NODE_UNARY) && unary_may_warn((UnaryOp)node->form.variant, node_type(node_input(node, 0)));
 }
+
+bool node_step_may_warn(const Node *node) { return !node->warned && node_operator_can_warn(node); }
 
 static void summarize_recipe(Node *node) {
     node->depth = node->scans = 0;

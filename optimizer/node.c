@@ -220,6 +220,11 @@ Node *node_sparse_product(Graph *graph, Node *sparse, bool transposed, Node *y) 
     return make(graph, form, sparse, node_cast(graph, T_REAL, y));
 }
 
+Node *node_distances(Graph *graph, int metric, Node *x, Node *y) {
+    return make(graph, (NodeForm){NODE_DISTANCES, metric, .type = T_REAL, .rows = node_rows(x), .cols = node_rows(y)},
+                x, y);
+}
+
 // A sum of integers is exact, and that of a product may be had without the product.
 static Node *sum_over_count(Graph *graph, NodeOp op, unsigned options, Node *x) {
     Node *sum = node_reduce(graph, op, REDUCE_SUM, options, x);

@@ -30,6 +30,10 @@ typedef enum NodeOp {
     NODE_ATB,
     NODE_ATA,
     NODE_ABT,
+    // Row by row. The `variant` of a distance is a Metric, and the cells are finite.
+    NODE_DISTANCES,      // from each row of the first input to each row of the second
+    NODE_PAIR_DISTANCES, // between the rows of a stored input, as the lower triangle column by column
+    NODE_SUBSTITUTE, // x with x %*% -(second input) = first input. That is triangular: upper, or with `variant` lower.
     // Reductions. Those along rows and columns both give one column.
     NODE_REDUCE,
     NODE_ROW_REDUCE,
@@ -271,6 +275,8 @@ bool node_view(const Node *node, Block *block);
 bool node_is_free(const Node *node);
 // Whether its own operator could give a warning that it has not given yet.
 bool node_step_may_warn(const Node *node);
+// Whether it could, if it had not.
+bool node_operator_can_warn(const Node *node);
 // Whether it takes any shape without being stored first.
 bool node_reshapes_freely(const Node *x);
 
@@ -309,6 +315,8 @@ Node *node_product(Graph *graph, NodeOp op, Node *x, Node *y);
 Node *node_symmetric_product(Graph *graph, NodeOp op, Node *x, Node *y);
 Node *node_solve(Graph *graph, Node *factors, bool transposed, unsigned options, Node *y);
 Node *node_sparse_product(Graph *graph, Node *sparse, bool transposed, Node *y);
+
+Node *node_distances(Graph *graph, int metric, Node *x, Node *y);
 
 // `op` is one of NODE_REDUCE, NODE_ROW_REDUCE, NODE_COL_REDUCE and NODE_ROW_WHICH.
 Node *node_reduce(Graph *graph, NodeOp op, ReduceOp reduction, unsigned options, Node *x);

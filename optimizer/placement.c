@@ -56,6 +56,7 @@ Placement infer_placement(Graph *graph, const Node *node) {
     switch (node_op(node)) {
     case NODE_PLACE: return (Placement){(uint32_t)node->form.tag, (int32_t)node->form.partitions, false};
     case NODE_AT: return transposed_if(true, first);
+    case NODE_SUBSTITUTE:
     case NODE_ROW_REDUCE:
     case NODE_ROW_WHICH: return if_cut_by(false, first);
     case NODE_COL_REDUCE: return if_cut_by(false, transposed_if(true, first));

@@ -66,6 +66,12 @@ static Node *of_product(Graph *graph, Node *x, Part part) {
     return node_intern(graph, form, inputs);
 }
 
+static Node *of_distances(Graph *graph, Node *x, Part part) {
+    Node *from = node_input(x, 0), *to = node_input(x, 1);
+    return node_distances(graph, x->form.variant, take(graph, from, with_all_columns(part, from)),
+                          take(graph, to, with_all_columns(transposed(part), to)));
+}
+
 static Node *of_reduction(Graph *graph, Node *x, Part part) {
     Node *input = node_input(x, 0);
     if (!node_is(x, NODE_COL_REDUCE))
@@ -105,6 +111,7 @@ static Node *part_of(Graph *graph, Node *x, Part part, bool is_small_share) {
     if (node_is_product(x)) return worth_splitting ? of_product(graph, x, part) : NULL;
     switch (node_op(x)) {
     case NODE_SEQUENCE: return of_sequence(graph, x, part);
+    case NODE_DISTANCES: return of_distances(graph, x, part);
     case NODE_DIAGONAL: return of_diagonal(graph, x, part);
     case NODE_SPARSE:
         return part.row_numbers ? NULL : node_sparse_slice(graph, x, part.row, part.rows, part.col, part.cols);

@@ -60,7 +60,7 @@ static int64_t span_of(const Draft *draft, const Step *step) {
     if (step->kind == STEP_SPACE) return span > WIDE && step->count > 0 && step->count <= MOST_PANEL_PARTS ? span : 0;
     if (step->kind <= STEP_COLUMNS) return 0;
     if (step_is_alias(step)) return draft->steps.items[step->inputs[0]].span;
-    if (step->kind == STEP_ROW_WHICH || step->kind == STEP_GRAM) return 0;
+    if (step->kind == STEP_ROW_WHICH || step->kind == STEP_GRAM || step->kind == STEP_SUBSTITUTE) return 0;
     if (step->kind == STEP_ROW_REDUCE && step->variant == REDUCE_MEAN && step->width == 1) return 0;
     if (step->kind == STEP_ROW_REDUCE) span = draft->steps.items[step->inputs[0]].width;
     if (step->kind == STEP_CROSS) {
@@ -73,7 +73,7 @@ static int64_t span_of(const Draft *draft, const Step *step) {
 
 // Whether the step needs no more of its input than the current panel.
 static bool reads_by_panels(const Step *step, const Step *input) {
-    return step->kind != STEP_MULTIPLY && step->span > 0 && input->width == step->span;
+    return !step_takes_whole_rows(step) && step->span > 0 && input->width == step->span;
 }
 
 // Steps of one stage that go by panels run after those that do not.

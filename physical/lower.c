@@ -238,6 +238,15 @@ static int lower_row_reduction(Draft *draft, Item *item, int input) {
     return emit(draft, step_for(item, STEP_COLUMNS, 1), emit(draft, step, input, NONE), NONE);
 }
 
+// The tile is one input, and the other is small and whole.
+static int lower_against_whole(Draft *draft, Item *item, bool flipped, StepKind kind) {
+    Uses uses = stream_uses(item, flipped);
+    Item *small = uses.uses[1].item;
+    int rows = lower_dense(draft, uses.uses[0]),
+        whole = emit_whole(draft, small, view_along(small, kind == STEP_DISTANCES));
+    return emit(draft, step_for(item, kind, width_across(item->node, flipped)), rows, whole);
+}
+
 static int lower_operator(Draft *draft, Item *item, bool flipped) {
     const Node *node = item->node;
     int64_t width = width_across(node, flipped);
@@ -252,6 +261,11 @@ static int lower_operator(Draft *draft, Item *item, bool flipped) {
     case NODE_REPEAT: return lower_repeat(draft, item, flipped);
     case NODE_CBIND:
     case NODE_RBIND: return lower_binding(draft, item, flipped);
+    case NODE_DISTANCES: return lower_against_whole(draft, item, flipped, STEP_DISTANCES);
+    case NODE_SUBSTITUTE: return lower_against_whole(draft, item, flipped, STEP_SUBSTITUTE);
+    case NODE_PAIR_DISTANCES:
+        step.kind = STEP_PAIR_DISTANCES;
+        return emit(draft, step, lower_use(draft, first, false), NONE);
     case NODE_SEQUENCE:
         step.kind = STEP_SEQUENCE;
         step.from = node->form.value;

@@ -132,6 +132,8 @@ static Method choose_method(Item *item) {
         return along_pass && (node->form.options & ~IN_ORDER) == SKIP_MISSING ? METHOD_SINK : METHOD_STREAM_ROWS;
     }
     case NODE_SEQUENCE:
+    case NODE_PAIR_DISTANCES:
+    case NODE_SUBSTITUTE:
     case NODE_GATHER: return METHOD_STREAM_ROWS;
     case NODE_WHICH:
     case NODE_INVERSE:
@@ -246,6 +248,9 @@ Uses stream_uses(Item *item, bool flipped) {
         return (Uses){3, {whole(item_input(item, 0)), whole(item_input(item, 1)), whole(item_input(item, 2))}};
     case NODE_COL_REDUCE: return one_use(along(item_input(item, 0), true));
     case NODE_GATHER: return gather_uses(item);
+    case NODE_DISTANCES: return two_uses(along(item_input(item, flipped), false), whole(item_input(item, !flipped)));
+    case NODE_PAIR_DISTANCES: return one_use(whole(item_input(item, 0)));
+    case NODE_SUBSTITUTE: return two_uses(along(item_input(item, 0), false), whole(item_input(item, 1)));
     case NODE_REPEAT:
         return node_is_broadcast(node) ? aligned_uses(item, flipped) : one_use(whole(item_input(item, 0)));
     default: return aligned_uses(item, flipped);
@@ -304,6 +309,9 @@ double operator_cycles(const Node *node) {
     case NODE_ROW_WHICH:
     case NODE_GROUP_SUMS: return input_cells;
     case NODE_GATHER: return cells * 4;
+    case NODE_DISTANCES:
+    case NODE_PAIR_DISTANCES: return cells * (unary_cycles(UNARY_SQRT) + (double)node_cols(node_input(node, 0)) / 4);
+    case NODE_SUBSTITUTE: return cells * (binary_cycles(BINARY_DIVIDE) + (double)node_cols(node) / 12);
     case NODE_INVERSE:
     case NODE_SOLVE: return cells * (double)node_rows(node) / 8;
     default: return cells * 0.3;

@@ -64,6 +64,9 @@ typedef enum StepKind {
     STEP_BINARY,
     STEP_SELECT,
     STEP_MULTIPLY,
+    STEP_DISTANCES,      // to the columns of the second input
+    STEP_PAIR_DISTANCES, // between the rows of its input, which is whole
+    STEP_SUBSTITUTE,
     STEP_ROW_REDUCE,
     STEP_ROW_WHICH,
     // A space is filled by a chain of steps, each of which writes to its first input and then stands for it.
@@ -115,6 +118,11 @@ static inline bool same_run(const Step *a, const Step *b) {
 static inline bool same_formula(const Step *a, const Step *b) {
     return a->formula_width > 0 && a->formula_width == b->formula_width && a->phase == b->phase &&
            a->stage == b->stage && a->span == b->span && same_band(a->band, b->band);
+}
+
+// Whether each of its columns comes from all those of its first input.
+static inline bool step_takes_whole_rows(const Step *step) {
+    return step->kind == STEP_MULTIPLY || step->kind == STEP_DISTANCES;
 }
 
 static inline bool step_is_square(const Step *step) {

@@ -92,6 +92,8 @@ static inline void kernel_state_reset(KernelState *state) {
     lookahead_clear(&state->ahead);
 }
 
+typedef enum Metric { METRIC_EUCLIDEAN, METRIC_MAXIMUM, METRIC_MANHATTAN, METRIC_COUNT } Metric;
+
 typedef struct Kernels {
     const char *name;
 
@@ -131,8 +133,8 @@ typedef struct Kernels {
     // The column, from 1, of each row's largest (REDUCE_MAX) or smallest (REDUCE_MIN) cell: the first of equals, or
     // the last. NA where the row holds a NaN (max.col), or with na_rm only where it holds nothing else (which.max).
     void (*which_in_rows)(ReduceOp op, bool last, bool na_rm, double *out, Tile x);
-    // out[i] = sum((x[i, ] - row)^2)
-    void (*squared_gaps)(double *out, Tile x, Operand row);
+    // out[i, j] is the distance from a[i, ] to b[, j], summed in order. NaN where a difference is.
+    void (*distances)(Metric metric, Tile out, Tile a, Operand b);
     // sums[groups[i], ] += x[i, ], where groups count from 1. Rows whose group is not in 1..sums.rows are skipped.
     void (*add_by_group)(KernelState *state, Tile sums, Tile x, const int32_t *groups);
 

@@ -1,13 +1,17 @@
 // The distances between all pairs of a matrix's rows.
 #include <string.h>
 
+#include "backends/row_routines.h"
+#include "formats/bytes.h"
+#include "frontend/deferred_algebra.h"
 #include "library/arithmetic/compute.h"
 
-typedef enum Metric { EUCLIDEAN, MAXIMUM, MANHATTAN, CANBERRA, BINARY, MINKOWSKI } Metric;
+// The first three are the kernels' metrics.
+typedef enum Method { EUCLIDEAN, MAXIMUM, MANHATTAN, CANBERRA, BINARY, MINKOWSKI } Method;
 
 typedef struct Points {
     Tile x;
-    Metric metric;
+    Method method;
     double power;
     const Kernels *kernels;
 } Points;
@@ -15,7 +19,7 @@ typedef struct Points {
 // What one coordinate adds, or NaN where it is left out.
 static double term(const Points *points, double a, double b) {
     double gap = fabs(a - b);
-    switch (points->metric) {
+    switch (points->method) {
     case EUCLIDEAN: return gap * gap;
     case CANBERRA: return isinf(gap) && gap == fabs(a) + fabs(b) ? 1 : gap / (fabs(a) + fabs(b));
     case BINARY: return isfinite(gap) && (a != 0 || b != 0) ? a == 0 || b == 0 : NAN;
@@ -33,62 +37,55 @@ static double distance(const Points *points, int64_t first, int64_t second) {
         double a = x.data[j * x.stride + first], b = x.data[j * x.stride + second], part = term(points, a, b);
         present += !isnan(a - b);
         if (isnan(part)) continue;
-        total = points->metric == MAXIMUM ? fmax(total, part) : total + part;
+        total = points->method == MAXIMUM ? fmax(total, part) : total + part;
         used++;
     }
-    if (used == 0) return points->metric == BINARY && present > 0 ? 0 : NA_REAL;
-    if (points->metric == BINARY) return total / (double)used;
-    if (points->metric != MAXIMUM) total /= (double)used / (double)x.cols;
-    return points->metric == EUCLIDEAN   ? sqrt(total)
-           : points->metric == MINKOWSKI ? real_pow(total, 1 / points->power)
+    if (used == 0) return points->method == BINARY && present > 0 ? 0 : NA_REAL;
+    if (points->method == BINARY) return total / (double)used;
+    if (points->method != MAXIMUM) total /= (double)used / (double)x.cols;
+    return points->method == EUCLIDEAN   ? sqrt(total)
+           : points->method == MINKOWSKI ? real_pow(total, 1 / points->power)
                                          : total;
 }
 
-enum { GAP_CELLS = 3072 };
+// A block of the triangle is computed at once, so that each point is read for several others.
+enum { BLOCK_POINTS = 16, BLOCK_OTHERS = 96 };
 
-// The distances from one row to a run of others by the kernels, which give NaN where a coordinate is missing.
-static void vector_distances(const Points *points, double *out, int64_t from, Tile others) {
-    _Alignas(64) double cells[GAP_CELLS];
-    const Kernels *kernels = points->kernels;
-    KernelState state;
-    kernel_state_reset(&state);
-    Operand row = {points->x.data + from, 0, points->x.stride};
-    if (points->metric == EUCLIDEAN) {
-        kernels->squared_gaps(out, others, row);
-        kernels->unary(&state, UNARY_SQRT, tile_of_vector(out, others.rows), (Operand){out, 1, 0});
-        return;
-    }
-    Tile gaps = tile_of_matrix(cells, others.rows, others.cols);
-    kernels->binary(&state, BINARY_SUBTRACT, gaps, operand_of_tile(others), row);
-    kernels->unary(&state, UNARY_ABS, gaps, operand_of_tile(gaps));
-    kernels->reduce_rows(&state, points->metric == MAXIMUM ? REDUCE_MAX : REDUCE_SUM, false, out, gaps);
-}
-
-static void distances_to_later_rows(const Points *points, double *out, int64_t from) {
+// From the points that start at `first` to those that start at `other`, as far as these come later. A pair with a
+// missing coordinate is left to distance().
+static void block_of_distances(const Points *points, double *triangle, int64_t first, int64_t other) {
     Tile x = points->x;
-    int64_t later = x.rows - from - 1, run = x.cols > 0 && points->metric <= MANHATTAN ? GAP_CELLS / x.cols : 0;
-    if (run > 16) run -= run % 16;
-    if (points->metric == EUCLIDEAN && x.cols > 0) run = later;
-    for (int64_t i = 0; run > 0 && i < later; i += run)
-        vector_distances(points, out + i, from,
-                         tile_slice(x, from + 1 + i, later - i < run ? later - i : run, 0, x.cols));
-    for (int64_t i = 0; i < later; i++)
-        if (run == 0 || isnan(out[i])) out[i] = distance(points, from, from + 1 + i);
+    double cells[BLOCK_POINTS * BLOCK_OTHERS];
+    Tile block = tile_of_matrix(cells, smaller(BLOCK_OTHERS, x.rows - other), smaller(BLOCK_POINTS, x.rows - first));
+    bool by_kernel = x.cols > 0 && points->method <= MANHATTAN;
+    if (by_kernel)
+        points->kernels->distances((Metric)points->method, block, tile_slice(x, other, block.rows, 0, x.cols),
+                                   (Operand){x.data + first, x.stride, 1});
+    for (int64_t from = first; from < first + block.cols; from++) {
+        double *out = triangle + first_pair_of(from, x.rows);
+        const double *column = cells + (from - first) * block.stride;
+        for (int64_t to = larger(other, from + 1); to < other + block.rows; to++)
+            out[to - from - 1] =
+                by_kernel && !isnan(column[to - other]) ? column[to - other] : distance(points, from, to);
+    }
 }
 
 // The lower triangle, column by column.
 static Value all_distances(Call *call) {
-    static const char *const metrics[] = {"euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski", NULL};
+    static const char *const methods[] = {"euclidean", "maximum", "manhattan", "canberra", "binary", "minkowski", NULL};
     Runtime *rt = call->rt;
-    Value x = call->args[0];
+    Value x = coerce(rt, call->args[0], T_REAL);
     int64_t n = rows_of(x);
-    Points points = {tile_of_matrix(reals(rt, x), n, cols_of(x)), (Metric)choice_argument(call, 1, metrics),
+    Points points = {tile_of_matrix(reals(rt, x), n, cols_of(x)), (Method)choice_argument(call, 1, methods),
                      real_argument(call, 2), engine_kernels(rt)};
+    Value pending = points.method <= MANHATTAN ? deferred_pair_distances(rt, x, (Metric)points.method) : NIL;
+    if (!is_null(pending)) return pending;
     Value result = vector_new(rt, T_REAL, n > 0 ? cell_count(rt, n, n - 1) / 2 : 0);
     double *out = reals_mut(rt, result);
-#pragma omp parallel for schedule(dynamic, 8) num_threads(rt->options.threads) if (length_of(result) >= LARGE_CELLS)
-    for (int64_t from = 0; from < n; from++)
-        if (!interrupt_pending(rt)) distances_to_later_rows(&points, out + from * n - from * (from + 1) / 2, from);
+#pragma omp parallel for schedule(dynamic) num_threads(rt->options.threads) if (length_of(result) >= LARGE_CELLS)
+    for (int64_t first = 0; first < n; first += BLOCK_POINTS)
+        for (int64_t other = first + 1; other < n && !interrupt_pending(rt); other += BLOCK_OTHERS)
+            block_of_distances(&points, out, first, other);
     check_interrupt(rt);
     return result;
 }
@@ -98,6 +95,8 @@ static Value full_distances(Call *call) {
     Runtime *rt = call->rt;
     int64_t n = count_argument(call, 1);
     if (length_of(call->args[0]) != (n > 0 ? cell_count(rt, n, n - 1) / 2 : 0)) raise_invalid_argument(call, 0);
+    Value pending = deferred_full_distances(rt, call->args[0], n);
+    if (!is_null(pending)) return pending;
     const double *lower = reals(rt, call->args[0]);
     Value result = matrix_new(rt, T_REAL, n, n);
     double *out = reals_mut(rt, result);
@@ -108,7 +107,7 @@ static Value full_distances(Call *call) {
         int64_t end = first + BAND < n ? first + BAND : n;
         for (int64_t j = first; j < end; j++) {
             out[j * n + j] = 0;
-            memcpy(out + j * n + j + 1, lower + j * n - j * (j + 1) / 2, (size_t)(n - j - 1) * sizeof(double));
+            memcpy(out + j * n + j + 1, lower + first_pair_of(j, n), (size_t)(n - j - 1) * sizeof(double));
             for (int64_t i = first; i < j; i++) out[j * n + i] = out[i * n + j];
         }
         if (end < n) kernels->store(out + end * n + first, n, 1, (Tile){out + first * n + end, n - end, BAND, n});

@@ -27,6 +27,7 @@ static bool select_directly(Runtime *rt, Value index, int64_t extent, Selection 
         return false;
     bool is_pending_mask = type_of(index) == T_LOGICAL && is_deferred(index) && !is_distributed(index);
     Value numbers = is_pending_mask && length_of(index) == extent ? deferred_true_positions(rt, index)
+                    : is_pending_which(index, extent)             ? index
                                                                   : plain_positions(rt, index, extent);
     *selection = (Selection){0, length_of(numbers), numbers};
     return selection->count > 0;
@@ -117,14 +118,16 @@ Value lazy_element(Runtime *rt, Value x, int64_t place) {
 // ---- Assignment and binding
 
 static Value assigned_where(Runtime *rt, Value x, Value mask, Value value) {
-    if (!is_number(x) || !is_number(value) || length_of(value) != 1) return UNBOUND;
-    if (length_of(mask) != length_of(x) || !(is_pending(x) || is_pending(mask))) return UNBOUND;
-    return deferred_assign_where(rt, x, mask, element_at(rt, value, 0));
+    if (!is_number(x) || !is_number(value) || length_of(mask) != length_of(x)) return UNBOUND;
+    if (length_of(value) != 1) return deferred_assign_filtered(rt, x, mask, value);
+    return is_pending(x) || is_pending(mask) ? deferred_assign_where(rt, x, mask, element_at(rt, value, 0)) : UNBOUND;
 }
 
-Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value) {
-    Value result =
-        type_of(mask) == T_LOGICAL ? assigned_where(rt, x, mask, value) : deferred_assign_row_cells(rt, x, mask, value);
+Value lazy_masked_assignment(Runtime *rt, Value x, Value index, Value value) {
+    Value mask = type_of(index) == T_LOGICAL ? index
+                 : is_matrix(index)          ? NIL
+                                             : deferred_mask_of(rt, index, length_of(x));
+    Value result = is_null(mask) ? deferred_assign_row_cells(rt, x, index, value) : assigned_where(rt, x, mask, value);
     if (is_unbound(result)) return UNBOUND;
     remove_shape(rt, result);
     copy_attributes(rt, result, x);

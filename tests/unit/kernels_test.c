@@ -94,18 +94,29 @@ static void small_angles_keep_their_bits(void **fixture) {
     }
 }
 
-static void squared_gaps_match_scalar_code(void **fixture) {
+static double scalar_distance(Metric metric, Tile x, int64_t first, int64_t second) {
+    double total = 0;
+    for (int64_t j = 0; j < x.cols; j++) {
+        double gap = fabs(CELL(x, first, j) - CELL(x, second, j));
+        if (isnan(gap)) return gap;
+        total = metric == METRIC_MAXIMUM ? fmax(total, gap) : total + (metric == METRIC_EUCLIDEAN ? gap * gap : gap);
+    }
+    return metric == METRIC_EUCLIDEAN ? sqrt(total) : total;
+}
+
+static void distances_match_scalar_code(void **fixture) {
     Fixture *f = *fixture;
     for (int64_t trial = 1; trial < COUNT(heights); trial++) {
-        Tile x = random_tile(f, heights[trial], trial, 0.01);
-        double out[100];
-        f->kernels->squared_gaps(out, x, (Operand){x.data, 0, x.stride});
-        for (int64_t i = 0; i < x.rows; i++) {
-            double expected = 0;
-            for (int64_t j = 0; j < x.cols; j++) expected += pow(CELL(x, i, j) - CELL(x, 0, j), 2);
-            assert_true(same(out[i], expected));
-        }
+        Metric metric = (Metric)(trial % METRIC_COUNT);
+        Tile x = random_tile(f, heights[trial], trial, 0.01), out = random_tile(f, x.rows, x.rows < 7 ? x.rows : 7, 0);
+        f->kernels->distances(metric, out, x, (Operand){x.data, x.stride, 1});
+        for (int64_t j = 0; j < out.cols; j++)
+            for (int64_t i = 0; i < x.rows; i++) {
+                double expected = scalar_distance(metric, x, i, j);
+                assert_true(CELL(out, i, j) == expected || (isnan(expected) && isnan(CELL(out, i, j))));
+            }
         free(x.data);
+        free(out.data);
     }
 }
 
@@ -381,7 +392,7 @@ int main(void) {
         const struct CMUnitTest tests[] = {
             cmocka_unit_test_prestate(unary_matches_the_c_library, &fixture),
             cmocka_unit_test_prestate(small_angles_keep_their_bits, &fixture),
-            cmocka_unit_test_prestate(squared_gaps_match_scalar_code, &fixture),
+            cmocka_unit_test_prestate(distances_match_scalar_code, &fixture),
             cmocka_unit_test_prestate(formulas_match_the_single_kernels, &fixture),
             cmocka_unit_test_prestate(formulas_reduce_their_columns, &fixture),
             cmocka_unit_test_prestate(familiar_values_are_exact, &fixture),

@@ -185,26 +185,6 @@ static void which_in_rows(ReduceOp op, bool last, bool na_rm, double *out, Tile 
     }
 }
 
-// For `vectors` vectors of rows, where a lone one may be partial.
-INLINE void squared_gaps_block(int vectors, double *out, Tile x, Operand row) {
-    int64_t lanes = vectors == 1 ? x.rows : LANES;
-    Vec sums[BATCH] = {{0}};
-    for (int64_t j = 0; j < x.cols; j++) {
-        UNROLLED for (int k = 0; k < vectors; k++) {
-            Vec gaps = vec_load_some(x.data + j * x.stride + k * LANES, lanes) - row.data[j * row.col_step];
-            sums[k] += gaps * gaps;
-        }
-    }
-    UNROLLED for (int k = 0; k < vectors; k++) vec_store_some(out + k * LANES, sums[k], lanes);
-}
-
-static void squared_gaps(double *out, Tile x, Operand row) {
-    int64_t i = 0;
-    for (; i + BATCH * LANES <= x.rows; i += BATCH * LANES)
-        squared_gaps_block(BATCH, out + i, tile_slice(x, i, BATCH * LANES, 0, x.cols), row);
-    for (; i < x.rows; i += LANES) squared_gaps_block(1, out + i, tile_slice(x, i, x.rows - i, 0, x.cols), row);
-}
-
 static void add_cells_by_group(Tile sums, Tile x, const int32_t *groups) {
     for (int64_t j = 0; j < x.cols; j++) {
         double *totals = sums.data + j * sums.stride;

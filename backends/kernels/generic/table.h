@@ -1,6 +1,7 @@
 // Gathers the generic kernels into the table KERNELS_TABLE.
 #pragma once
 
+#include "backends/kernels/generic/distances.h"
 #include "backends/kernels/generic/formula.h"
 
 const Kernels KERNELS_TABLE = {
@@ -24,7 +25,7 @@ const Kernels KERNELS_TABLE = {
     .fold_row_means = fold_row_means,
     .add_to_means = add_to_means,
     .which_in_rows = which_in_rows,
-    .squared_gaps = squared_gaps,
+    .distances = distances,
     .add_by_group = add_by_group,
     .multiply = multiply,
     .add_multiply = add_multiply,

@@ -134,17 +134,49 @@ static Value solve_symbolic(const Call *call) {
     return is_null(inverse) ? NIL : deferred_product(rt, inverse, b, rows_of(b), rows_of(b), cols_of(b));
 }
 
+// The rows of b in the order of the pivots, which are columns of a pass.
+static Value pivoted(Runtime *rt, const Lu *lu, Value b) {
+    Value numbers = vector_new(rt, T_INTEGER, lu->order);
+    int32_t *rows = ints_mut(rt, numbers);
+    for (int32_t i = 0; i < lu->order; i++) rows[i] = i + 1;
+    for (int32_t i = 0; i < lu->order; i++) {
+        int32_t displaced = rows[i];
+        rows[i] = rows[lu->pivots[i] - 1];
+        rows[lu->pivots[i] - 1] = displaced;
+    }
+    Selection all = selection_run(0, cols_of(b)), order = {0, lu->order, numbers};
+    return deferred_transpose(rt, deferred_submatrix(rt, deferred_transpose(rt, b), all, order));
+}
+
+static Value solve_in_pass(const Call *call, Matrix a) {
+    Runtime *rt = call->rt;
+    TinyLu tiny;
+    Lu lu = factor(call, a, &tiny);
+    Matrix factors = {NIL, lu.factors, a.rows, a.rows};
+    Matrix lower = matrix_copy(rt, factors, a.rows, a.rows), upper = matrix_copy(rt, factors, a.rows, a.rows);
+    for (int32_t i = 0; i < a.rows; i++) matrix_column(lower, i)[i] = 1;
+    Value halfway = deferred_substitution(rt, lower.value, false, false, pivoted(rt, &lu, call->args[1]));
+    return deferred_substitution(rt, upper.value, true, false, halfway);
+}
+
+static Value solve_at_once(const Call *call, Matrix a, Value *right) {
+    Runtime *rt = call->rt;
+    Matrix b = matrix_argument(call, 1, "b");
+    if (b.cols == 0) raise_error(rt, "no right-hand side in 'b'");
+    if (b.rows != a.rows)
+        raise_error(rt, "'b' (%d x %d) must be compatible with 'a' (%d x %d)", b.rows, b.cols, a.rows, a.cols);
+    *right = b.value;
+    return solution(call, a, b);
+}
+
 static Value solve_system(const Call *call) {
     Runtime *rt = call->rt;
     Value left = call->args[0], right = call->args[1], x = solve_symbolic(call);
     if (is_null(x)) {
-        Matrix a = square_argument(call), b = matrix_argument(call, 1, "b");
-        if (b.cols == 0) raise_error(rt, "no right-hand side in 'b'");
-        if (b.rows != a.rows)
-            raise_error(rt, "'b' (%d x %d) must be compatible with 'a' (%d x %d)", b.rows, b.cols, a.rows, a.cols);
-        x = solution(call, a, b);
+        Matrix a = square_argument(call);
+        bool in_pass = a.rows < FACTORED_LEAST_ORDER && has_many_sides(rt, right, a.rows);
+        x = in_pass ? solve_in_pass(call, a) : solve_at_once(call, a, &right);
         left = a.value;
-        right = b.value;
     }
     if (is_number(call->args[1]) && !is_matrix(call->args[1])) {
         attr_set(rt, x, SYM(rt, dim), NIL);

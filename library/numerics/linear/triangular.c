@@ -121,14 +121,19 @@ static void substitute(Runtime *rt, Matrix triangle, bool upper, bool transposed
 
 static Value solve_triangular(Call *call) {
     Runtime *rt = call->rt;
-    Matrix triangle = matrix_argument(call, 0, "r"), b = matrix_argument(call, 1, "x");
+    Matrix triangle = matrix_argument(call, 0, "r");
+    Value sides = call->args[1];
     int32_t order = is_missing(call->args[2]) ? triangle.cols : integer_argument(call, 2);
+    bool in_pass = order > 0 && has_many_sides(rt, sides, order);
+    Matrix b = in_pass ? (Matrix){.rows = order} : matrix_argument(call, 1, "x");
     if (order <= 0 || order > triangle.rows || order > triangle.cols || order > b.rows)
         raise_error(rt, "invalid 'k' argument");
     int32_t zero = first_zero_on_diagonal(triangle, order);
     if (zero) raise_error(rt, "singular matrix in 'backsolve'. First zero in diagonal [%d]", zero);
-    Matrix x = matrix_copy(rt, b, order, b.cols);
     bool upper = flag_argument(call, 3), transposed = flag_argument(call, 4);
+    if (in_pass)
+        return deferred_substitution(rt, matrix_copy(rt, triangle, order, order).value, upper, transposed, sides);
+    Matrix x = matrix_copy(rt, b, order, b.cols);
     (x.cols == 1 && order >= STRIP ? substitute_by_panels : substitute)(rt, triangle, upper, transposed, x);
     if (!is_matrix(call->args[1]) && x.cols == 1) attr_set(rt, x.value, SYM(rt, dim), NIL);
     return x.value;
