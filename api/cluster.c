@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "api/state.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 
 typedef struct JoinRequest {
     Joining joining;

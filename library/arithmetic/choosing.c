@@ -1,7 +1,7 @@
 // Choosing among values: ifelse, parallel minima and maxima, and the places of extremes.
 #include <string.h>
 
-#include "frontend/deferred_index.h"
+#include "frontend/engine/index.h"
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
 #include "library/vectors/lazy.h"

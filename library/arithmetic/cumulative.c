@@ -1,5 +1,5 @@
 // Running sums, products, minima and maxima.
-#include "frontend/errand.h"
+#include "frontend/engine/errand.h"
 #include "library/arithmetic/compute.h"
 
 // How far a running result has got. After the first missing value, or an overflow, every result is `last`.

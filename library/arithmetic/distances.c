@@ -3,7 +3,7 @@
 
 #include "backends/row_routines.h"
 #include "formats/bytes.h"
-#include "frontend/deferred_algebra.h"
+#include "frontend/engine/algebra.h"
 #include "library/arithmetic/compute.h"
 
 // The first three are the kernels' metrics.

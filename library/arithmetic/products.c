@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "backends/vector_product.h"
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
 

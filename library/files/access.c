@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 #include "library/language/variables.h"
 
 void require_files(Runtime *rt) {

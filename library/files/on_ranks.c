@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "formats/flat_options.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "library/sparse/distributed.h"
 
 static Job job_of(const Visit *visit, int64_t piece_bytes) {

@@ -1,7 +1,7 @@
 // drmRead(): a matrix that does not fit in memory is streamed from its file, or else parsed once and spilled.
 #include <stdlib.h>
 
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "library/files/matrix_values.h"
 #include "library/files/on_ranks.h"
 

@@ -1,7 +1,7 @@
 // writeMatrix(): from a value to the writer of a format.
 #include <stdlib.h>
 
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "library/files/arguments.h"
 #include "library/files/connection.h"
 #include "library/files/on_ranks.h"

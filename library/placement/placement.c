@@ -1,7 +1,7 @@
 // Placement: distributed row matrices, barriers, and the reports of the optimizer and the engine.
 #include "optimizer/placement.h"
 #include "frontend/builtin.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "runtime/away.h"
 

@@ -1,5 +1,5 @@
 // Random DRMs, whose cells depend on the seed and their place alone.
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "library/sparse/distributed.h"
 
 // Steps from entry to entry of a row by geometric gaps, drawn from another stream than the values. With no arrays it

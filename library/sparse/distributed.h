@@ -4,8 +4,8 @@
 #pragma once
 
 #include "backends/sparse/structure.h"
-#include "frontend/deferred_sparse.h"
-#include "frontend/errand.h"
+#include "frontend/engine/errand.h"
+#include "frontend/engine/sparse.h"
 #include "library/sparse/sparse.h"
 
 // Whether x is a DRM that is large, and stored by the lines between which it is cut. Others are worked on by rank 0.

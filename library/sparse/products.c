@@ -1,7 +1,7 @@
 // Products and sums with a sparse operand. A product of two sparse matrices is sparse, and any other is dense.
 #include "backends/sparse/chain.h"
 #include "backends/sparse/diagonals.h"
-#include "frontend/deferred_sparse.h"
+#include "frontend/engine/sparse.h"
 #include "frontend/vm.h"
 #include "library/sparse/distributed.h"
 #include "library/sparse/recipe.h"

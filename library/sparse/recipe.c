@@ -1,8 +1,8 @@
 // Copying a recipe out of the DAG, and bounding its cells by interval arithmetic.
 #include "library/sparse/recipe.h"
 
-#include "frontend/deferred_sparse.h"
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
+#include "frontend/engine/sparse.h"
 #include "optimizer/sparse_node.h"
 
 enum { DEPTH_LIMIT = 24 };

@@ -1,7 +1,7 @@
 // Reading a dense matrix at the entries of a sparse one. A pending matrix is computed at those cells only, which is
 // what makes W * f(U %*% t(V)) cost the entries of W times the rank.
 #include "backends/sparse/structure.h"
-#include "frontend/deferred_sparse.h"
+#include "frontend/engine/sparse.h"
 #include "library/sparse/recipe.h"
 
 // The cells to read: the entries of a block, with their rows and columns from 1.

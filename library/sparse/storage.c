@@ -2,7 +2,7 @@
 // "Stored order" is that of a value's own block, which never changes.
 #include <stdlib.h>
 
-#include "frontend/deferred_sparse.h"
+#include "frontend/engine/sparse.h"
 #include "library/sparse/distributed.h"
 #include "runtime/away.h"
 

@@ -1,5 +1,5 @@
 // Making vectors, matrices and arrays, and rearranging their axes.
-#include "frontend/deferred_algebra.h"
+#include "frontend/engine/algebra.h"
 #include "frontend/vm.h"
 #include "library/vectors/assign.h"
 #include "library/vectors/lazy.h"

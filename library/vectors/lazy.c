@@ -1,7 +1,7 @@
 // The choice between the engine and computing at once.
 #include "library/vectors/lazy.h"
 
-#include "frontend/deferred_index.h"
+#include "frontend/engine/index.h"
 #include "library/vectors/shape.h"
 
 static bool is_distributed(Value x) {

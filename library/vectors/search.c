@@ -1,5 +1,5 @@
 // Searching and reversing: which(), match(), unique(), duplicated(), findInterval() and rev().
-#include "frontend/deferred_index.h"
+#include "frontend/engine/index.h"
 #include "frontend/vm.h"
 #include "library/vectors/lookup.h"
 #include "library/vectors/shape.h"

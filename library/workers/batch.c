@@ -4,8 +4,8 @@
 
 #include <omp.h>
 
-#include "frontend/errand.h"
-#include "frontend/placed.h"
+#include "frontend/engine/errand.h"
+#include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
 #include "library/workers/record.h"

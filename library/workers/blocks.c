@@ -1,6 +1,6 @@
 // The batch of mapBlock() and allreduceBlock(): an item for each partition of some inputs of one height.
 #include "frontend/builtin.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "library/sparse/distributed.h"
 #include "library/workers/batch.h"
 #include "optimizer/placement.h"

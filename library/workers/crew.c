@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 #include "frontend/vm.h"
 #include "library/files/access.h"
 #include "library/language/variables.h"

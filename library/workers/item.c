@@ -2,7 +2,7 @@
 #include "library/workers/item.h"
 
 #include "formats/conversion.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
 #include "library/sparse/distributed.h"

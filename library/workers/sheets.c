@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "library/files/access.h"
 #include "library/sparse/distributed.h"

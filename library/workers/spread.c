@@ -1,7 +1,7 @@
 // A batch on the ranks of a job. Each rank's workers run a shift: the partitions whose rows it holds, or else a share
 // of the items. The records go to rank 0, and the rows that were made stay where they are.
-#include "frontend/errand.h"
-#include "frontend/spilling.h"
+#include "frontend/engine/errand.h"
+#include "frontend/engine/spilling.h"
 #include "library/files/access.h"
 #include "library/sparse/distributed.h"
 #include "library/workers/batch.h"

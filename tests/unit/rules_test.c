@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 #include "frontend/vm.h"
 #include "optimizer/rewrite.h"
 #include "runtime/scope.h"

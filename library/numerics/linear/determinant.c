@@ -1,7 +1,7 @@
 // What its factors tell of a square matrix: its determinant and its condition.
 #include <lapacke.h>
 
-#include "frontend/deferred_algebra.h"
+#include "frontend/engine/algebra.h"
 #include "library/numerics/linear/matrix.h"
 
 static double determinant_by_lu(Runtime *rt, Matrix a, bool logarithm, int32_t *sign) {

@@ -1,7 +1,7 @@
 // solve(): linear systems and inverses.
 #include <float.h>
 
-#include "frontend/deferred_algebra.h"
+#include "frontend/engine/algebra.h"
 #include "frontend/vm.h"
 #include "library/numerics/linear/matrix.h"
 

@@ -3,7 +3,7 @@
 #include <lapacke.h>
 
 #include "backends/kernels/kernels.h"
-#include "frontend/deferred_algebra.h"
+#include "frontend/engine/algebra.h"
 #include "library/numerics/linear/matrix.h"
 #include "runtime/loops.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/mpi/errands.h"
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 
 // 1 for a process that is alone.
 int rank_count(const Runtime *rt);

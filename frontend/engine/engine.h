@@ -3,7 +3,7 @@
 
 #include "backends/passes.h"
 #include "frontend/deferred.h"
-#include "frontend/spilling.h"
+#include "frontend/engine/spilling.h"
 #include "optimizer/rewrite.h"
 #include "physical/planner.h"
 
@@ -24,7 +24,7 @@ typedef struct Engine {
     bool has_new_leaf; // a large stored vector has joined the graph since the last result was wrapped
 } Engine;
 
-// ---- deferred_force.c
+// ---- force.c
 
 // Stores the nodes, which something other than the graph must hold. Live small results that read the same data join
 // their passes. It settles the graph, and may raise errors and warnings.
@@ -36,12 +36,12 @@ void hold_for_scope(Runtime *rt, NodeList nodes);
 // The logical plan before and after the rules, and the physical plan. Nothing is computed.
 void explain_node(Text *text, Node *node);
 
-// ---- deferred_lone.c
+// ---- lone.c
 
 // Stores the node with no plan, where it is one cheap operator on a few stored cells. Returns whether it was.
 bool compute_if_lone(Runtime *rt, Node *node);
 
-// ---- deferred_limits.c
+// ---- limits.c
 
 // Computes what a new result would otherwise leave too deep, too costly in memory, or needlessly pending.
 void bound_pending_work(Runtime *rt, Node *result);
@@ -54,7 +54,7 @@ Node *with_warnings_settled(Runtime *rt, Node *result);
 // The unshare hook.
 void release_readers(Runtime *rt, Vector *vector);
 
-// ---- deferred_stats.c
+// ---- stats.c
 
 void count_pass(EngineCounters *counters, double bytes_read, double bytes_stored, double seconds);
 // Counts a pass that has just run, before its outputs are committed. With --stats, keeps it for the final report.

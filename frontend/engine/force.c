@@ -1,12 +1,12 @@
 // Barriers: optimizes and plans the DAG under the values that are wanted, runs the passes, and stores their outputs.
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 
 #include <omp.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "frontend/deferred_sparse.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
+#include "frontend/engine/sparse.h"
 #include "frontend/vm.h"
 #include "optimizer/describe.h"
 #include "optimizer/memo.h"

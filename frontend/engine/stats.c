@@ -1,5 +1,5 @@
 // Counts the passes, and for --stats reports their time by source line, and each large result that was not fused away.
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/mpi/cluster.h"
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 #include "runtime/progress.h"
 
 // Joins the job where a launcher started one. Returns true on a rank other than 0, once its work is over.

@@ -1,9 +1,9 @@
 // Builds the nodes for solve(), diag() and dist().
-#include "frontend/deferred_algebra.h"
+#include "frontend/engine/algebra.h"
 
 #include "backends/linear/factored.h"
-#include "frontend/engine.h"
-#include "frontend/placed.h"
+#include "frontend/engine/engine.h"
+#include "frontend/engine/placed.h"
 #include "optimizer/diagonal.h"
 #include "optimizer/memo.h"
 #include "optimizer/properties.h"

@@ -1,11 +1,11 @@
 // Puts sparse matrices into the DAG, and finds them again under a centring. library/sparse/centring.sam does the
 // algebra.
-#include "frontend/deferred_sparse.h"
+#include "frontend/engine/sparse.h"
 
 #include "backends/sparse/products.h"
 #include "backends/sparse/sampled.h"
 
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/sparse_node.h"
 #include "runtime/attributes.h"

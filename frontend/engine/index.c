@@ -1,5 +1,5 @@
 // Builds the nodes for masks and for matrix subscripts.
-#include "frontend/deferred_index.h"
+#include "frontend/engine/index.h"
 #include "optimizer/filter.h"
 
 // Picking a cell costs a comparison for each column.

@@ -1,6 +1,6 @@
 // The short way for one operator on cells that are in cache, where rules, a plan and a pass would take as long as the
 // work itself. It gives the bits that a pass would.
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 
 #include <omp.h>
 

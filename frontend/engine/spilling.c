@@ -1,10 +1,10 @@
 // Spilling, checkpoints and their lineage.
-#include "frontend/spilling.h"
+#include "frontend/engine/spilling.h"
 
 #include <omp.h>
 
 #include "formats/conversion.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "optimizer/placement.h"
 #include "runtime/away.h"
 #include "runtime/pool.h"

@@ -1,8 +1,8 @@
 // Builds nodes from values, with R's recycling, and wraps them as values.
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 
-#include "frontend/deferred_sparse.h"
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
+#include "frontend/engine/sparse.h"
 #include "frontend/vm.h"
 #include "runtime/attributes.h"
 #include "runtime/away.h"

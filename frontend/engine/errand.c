@@ -1,7 +1,7 @@
 // Running errands, with or without a cluster.
-#include "frontend/errand.h"
+#include "frontend/engine/errand.h"
 
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 #include "runtime/away.h"
 #include "runtime/coerce.h"
 

@@ -1,5 +1,5 @@
 // Where a pass runs, where its outputs go, and getting cells back from there.
-#include "frontend/placed.h"
+#include "frontend/engine/placed.h"
 
 #include "optimizer/properties.h"
 #include "runtime/away.h"

@@ -1,6 +1,6 @@
 // Keeps laziness from being seen: pending work stays shallow, pins little memory, and is done before a clock is read,
 // an operand is overwritten, or a handler could miss a warning.
-#include "frontend/engine.h"
+#include "frontend/engine/engine.h"
 
 #include "backends/mpi/cluster.h"
 #include "frontend/vm.h"
