@@ -18,7 +18,7 @@ static Grid choose_grid(const LargeProduct *product) {
     Grid grid = {1, 1};
     for (;;) {
         int64_t rows = product->out.rows / grid.down, cols = product->out.cols / grid.across;
-        int64_t side = rows > cols ? rows : cols;
+        int64_t side = larger(rows, cols);
         double work = (double)rows * (double)cols * (double)product->left.cols;
         bool too_few = grid.down * grid.across < FEWEST_BLOCKS && work >= 2.0 * BLOCK_MULTIPLICATIONS;
         if (side <= LONGEST_SIDE && !(too_few && side >= 2L * SHORTEST_SIDE)) return grid;
@@ -85,7 +85,7 @@ typedef struct Structured {
 
 static int64_t first_block_order(Block square, int64_t whole_order) {
     int64_t least = whole_order / MOST_DIAGONAL_BLOCKS;
-    return leading_block_order(square, least > WHOLE_TRIANGLE ? least : WHOLE_TRIANGLE);
+    return leading_block_order(square, larger(least, WHOLE_TRIANGLE));
 }
 
 // The zeros can be skipped only where they would meet finite cells. Blocks are for both triangles or neither.

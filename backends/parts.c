@@ -26,7 +26,7 @@ int run_in_parts(Machine *machine, int64_t cells, int64_t extent, void (*work)(c
     }
     int threads = threads_for_work(machine, (double)cells);
     double start = omp_get_wtime(), worked = 0;
-#pragma omp parallel num_threads(threads < parts ? threads : parts)
+#pragma omp parallel num_threads(smaller(threads, parts))
     {
         double own_start = omp_get_wtime();
 #pragma omp for schedule(static) nowait

@@ -74,7 +74,7 @@ static void mirror_upper(const Sweep *sweep, Tile square) {
     }
 #pragma omp parallel for schedule(dynamic, 4) num_threads(threads_for(sweep)) if (square.rows >= SHARED_ORDER)
     for (int64_t first = 0; first < square.rows; first += BAND) {
-        int64_t count = square.rows - first < BAND ? square.rows - first : BAND, end = first + count;
+        int64_t count = smaller(square.rows - first, BAND), end = first + count;
         tile_mirror_upper(tile_slice(square, first, count, first, count));
         if (end < square.rows)
             kernels->copy(tile_slice(square, end, square.rows - end, first, count),

@@ -7,12 +7,7 @@
 enum { SOLVED_TOGETHER = 4, SOLVED_CELLS = 4096, FEWEST_SOLVED_ROWS = 96 };
 
 static int64_t point_of_pair(int64_t pair, int64_t count) {
-    int64_t low = 0, high = count - 1;
-    while (high - low > 1) {
-        int64_t middle = (low + high) / 2;
-        *(first_pair_of(middle, count) <= pair ? &low : &high) = middle;
-    }
-    return low;
+    return PARTITION_POINT(point, 1, count - 1, first_pair_of(point, count) <= pair) - 1;
 }
 
 void pair_distances(const Kernels *kernels, Metric metric, Tile out, int64_t first, Tile points) {

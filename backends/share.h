@@ -38,9 +38,9 @@ static inline RowRange rank_rows(int64_t length, int ranks, int rank) {
 // The rows of the chunks first .. end, which off the grid are whole tiles.
 static inline RowRange chunk_rows(const Pass *pass, int64_t first, int64_t end) {
     if (pass->is_on_grid) return grid_rows(pass->length, pass->chunks, first, end);
-    int64_t tiles = (pass->length + pass->tile_rows - 1) / pass->tile_rows;
+    int64_t tiles = run_count(pass->length, pass->tile_rows);
     int64_t top = tiles * first / pass->chunks * pass->tile_rows, bottom = tiles * end / pass->chunks * pass->tile_rows;
-    return (RowRange){top < pass->length ? top : pass->length, bottom < pass->length ? bottom : pass->length};
+    return (RowRange){smaller(top, pass->length), smaller(bottom, pass->length)};
 }
 
 // The rows of a step's view, which has `height`, that some rows of the pass may touch.

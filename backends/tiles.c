@@ -353,7 +353,7 @@ void run_tile(Worker *worker) {
         int64_t width = panel_width(step, run_end);
         for (int64_t first = 0; first < step->span; first += width) {
             if (first > 0 && must_stop(worker->sweep)) return; // a very wide tile takes long
-            Panel panel = {first, step->span - first < width ? step->span - first : width};
+            Panel panel = {first, smaller(step->span - first, width)};
             for (const Step *member = step; member < run_end;) member = run_next(worker, member, run_end, tile, panel);
         }
         step = run_end;

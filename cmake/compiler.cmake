@@ -12,7 +12,7 @@ endif()
 set(CMAKE_C_FLAGS_RELEASE -O2)
 set(CMAKE_CXX_FLAGS_RELEASE -O2)
 
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+add_compile_options(-Wall -Wextra -Wshadow -Wfloat-conversion -Wno-missing-field-initializers)
 # A multiply and an add are fused only where the code asks for it, so results do not depend on the compiler.
 add_compile_options(-ffp-contract=off -fno-math-errno)
 # A unique symbol cannot be made local to the static library.

@@ -59,8 +59,3 @@ typedef struct BytesList {
 
 bool bytes_list_new(Pool *pool, int64_t count, BytesList *list, Status *status);
 void bytes_list_release(BytesList *list);
-
-static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
-static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-// How many runs of `size` it takes to cover `count`.
-static inline int64_t run_count(int64_t count, int64_t size) { return (count + size - 1) / size; }

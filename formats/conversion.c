@@ -4,7 +4,7 @@
 enum { TILE = 32, ENTRY_BYTES = 24 };
 
 // `to` lies by column and `from` by row. The size is a constant in each caller's copy.
-__attribute__((always_inline)) static inline void transpose_cells(Block to, Block from, size_t size) {
+ALWAYS_INLINE void transpose_cells(Block to, Block from, size_t size) {
     for (int64_t top = 0; top < to.rows; top += TILE)
         for (int64_t col = 0; col < to.cols; col++) {
             char *out = block_cell(&to, top, col);
@@ -88,13 +88,6 @@ int64_t sparse_task_count(const Job *job, const SparseBlock *block) {
 }
 
 int64_t sparse_task_start(const SparseBlock *block, int64_t task, int64_t task_count) {
-    int64_t low = 0, high = sparse_lines(block), target = task * run_count(work_before(block, high), task_count);
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (work_before(block, middle) < target)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    int64_t lines = sparse_lines(block), target = task * run_count(work_before(block, lines), task_count);
+    return PARTITION_POINT(line, 0, lines, work_before(block, line) < target);
 }

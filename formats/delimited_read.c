@@ -110,9 +110,8 @@ static bool fill_row(const Table *table, const Cursor *cursor, int64_t index, in
 
 // Reads plain numbers for as long as a separator follows each, or the line's end the last. Returns how many, and leaves
 // *p at the next field, or at the end of the line after the last column.
-__attribute__((always_inline)) static inline int64_t read_plain_run(const Reading *reading, const char **p,
-                                                                    int64_t index, int64_t row,
-                                                                    Scanned (*scan)(const char *, char, bool *)) {
+ALWAYS_INLINE int64_t read_plain_run(const Reading *reading, const char **p, int64_t index, int64_t row,
+                                     Scanned (*scan)(const char *, char, bool *)) {
     const Table *table = reading->table;
     const char sep = table->records.syntax.sep ? table->records.syntax.sep : ' ', point = reading->quick_point;
     const char *at = *p;

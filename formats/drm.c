@@ -87,15 +87,7 @@ static bool open_drm(MatrixReader *reader, Status *status) {
 }
 
 static int64_t section_holding(const Drm *drm, int64_t row) {
-    int64_t low = 1, high = drm->container.count - 1;
-    while (low < high) {
-        int64_t middle = (low + high + 1) / 2;
-        if (drm->tops[middle] <= row)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
+    return PARTITION_POINT(section, 2, drm->container.count, drm->tops[section] <= row) - 1;
 }
 
 static int64_t run_end(const MatrixReader *reader, int64_t row) {

@@ -73,9 +73,8 @@ __attribute__((cold, noinline)) static bool refuse_index(const Cursor *cursor, c
 }
 
 // Returns where the next field begins.
-__attribute__((always_inline)) static inline const char *read_index(const Cursor *cursor, const EntryRules *rules,
-                                                                    const char *p, int64_t column, int64_t limit,
-                                                                    int32_t *index) {
+ALWAYS_INLINE const char *read_index(const Cursor *cursor, const EntryRules *rules, const char *p, int64_t column,
+                                     int64_t limit, int32_t *index) {
     int64_t number = 0;
     const char *end = scan_count(p, &number);
     number -= rules->base;

@@ -98,8 +98,7 @@ static double half_to_real(uint64_t bits) {
 }
 
 // The size is a constant in each caller's copy.
-__attribute__((always_inline)) static inline void widen(Npy npy, int size, const char *raw, int64_t count,
-                                                        void *cells) {
+ALWAYS_INLINE void widen(Npy npy, int size, const char *raw, int64_t count, void *cells) {
     int unused = 64 - 8 * size;
     for (int64_t i = 0; i < count; i++) {
         uint64_t bits = 0;

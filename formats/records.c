@@ -273,15 +273,7 @@ typedef struct Visiting {
 } Visiting;
 
 static int64_t piece_holding(const Records *records, int64_t record) {
-    int64_t low = 0, high = records->piece_count - 1;
-    while (low < high) {
-        int64_t middle = (low + high + 1) / 2;
-        if (records->pieces[middle].first <= record)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
+    return PARTITION_POINT(piece, 1, records->piece_count, records->pieces[piece].first <= record) - 1;
 }
 
 static bool visit_piece(void *context, const JobTask *task) {

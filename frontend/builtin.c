@@ -39,7 +39,7 @@ int32_t integer_argument(const Call *call, int index) {
 
 int64_t count_argument(const Call *call, int index) {
     double x = real_argument(call, index);
-    if (x <= -1 || x > 0x1p52) raise_invalid_argument(call, index);
+    if (x <= -1 || x > LONGEST_VECTOR) raise_invalid_argument(call, index);
     return (int64_t)x;
 }
 

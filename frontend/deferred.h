@@ -21,6 +21,11 @@ static inline bool should_defer_size(const Runtime *rt, int64_t cells) {
     return cells >= LARGE_CELLS || (rt->options.defer_all && cells > 0);
 }
 
+// Whether x is a dense DRM, of which this process may also have the cells.
+static inline bool is_distributed(Value x) {
+    return is_object(x) && is_number(x) && as_vector(x)->node && node_is_distributed(as_vector(x)->node);
+}
+
 // Whether x is numbers that are many, pending or distributed. Defer an operation where this holds for any operand,
 // and no operand is empty.
 static inline bool should_defer(const Runtime *rt, Value x) {

@@ -48,7 +48,7 @@ static inline double plain_number_at(const Vector *vector, int64_t i) {
 // From 1 to TINY_CELLS plain numbers as doubles, which lie in `space` unless they are doubles already; or NULL.
 static inline const double *tiny_doubles(Value v, double *space) {
     if (is_unboxed(v)) {
-        *space = is_unboxed_real(v) ? unboxed_real(v) : int_to_real(unboxed_int(v));
+        *space = unboxed_number(v);
         return space;
     }
     const Vector *vector = plain_numbers(v);
@@ -66,14 +66,8 @@ static inline Value room_filled(Room *room, Type type, int64_t length, uint8_t f
     return object_value(room);
 }
 
-static inline Value tiny_number(Type type, double x) {
-    return type == T_REAL      ? real_value(x)
-           : type == T_INTEGER ? integer_value(real_to_int(x))
-                               : logical_value(real_to_int(x));
-}
-
 static inline Value tiny_vector(Room *room, Type type, int64_t length) {
-    return length == 1 ? tiny_number(type, room->reals[0]) : room_filled(room, type, length, 0);
+    return length == 1 ? number_value(type, room->reals[0]) : room_filled(room, type, length, 0);
 }
 
 static inline Value tiny_matrix(Room *room, Type type, int64_t rows, int64_t cols) {

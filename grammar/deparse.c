@@ -10,7 +10,7 @@
 static void indent_new_line(Deparser *out) {
     enum { WIDE_LEVELS = 4 };
     if (out->text.length > out->line_start) return;
-    text_repeat(&out->text, ' ', 2L * out->indent + 2L * (out->indent < WIDE_LEVELS ? out->indent : WIDE_LEVELS));
+    text_repeat(&out->text, ' ', 2L * out->indent + 2L * smaller(out->indent, WIDE_LEVELS));
 }
 
 void emit_text(Deparser *out, const char *text) {

@@ -16,7 +16,7 @@ enum { DIGITS = 15 };
 static bool cell_is_na(Runtime *rt, Value v, int64_t i) {
     switch (type_of(v)) {
     case T_REAL: return real_is_na(reals(rt, v)[i]);
-    case T_COMPLEX: return real_is_na(creal(complexes(rt, v)[i])) || real_is_na(cimag(complexes(rt, v)[i]));
+    case T_COMPLEX: return complex_is_na(complexes(rt, v)[i]);
     case T_STRING: return !string_at(v, i);
     default: return ((const int32_t *)vector_cells(rt, v))[i] == NA_INT;
     }

@@ -227,7 +227,7 @@ static void summarize_recipe(Node *node) {
     for (int i = 0; i < node_arity(node); i++) {
         const Node *input = node_input(node, i);
         if (input->depth >= node->depth) node->depth = input->depth + 1;
-        if (input->scans > node->scans) node->scans = input->scans;
+        node->scans = larger(node->scans, input->scans);
         node->may_warn |= input->may_warn;
         if (input->peeks > node->peeks && same_shape(input, node)) node->peeks = input->peeks;
     }

@@ -4,8 +4,6 @@
 // A reshape is moved to the operands through this many element-wise steps at most.
 enum { RESHAPE_DEPTH = 6, FREE_DEPTH = 8, WIDE_SIDE = 64 };
 
-static Type higher_type(Type a, Type b) { return a > b ? a : b; }
-
 static Node *make(Graph *graph, NodeForm form, Node *x, Node *y) {
     form.input_count = y ? 2 : 1;
     return node_intern(graph, form, (Node *[]){x, y});
@@ -121,20 +119,11 @@ static Node *elementwise(Graph *graph, NodeForm form, Node *const *operands) {
     return node_broadcast(graph, node_intern(graph, form, inputs), rows, cols);
 }
 
-static Type result_type(ResultKind kind, Type operands) {
-    if (kind == RESULT_LOGICAL) return T_LOGICAL;
-    return kind == RESULT_REAL ? T_REAL : higher_type(operands, T_INTEGER);
-}
-
-static UnaryOp cast_to(Type type) {
-    return type == T_REAL ? UNARY_AS_REAL : type == T_INTEGER ? UNARY_AS_INTEGER : UNARY_AS_LOGICAL;
-}
-
 Node *node_unary(Graph *graph, UnaryOp op, Node *x) {
     if (op == cast_to(node_type(x))) return x;
     if (node_is(x, NODE_DIAGONAL) && (op == UNARY_SQRT || op == UNARY_ABS))
         return node_diagonal(graph, node_unary(graph, op, node_input(x, 0)));
-    Type type = op == UNARY_AS_INTEGER ? T_INTEGER : result_type(unary_result(op), node_type(x));
+    Type type = unary_type(op, node_type(x));
     if (op == cast_to(type) && type > node_type(x) && node_is(x, NODE_CONSTANT))
         return node_constant(graph, type, x->form.value, node_rows(x), node_cols(x));
     return elementwise(graph, (NodeForm){.op = NODE_UNARY, .variant = op, .type = type, .input_count = 1}, &x);
@@ -172,7 +161,7 @@ static Node *diagonal_result(Graph *graph, BinaryOp op, Node *x, Node *y) {
 Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y) {
     Node *diagonal = diagonal_result(graph, op, x, y);
     if (diagonal) return diagonal;
-    Type type = result_type(binary_result(op), higher_type(node_type(x), node_type(y)));
+    Type type = binary_type(op, node_type(x), node_type(y));
     Node *shifted = op == BINARY_ADD ? shifted_sequence(graph, type, y, x, 1) : NULL;
     if (!shifted && op <= BINARY_SUBTRACT) shifted = shifted_sequence(graph, type, x, y, op == BINARY_ADD ? 1 : -1);
     if (shifted) return shifted;
@@ -181,7 +170,7 @@ Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y) {
 }
 
 Node *node_select(Graph *graph, Node *test, Node *yes, Node *no) {
-    NodeForm form = {.op = NODE_SELECT, .type = higher_type(node_type(yes), node_type(no)), .input_count = 3};
+    NodeForm form = {.op = NODE_SELECT, .type = wider_type(node_type(yes), node_type(no)), .input_count = 3};
     return elementwise(graph, form, (Node *[]){test, yes, no});
 }
 
@@ -237,9 +226,8 @@ static Node *sum_over_count(Graph *graph, NodeOp op, unsigned options, Node *x) 
 Node *node_reduce(Graph *graph, NodeOp op, ReduceOp reduction, unsigned options, Node *x) {
     if (reduction == REDUCE_MEAN && (node_type(x) != T_REAL || node_is_product(x)))
         return sum_over_count(graph, op, options, x);
-    Type type = reduction == REDUCE_SUM ? T_REAL : result_type(reduce_result(reduction), node_type(x));
     NodeForm form = {.op = op, .variant = reduction, .options = options, .cols = 1};
-    form.type = op == NODE_ROW_WHICH ? T_INTEGER : type;
+    form.type = op == NODE_ROW_WHICH ? T_INTEGER : reduction_type(reduction, node_type(x));
     form.rows = op == NODE_REDUCE ? 1 : op == NODE_COL_REDUCE ? node_cols(x) : node_rows(x);
     return make(graph, form, x, NULL);
 }
@@ -267,7 +255,7 @@ Node *node_gather(Graph *graph, Node *x, Node *row_numbers) {
 }
 
 Node *node_bind(Graph *graph, NodeOp op, Node *x, Node *y) {
-    NodeForm form = {.op = op, .type = higher_type(node_type(x), node_type(y))};
+    NodeForm form = {.op = op, .type = wider_type(node_type(x), node_type(y))};
     form.rows = node_rows(x) + (op == NODE_RBIND ? node_rows(y) : 0);
     form.cols = node_cols(x) + (op == NODE_CBIND ? node_cols(y) : 0);
     return make(graph, form, x, y);
@@ -324,7 +312,7 @@ Node *node_with_inputs(Graph *graph, Node *node, Node *const *inputs) {
     for (int i = 0; i < node_arity(node); i++) changed |= inputs[i] != node->inputs[i];
     if (!changed) return node;
     Node *equal = node_rebuild(graph, node, inputs);
-    if (equal->reads < node->reads) equal->reads = node->reads;
+    equal->reads = larger(equal->reads, node->reads);
     if (equal->id > node->id) equal->usage = node->usage;
     if (node->traits & ~equal->traits && !node_is_stored(equal)) {
         equal->traits |= node->traits;

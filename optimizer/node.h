@@ -7,7 +7,7 @@
 #pragma once
 
 #include "runtime/block.h"
-#include "runtime/scalar.h"
+#include "runtime/typing.h"
 #include "runtime/value.h"
 
 typedef enum NodeOp {
@@ -236,9 +236,7 @@ static inline bool node_is_distributed(const Node *node) { return node->placemen
 static inline bool node_is_large(const Node *node) {
     return node_cells(node) >= LARGE_CELLS || node_is_distributed(node);
 }
-static inline int64_t node_long_side(const Node *node) {
-    return node_rows(node) > node_cols(node) ? node_rows(node) : node_cols(node);
-}
+static inline int64_t node_long_side(const Node *node) { return larger(node_rows(node), node_cols(node)); }
 // Whether it lacks the long dimension of some large data, as t(X) %*% X and colSums(X) lack that of a tall X.
 static inline bool node_is_small_beside(const Node *node, const Node *data) {
     return node_is_large(data) && (!node_is_large(node) || node_long_side(node) <= node_long_side(data) / 8);

@@ -30,12 +30,12 @@ static double run_bound(const void *cells, CellType cell, int64_t count) {
 double block_bound(Block block, int threads) {
     if (block.row_major) block = block_transposed(block);
     if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
-    int64_t runs_per_column = (block.rows + SCAN_RUN - 1) / SCAN_RUN, runs = runs_per_column * block.cols;
+    int64_t runs_per_column = run_count(block.rows, SCAN_RUN), runs = runs_per_column * block.cols;
     double bound = 0;
 #pragma omp parallel for num_threads(threads) reduction(max : bound) if (runs > 4)
     for (int64_t run = 0; run < runs; run++) {
         int64_t row = run % runs_per_column * SCAN_RUN;
-        int64_t count = block.rows - row < SCAN_RUN ? block.rows - row : SCAN_RUN;
+        int64_t count = smaller(block.rows - row, SCAN_RUN);
         bound = fmax(bound, run_bound(block_cell(&block, row, run / runs_per_column), block.cell, count));
     }
     return bound;
@@ -79,7 +79,7 @@ unsigned block_triangles(Block square, int threads) {
 
 // Compares some columns, from the diagonal down, with the rows that mirror them.
 static bool strip_is_mirrored(const Block *square, int64_t first, const double *slack) {
-    int64_t end = first + STRIP < square->rows ? first + STRIP : square->rows;
+    int64_t end = smaller(first + STRIP, square->rows);
     for (int64_t row = first; row < square->rows; row++) {
         const double *mirror = line_of(square, row);
         for (int64_t col = first; col < end; col++) {
@@ -108,7 +108,7 @@ static int64_t reach_of(const double *cells, int64_t least, int64_t count) {
 
 // The block grows until its lines end within it, and no later line starts within it.
 int64_t leading_block_order(Block square, int64_t least) {
-    int64_t n = square.rows, end = least < n ? least : n, checked = 0;
+    int64_t n = square.rows, end = smaller(least, n), checked = 0;
     while (checked < end && end < n) {
         int64_t from = checked;
         for (; checked < end && end < n; checked++) end = reach_of(line_of(&square, checked), end, n);

@@ -65,7 +65,7 @@ static int64_t span_of(const Draft *draft, const Step *step) {
     if (step->kind == STEP_ROW_REDUCE) span = draft->steps.items[step->inputs[0]].width;
     if (step->kind == STEP_CROSS) {
         if (step->width > WIDE && step->count > WIDE) return 0;
-        if (step->count > span) span = step->count;
+        span = larger(span, step->count);
     }
     if (step->kind == STEP_MULTIPLY && draft->steps.items[step->inputs[0]].width > WIDE) return 0;
     return span > WIDE ? span : 0;
@@ -84,7 +84,7 @@ static void assign_stages(Draft *draft) {
         for (int i = 0; i < STEP_INPUT_LIMIT && step->inputs[i] != NONE; i++) {
             const Step *input = &steps[step->inputs[i]];
             int32_t stage = input->stage + (input->span > 0 && !reads_by_panels(step, input));
-            if (stage > step->stage) step->stage = stage;
+            step->stage = larger(step->stage, stage);
         }
     }
 }
@@ -159,7 +159,7 @@ static int *find_last_uses(const Draft *draft) {
                         : is_read_in_step                              ? i
                                                                        : formula_ends[i];
             if (k == 0 && step_is_alias(&steps[i]) && last[i] > until) until = last[i];
-            if (until > last[input]) last[input] = until;
+            last[input] = larger(last[input], until);
         }
     return last;
 }

@@ -42,7 +42,7 @@ static inline bool same_band(RowRange a, RowRange b) { return a.first == b.first
 
 // The rows that lie in `band`, counted from its first.
 static inline RowRange rows_within(RowRange band, RowRange rows) {
-    int64_t first = rows.first > band.first ? rows.first : band.first, end = rows.end < band.end ? rows.end : band.end;
+    int64_t first = larger(rows.first, band.first), end = smaller(rows.end, band.end);
     return first < end ? (RowRange){first - band.first, end - band.first} : (RowRange){0, 0};
 }
 

@@ -22,14 +22,12 @@ enum {
     GRID_PARTIAL_CELLS = 1 << 27,
 };
 
-static int64_t clamp(int64_t x, int64_t low, int64_t high) { return x < low ? low : x > high ? high : x; }
-
 static int64_t columns_read(const Draft *draft) {
     int64_t cells = 0;
     for (const Step *step = draft->steps.items; step < draft->steps.items + draft->steps.count; step++)
         if (step->kind == STEP_VIEW || step->kind == STEP_LOAD || step->kind == STEP_STORE)
             cells += step->width * range_rows(step->band);
-    return cells / clamp(draft->pass.length, 1, INT64_MAX);
+    return cells / larger(draft->pass.length, 1);
 }
 
 static bool has_wide_product(const Draft *draft) {
@@ -83,8 +81,8 @@ static int64_t choose_tile_rows(const Draft *draft) {
     bool mostly_reads = pass->cycles < 2 * (double)pass->length * (double)columns_read(draft);
     // Arithmetic can hide the fetching of the next tile, which is worth shorter runs.
     bool overlaps = !mostly_reads && CACHE_CELLS / columns >= OVERLAP_TILE_ROWS / 3;
-    int64_t rows = clamp(CACHE_CELLS / columns, overlaps ? OVERLAP_TILE_ROWS : FEWEST_TILE_ROWS,
-                         pass->scratch_columns > 1 ? MOST_TILE_ROWS : LONE_TILE_ROWS);
+    int64_t rows = clamped(CACHE_CELLS / columns, overlaps ? OVERLAP_TILE_ROWS : FEWEST_TILE_ROWS,
+                           pass->scratch_columns > 1 ? MOST_TILE_ROWS : LONE_TILE_ROWS);
     if (columns > CACHE_CELLS / FEWEST_TILE_ROWS * 4) rows = BLAS_TILE_ROWS;
     int64_t kept = pass->scratch_columns + columns_held(draft);
     if (kept <= CACHE_CELLS / MOST_TILE_ROWS && 2 * kept <= columns_read(draft) + 1)
@@ -96,9 +94,9 @@ static int64_t choose_tile_rows(const Draft *draft) {
     int64_t fewest = mostly_reads && rows >= FEWEST_TILE_ROWS ? FEWEST_TILE_ROWS : STRIP_UNIT;
     if (pass->cycles > FEW_CHUNKS * CHUNK_CYCLES && rows * FEW_CHUNKS > pass->length && rows > fewest &&
         !pass->wide_product)
-        rows = clamp(pass->length / FEW_CHUNKS + TILE_UNIT - 1, fewest, rows);
+        rows = clamped(pass->length / FEW_CHUNKS + TILE_UNIT - 1, fewest, rows);
     if (rows >= STRIP_UNIT) return (rows + STRIP_UNIT / 2) / STRIP_UNIT * STRIP_UNIT;
-    return clamp(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);
+    return clamped(rows / TILE_UNIT * TILE_UNIT, TILE_UNIT, rows + TILE_UNIT);
 }
 
 // A long DRM gets as many chunks as cost next to nothing, for any number of ranks to share.
@@ -125,20 +123,19 @@ static int64_t choose_chunks(const Draft *draft) {
     int64_t chunks = pass->is_on_grid ? choose_grid_chunks(pass, affordable, partial_cells)
                      : pass->wide_product
                          ? 1
-                         : (int64_t)fmin(affordable, (double)clamp(PARTIAL_CELLS / partial_cells, 2, MOST_CHUNKS));
+                         : (int64_t)fmin(affordable, (double)clamped(PARTIAL_CELLS / partial_cells, 2, MOST_CHUNKS));
     if (draft->request->graph->rt->options.tile_rows > 0) chunks = FEW_CHUNKS;
-    chunks = clamp((pass->length + pass->tile_rows - 1) / pass->tile_rows, 1, clamp(chunks, 1, INT64_MAX));
+    chunks = clamped(run_count(pass->length, pass->tile_rows), 1, larger(chunks, 1));
     // An odd one out of a few would leave threads waiting.
     if (!pass->is_on_grid) return chunks > 2 && chunks < 2L * FEW_CHUNKS ? chunks / 2 * 2 : chunks;
-    if (affordable >= 2 && !pass->calls_blas)
-        chunks = clamp(common_grid_chunks(pass, partial_cells), chunks, INT64_MAX);
+    if (affordable >= 2 && !pass->calls_blas) chunks = larger(common_grid_chunks(pass, partial_cells), chunks);
     return (int64_t)exp2(floor(log2((double)chunks)));
 }
 
 // Evens out the tiles, lest the last of a chunk of the grid have only a few rows, or a few chunks be unequal.
 static int64_t even_tile_rows(const Pass *pass) {
-    int64_t rows = pass->length / pass->chunks + TILE_UNIT, tiles = (rows + pass->tile_rows - 1) / pass->tile_rows;
-    return clamp((rows / tiles / STRIP_UNIT + 1) * STRIP_UNIT, 1, pass->tile_rows);
+    int64_t rows = pass->length / pass->chunks + TILE_UNIT, tiles = run_count(rows, pass->tile_rows);
+    return clamped((rows / tiles / STRIP_UNIT + 1) * STRIP_UNIT, 1, pass->tile_rows);
 }
 
 void choose_tiling(Draft *draft) {
@@ -146,8 +143,7 @@ void choose_tiling(Draft *draft) {
     pass->cycles += (double)pass->length * (double)columns_read(draft);
     pass->calls_blas = has_wide_product(draft);
     int forced_rows = draft->request->graph->rt->options.tile_rows;
-    pass->tile_rows =
-        clamp(forced_rows > 0 ? forced_rows : choose_tile_rows(draft), 1, clamp(pass->length, 1, INT64_MAX));
+    pass->tile_rows = clamped(forced_rows > 0 ? forced_rows : choose_tile_rows(draft), 1, larger(pass->length, 1));
     pass->chunks = choose_chunks(draft);
     if (pass->chunks > 1 && (pass->is_on_grid || pass->chunks < 2L * FEW_CHUNKS))
         pass->tile_rows = even_tile_rows(pass);

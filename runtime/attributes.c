@@ -69,7 +69,7 @@ void attr_set(Runtime *rt, Value v, const Symbol *name, Value value) {
 }
 
 void set_matrix_shape(Runtime *rt, Value v, int64_t rows, int64_t cols) {
-    if (rows > INT32_MAX || cols > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    require_possible_extents(rt, rows, cols);
     if (!is_bare(v)) remove_pair(rt, as_object(v), SYM(rt, dim));
     as_vector(v)->rows = (int32_t)rows;
     as_vector(v)->cols = (int32_t)cols;
@@ -95,8 +95,7 @@ Value axis_names(Runtime *rt, Value v, int axis) {
 
 int rank_of(Runtime *rt, Value v) { return is_matrix(v) ? 2 : (int)length_of(attr_get(rt, v, SYM(rt, dim))); }
 
-Value names_of(Runtime *rt, Value v) {
-    if (is_bare(v)) return NIL;
+Value find_names(Runtime *rt, Value v) {
     Value names = attr_get(rt, v, SYM(rt, names));
     return is_null(names) && rank_of(rt, v) == 1 ? axis_names(rt, v, 0) : names;
 }

@@ -17,7 +17,8 @@ static inline bool is_bare(Value v) { return !is_object(v) || is_null(as_object(
 static inline bool has_attributes(Value v) { return !is_bare(v) || is_matrix(v); }
 
 // The names attribute, or the dimnames of a 1-d array.
-Value names_of(Runtime *rt, Value v);
+Value find_names(Runtime *rt, Value v);
+static inline Value names_of(Runtime *rt, Value v) { return is_bare(v) ? NIL : find_names(rt, v); }
 // dimnames(v)[[axis + 1]]
 Value axis_names(Runtime *rt, Value v, int axis);
 // length(dim(v))

@@ -89,7 +89,7 @@ static const char *cell_to_text(const Runtime *rt, Type type, const void *cells,
         return text;
     }
     Complex z = ((const Complex *)cells)[i];
-    if (real_is_na(creal(z)) || real_is_na(cimag(z))) return NULL;
+    if (complex_is_na(z)) return NULL;
     complex_to_text(z, 15, rt->scipen, text);
     return text;
 }
@@ -97,10 +97,8 @@ static const char *cell_to_text(const Runtime *rt, Type type, const void *cells,
 // Returns whether any became NA.
 static bool reals_to_integers(Runtime *rt, int32_t *out, const double *x, int64_t count) {
     int32_t has_na = 0;
-    FOLD_CELLS(rt, i, count,
-               reduction(|
-                         : has_na),
-               {
+    FOLD_CELLS(rt, i, count, reduction(|
+                         : has_na), {
                    out[i] = (int32_t)(__builtin_isless(fabs(x[i]), 0x1p31) ? x[i] : NA_INT);
                    has_na |= out[i] == NA_INT;
                });
@@ -214,7 +212,7 @@ static const void *first_cell(Runtime *rt, Value v, Type type) {
 }
 
 double as_real(Runtime *rt, Value v) {
-    if (is_unboxed(v)) return is_unboxed_real(v) ? unboxed_real(v) : int_to_real(unboxed_int(v));
+    if (is_unboxed(v)) return unboxed_number(v);
     return *(const double *)first_cell(rt, v, T_REAL);
 }
 

@@ -9,7 +9,6 @@
 // The fewest turns that are worth sharing, where each takes about a nanosecond, and where it takes ten or more.
 enum { MANY_CHEAP_TURNS = 1 << 16, MANY_DEAR_TURNS = 1 << 12 };
 
-#define LOOP_PRAGMA(...) _Pragma(#__VA_ARGS__)
 // clang-format off
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define SHARED_LOOP(rt, i, count, least, alone, shared, ...)                                                           \
@@ -27,11 +26,11 @@ enum { MANY_CHEAP_TURNS = 1 << 16, MANY_DEAR_TURNS = 1 << 12 };
 #define EACH_CELL(rt, i, count, ...) FOLD_CELLS(rt, i, count, , __VA_ARGS__)
 // The same with OpenMP's clauses: FOLD_CELLS(rt, i, count, reduction(+ : total), total += x[i]).
 #define FOLD_CELLS(rt, i, count, clauses, ...)                                                                         \
-    SHARED_LOOP(rt, i, count, MANY_CHEAP_TURNS, LOOP_PRAGMA(omp simd clauses),                                         \
-                LOOP_PRAGMA(omp parallel for simd clauses num_threads((rt)->options.threads)), __VA_ARGS__)
+    SHARED_LOOP(rt, i, count, MANY_CHEAP_TURNS, PRAGMA(omp simd clauses),                                         \
+                PRAGMA(omp parallel for simd clauses num_threads((rt)->options.threads)), __VA_ARGS__)
 // Any body, shared from `least` turns on.
 #define EACH_TURN(rt, i, count, least, ...)                                                                            \
-    SHARED_LOOP(rt, i, count, least, , LOOP_PRAGMA(omp parallel for num_threads((rt)->options.threads)), __VA_ARGS__)
+    SHARED_LOOP(rt, i, count, least, , PRAGMA(omp parallel for num_threads((rt)->options.threads)), __VA_ARGS__)
 // clang-format on
 
 // A long range cut into one part for each thread, for a loop that carries something from turn to turn.
@@ -40,8 +39,8 @@ enum { MOST_PARTS = 64 };
 static inline int part_count(const Runtime *rt, int64_t count) {
     int64_t worthwhile = count / (MANY_CHEAP_TURNS / 2), threads = rt->options.threads;
     if (worthwhile < 2) return 1;
-    if (threads > MOST_PARTS) threads = MOST_PARTS;
-    return (int)(worthwhile < threads ? worthwhile : threads);
+    threads = smaller(threads, MOST_PARTS);
+    return (int)smaller(worthwhile, threads);
 }
 
 typedef struct LoopRange {

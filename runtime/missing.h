@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtime/basics.h"
+
 // Integers and logicals share this NA.
 #define NA_INT INT32_MIN
 // A quiet NaN whose low word is 1954.
@@ -20,6 +22,8 @@ static inline uint64_t real_bits(double x) { return (RealBits){.real = x}.bits; 
 
 // True for NA and false for NaN; isnan() is true for both.
 static inline bool real_is_na(double x) { return isnan(x) && (uint32_t)real_bits(x) == 1954; }
+static inline bool complex_is_na(double _Complex z) { return real_is_na(__real__ z) || real_is_na(__imag__ z); }
+
 // As identical(): NA and NaN each equal only themselves.
 static inline bool reals_identical(double a, double b) {
     return a == b || (isnan(a) && isnan(b) && real_is_na(a) == real_is_na(b));

@@ -11,9 +11,6 @@
 
 enum { EXACT_POWERS = 28, MAX_DECIMALS = 350 };
 
-static int larger(int a, int b) { return a > b ? a : b; }
-static int smaller(int a, int b) { return a < b ? a : b; }
-
 static long double power_of_ten(int exponent) {
     static const long double powers[EXACT_POWERS] = {
         1e0L,  1e1L,  1e2L,  1e3L,  1e4L,  1e5L,  1e6L,  1e7L,  1e8L,  1e9L,  1e10L, 1e11L, 1e12L, 1e13L,
@@ -120,8 +117,6 @@ RealFormat real_format(const double *cells, int64_t count, NumberStyle style) {
     for (int64_t i = 0; i < count; i++) needs_add(&needs, cells[i], &style);
     return layout(&needs, fixed_excess(&needs, style.scipen) <= 0, style.min_decimals);
 }
-
-static bool complex_is_na(double _Complex x) { return real_is_na(creal(x)) || real_is_na(cimag(x)); }
 
 static double rounded_to_places(double x, int places) {
     return isfinite(x) ? (double)(rintl(shifted(x, places)) / power_of_ten(places)) : x;

@@ -14,7 +14,7 @@ Numbering numbering_new(Runtime *rt) {
 static int32_t *slot_for(const Numbering *numbering, Value object) {
     int32_t *slots = as_vector(numbering->slots)->data;
     uint64_t mask = (uint64_t)length_of(numbering->slots) - 1;
-    for (uint64_t i = object.bits * UINT64_C(0x9E3779B97F4A7C15) >> 32;; i++) {
+    for (uint64_t i = scrambled(object.bits) >> 32;; i++) {
         int32_t *slot = &slots[i & mask];
         if (*slot == 0) return slot;
         if (*slot <= length_of(numbering->objects) && same_value(list_at(numbering->objects, *slot - 1), object))

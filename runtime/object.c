@@ -29,7 +29,7 @@ static inline void visit_env(Runtime *rt, const Env *env, Visitor visit) {
         if (env->table[i].name) visit(rt, env->table[i].value);
 }
 
-static inline __attribute__((always_inline)) void visit_fields(Runtime *rt, const Object *object, Visitor visit) {
+ALWAYS_INLINE void visit_fields(Runtime *rt, const Object *object, Visitor visit) {
     Value v = object_value(object);
     visit(rt, object->attributes);
     switch (object->type) {

@@ -70,15 +70,7 @@ bool workspace_close(Workspace *work) {
 
 // A line counts as one step, and each of its entries as another.
 static int64_t line_at_step(const int64_t *starts, int64_t lines, int64_t step) {
-    int64_t low = 0, high = lines;
-    while (low < high) {
-        int64_t middle = (low + high) / 2;
-        if (starts[middle] + middle < step)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return PARTITION_POINT(line, 0, lines, starts[line] + line < step);
 }
 
 Range line_chunk(const int64_t *starts, int64_t lines, int chunk, int count) {

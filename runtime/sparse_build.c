@@ -52,7 +52,7 @@ static bool tally(Workspace *work, Sorter *sorter) {
     int64_t most_bins = sorter->count / 256 < BIN_LIMIT ? sorter->count / 256 + 1 : BIN_LIMIT;
     while ((sorter->line_count - 1) >> sorter->bin_shift >= most_bins) sorter->bin_shift++;
     sorter->bins = (int)((sorter->line_count - 1) >> sorter->bin_shift) + 1;
-    sorter->parts = chunk_count(sorter->count) < work->threads ? chunk_count(sorter->count) : work->threads;
+    sorter->parts = smaller(chunk_count(sorter->count), work->threads);
     sorter->tallies = workspace_zeros(work, (int64_t)sorter->parts * sorter->bins, sizeof(int64_t));
     if (!sorter->tallies) return false;
     atomic_bool outside = false;
@@ -64,7 +64,7 @@ static bool tally(Workspace *work, Sorter *sorter) {
 
 static void choose_buckets(Sorter *sorter) {
     int64_t target = sorter->count / (CHUNK_LIMIT - 1) + 1;
-    if (target < SMALLEST_BUCKET) target = SMALLEST_BUCKET;
+    target = larger(target, SMALLEST_BUCKET);
     Piece bucket = {0};
     for (int bin = 0; bin < sorter->bins; bin++) {
         sorter->bucket_of[bin] = (uint16_t)sorter->bucket_count;
@@ -72,7 +72,7 @@ static void choose_buckets(Sorter *sorter) {
         bool last = bin == sorter->bins - 1;
         if (bucket.count < target && !last) continue;
         bucket.lines.end = last ? sorter->line_count : (int64_t)(bin + 1) << sorter->bin_shift;
-        if (bucket.count > sorter->largest_bucket) sorter->largest_bucket = bucket.count;
+        sorter->largest_bucket = larger(sorter->largest_bucket, bucket.count);
         sorter->buckets[sorter->bucket_count++] = bucket;
         bucket = (Piece){.lines.first = bucket.lines.end, .offset = bucket.offset + bucket.count};
     }
@@ -125,7 +125,7 @@ static const Entry *sort_bucket(const Sorter *sorter, const Piece *bucket, Entry
     int shift = sorter->indices_ascend ? sorter->index_bits : 0;
     int top = sorter->index_bits + bits_to_number(bucket->lines.end - bucket->lines.first);
     int widest = bucket->count < 1 << DIGIT_BITS ? bits_to_number(bucket->count) + 1 : DIGIT_BITS;
-    if (widest > DIGIT_BITS) widest = DIGIT_BITS;
+    widest = smaller(widest, DIGIT_BITS);
     for (int passes = (top - shift + widest - 1) / widest; passes > 0; passes--) {
         int bits = (top - shift + passes - 1) / passes;
         sort_by_digit(entries, spare, bucket->count, (uint64_t)bucket->lines.first << sorter->index_bits, shift, bits);
@@ -165,8 +165,7 @@ static void emit_bucket(const Sorter *sorter, Piece *bucket, const Entry *entrie
     }
     bucket->count = next - bucket->offset;
     int64_t reached = bucket->offset;
-    for (int64_t line = lines.first; line < lines.end; line++)
-        ends[line] = reached = ends[line] > reached ? ends[line] : reached;
+    for (int64_t line = lines.first; line < lines.end; line++) ends[line] = reached = larger(ends[line], reached);
 }
 
 static bool sort_into(Workspace *work, Sorter *sorter, const SparseBlock *block) {

@@ -27,10 +27,9 @@ bool workspace_was_finished(Workspace *work);
 // Releases the temporaries, after which the workspace may be used again. Returns whether all went well.
 bool workspace_close(Workspace *work);
 
-#define SPARSE_PRAGMA(text) _Pragma(#text)
 // Precedes a loop over `count` chunks, which threads take as they come free.
 #define PARALLEL_CHUNKS(work, count)                                                                                   \
-    SPARSE_PRAGMA(omp parallel for schedule(dynamic) num_threads((work)->threads) if ((count) > 1))
+    PRAGMA(omp parallel for schedule(dynamic) num_threads((work)->threads) if ((count) > 1))
 
 enum { CHUNK_LIMIT = 512 };
 

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "runtime/basics.h"
+
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 typedef struct Status {

@@ -56,8 +56,8 @@ void strings_hold_text(Runtime *rt, Value v, Buffer *buffer) {
 static size_t next_capacity(const Vector *vector, size_t bytes) {
     size_t first = vector->length < 32 ? (size_t)vector->length * 8 : 256;
     size_t capacity = vector->text && vector->text->capacity ? 2 * vector->text->capacity : first;
-    if (capacity > LARGEST_CHUNK) capacity = LARGEST_CHUNK;
-    return capacity < bytes ? bytes : capacity;
+    capacity = smaller(capacity, LARGEST_CHUNK);
+    return larger(capacity, bytes);
 }
 
 // Copies of a long vector share its cells too, until one is written.
@@ -71,7 +71,7 @@ static inline void put_string(Vector *vector, int64_t i, const char *text) {
     const char **cell = (const char **)vector->data + i;
     if (*cell && **cell) {
         size_t bytes = strlen(*cell) + 1;
-        vector->text->kept -= bytes < vector->text->kept ? bytes : vector->text->kept;
+        vector->text->kept -= smaller(bytes, vector->text->kept);
     }
     *cell = text;
 }

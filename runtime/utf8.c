@@ -50,7 +50,7 @@ const char *utf8_skip(const char *chars, int64_t count) {
 int code_point_width(int32_t code) {
     if (code < 0 || (code >= ' ' && code < 0x7F) || code == SOFT_HYPHEN) return 1;
     int width = uc_width((ucs4_t)code, "UTF-8");
-    return width < 0 ? 0 : width;
+    return larger(width, 0);
 }
 
 int64_t utf8_width(const char *chars) {

@@ -34,6 +34,8 @@ typedef enum Type {
     T_FREE, // an unused cell of the heap
 } Type;
 
+static inline Type wider_type(Type a, Type b) { return a > b ? a : b; }
+
 typedef struct Value {
     uint64_t bits;
 } Value;
@@ -79,15 +81,24 @@ static inline bool is_unboxed_logical(Value v) { return v.bits >> 48 == TAG_LOGI
 static inline bool is_unboxed(Value v) { return v.bits < TAG_SPECIAL; }
 static inline double unboxed_real(Value v) { return real_from_bits(v.bits); }
 static inline int32_t unboxed_int(Value v) { return (int32_t)(uint32_t)v.bits; }
+// Any of the three as a double.
+static inline double unboxed_number(Value v) {
+    return is_unboxed_real(v) ? unboxed_real(v) : int_to_real(unboxed_int(v));
+}
 
 // A NaN from a file can have any bits, a tag's too, so only NA keeps its own.
 static inline Value real_value(double x) {
-    if (__builtin_expect(isnan(x), 0)) x = real_is_na(x) ? NA_REAL : NAN;
+    if (UNLIKELY(isnan(x))) x = real_is_na(x) ? NA_REAL : NAN;
     return (Value){real_bits(x)};
 }
 static inline Value integer_value(int32_t x) { return (Value){TAG_INTEGER | (uint32_t)x}; }
 // Takes 0, 1 or NA_INT.
 static inline Value logical_value(int32_t x) { return (Value){TAG_LOGICAL | (uint32_t)x}; }
+// From a double that the type can hold, or NA.
+static inline Value number_value(Type type, double x) {
+    if (type == T_REAL) return real_value(x);
+    return type == T_INTEGER ? integer_value(real_to_int(x)) : logical_value(real_to_int(x));
+}
 // A length or a position as R gives it: an integer where it fits.
 static inline Value count_value(int64_t n) {
     return n <= INT32_MAX ? integer_value((int32_t)n) : real_value((double)n);

@@ -19,6 +19,14 @@ size_t type_cell_size(Type type) {
     return type <= T_INTEGER ? sizeof(int32_t) : type == T_COMPLEX ? sizeof(Complex) : sizeof(double);
 }
 
+void require_possible_length(Runtime *rt, double length) {
+    if (!(length < LONGEST_VECTOR)) raise_error(rt, "result would be too long a vector");
+}
+
+void require_possible_extents(Runtime *rt, int64_t rows, int64_t cols) {
+    if (larger(rows, cols) > INT32_MAX) raise_error(rt, "a matrix may have at most %d rows or columns", INT32_MAX);
+}
+
 static Vector *vector_shell(Runtime *rt, Type type, size_t inline_bytes) {
     Vector *vector = heap_allocate(rt, type, sizeof(Vector) + inline_bytes);
     CLEAR_BODY(vector);
@@ -70,7 +78,7 @@ Value vector_zeros(Runtime *rt, Type type, int64_t length) {
 
 Value matrix_new(Runtime *rt, Type type, int64_t rows, int64_t cols) {
     if (rows < 0 || cols < 0) raise_error(rt, "negative extents to matrix");
-    if (rows > INT32_MAX || cols > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    require_possible_extents(rt, rows, cols);
     Value v = vector_new(rt, type, rows * cols);
     set_matrix_shape(rt, v, rows, cols);
     return v;
@@ -314,7 +322,7 @@ void vector_resize(Runtime *rt, Value v, int64_t length) {
     if (length < old_length && type >= T_STRING) fill_na(rt, v, length, old_length - length);
     if (length > capacity_of(vector)) {
         int64_t roomy = old_length + old_length / 2 + 4;
-        move_to_new_buffer(rt, vector, length > roomy ? length : roomy);
+        move_to_new_buffer(rt, vector, larger(length, roomy));
     }
     vector->length = length;
     if (length <= old_length) return;

@@ -35,6 +35,12 @@ static inline Vector *as_vector(Value v) { return (Vector *)as_object(v); }
 static inline bool is_boxed_vector(Value v) { return is_object(v) && as_object(v)->type <= T_DOTS; }
 size_t type_cell_size(Type type);
 
+// As in R. A double holds every position up to it.
+#define LONGEST_VECTOR 0x1p52
+// Each raises an error where no vector, or no matrix, could be that large.
+void require_possible_length(Runtime *rt, double length);
+void require_possible_extents(Runtime *rt, int64_t rows, int64_t cols);
+
 // ---- Making. These always give a Vector, whose cells and attributes its maker may set.
 
 // Numbers are uninitialized, strings are "" and list items are NULL.

@@ -1,5 +1,6 @@
 // Householder QR: column by column where the matrix is small or short of rank, and otherwise in LAPACK's blocks.
 #include "backends/linear/householder.h"
+#include "runtime/basics.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -60,17 +61,17 @@ static void factor_by_columns(Householder *qr, double tolerance, int32_t *pivots
         norms[j] = qr->leads[j] == 0 ? 1 : qr->leads[j];
     }
     int32_t kept = qr->cols;
-    for (int32_t j = 0; j < lesser(qr->rows, qr->cols); j++) {
+    for (int32_t j = 0; j < smaller(qr->rows, qr->cols); j++) {
         for (; j < kept && qr->leads[j] < norms[j] * tolerance; kept--) move_to_end(qr, j, norms, pivots);
         if (j + 1 < qr->rows) eliminate_column(qr, j);
     }
-    qr->rank = lesser(kept, qr->rows);
+    qr->rank = smaller(kept, qr->rows);
 }
 
 // LAPACK's reflection is I - tau v t(v) with v[1] = 1, so u = tau v. It skips a column that is already triangular,
 // which LINPACK would negate. That, or a dependent column, returns false and spoils the cells.
 static bool factor_by_blocks(Householder *qr, double tolerance, double *work) {
-    int32_t panel = lesser(PANEL, qr->cols);
+    int32_t panel = smaller(PANEL, qr->cols);
     double *couplings = work + (int64_t)panel * qr->cols;
     LAPACKE_dgeqrt_work(LAPACK_COL_MAJOR, qr->rows, qr->cols, panel, qr->cells, qr->rows, couplings, panel, work);
     for (int32_t j = 0; j < qr->cols; j++) {
@@ -101,7 +102,7 @@ void householder_factor(Householder *qr, const double *a, double tolerance, int3
 
 // ---- Applying Q
 
-static int32_t reflection_count(const Householder *qr) { return lesser(qr->rank, qr->rows - 1); }
+static int32_t reflection_count(const Householder *qr) { return smaller(qr->rank, qr->rows - 1); }
 
 static bool applies_by_blocks(const Householder *qr, int32_t columns) {
     return columns >= BLOCKED_FROM_COLUMNS && (int64_t)qr->rows * qr->rank >= BLOCKED_FROM_CELLS;
@@ -113,7 +114,7 @@ int64_t householder_apply_work(const Householder *qr, int32_t columns) {
 
 static void apply_panel(const Householder *qr, int32_t first, bool transposed, double *y, int32_t columns,
                         double *work) {
-    int32_t count = lesser(PANEL, reflection_count(qr) - first), length = qr->rows - first;
+    int32_t count = smaller(PANEL, reflection_count(qr) - first), length = qr->rows - first;
     double *vectors = work, *couplings = vectors + (int64_t)PANEL * qr->rows,
            *rest = couplings + (int64_t)PANEL * PANEL;
     for (int32_t j = 0; j < count; j++) {
@@ -137,7 +138,7 @@ static void apply_reflection(const Householder *qr, int32_t j, double *y, int32_
 
 void householder_apply(const Householder *qr, bool transposed, double *y, int32_t columns, double *work) {
     bool blocked = applies_by_blocks(qr, columns);
-    int32_t steps = blocked ? (reflection_count(qr) + PANEL - 1) / PANEL : reflection_count(qr);
+    int32_t steps = blocked ? run_count(reflection_count(qr), PANEL) : reflection_count(qr);
     for (int32_t done = 0; done < steps; done++) {
         int32_t step = transposed ? done : steps - 1 - done;
         if (blocked)

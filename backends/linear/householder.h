@@ -22,6 +22,3 @@ int64_t householder_apply_work(const Householder *qr, int32_t columns);
 void householder_factor(Householder *qr, const double *a, double tolerance, int32_t *pivots, int threads, double *work);
 // Overwrites y, which has qr->rows rows, with Q y or t(Q) y, where Q is the product of the first `rank` reflections.
 void householder_apply(const Householder *qr, bool transposed, double *y, int32_t columns, double *work);
-
-// Of two counts, one of which fits LAPACK's 32 bits.
-static inline int32_t lesser(int64_t a, int64_t b) { return (int32_t)(a < b ? a : b); }

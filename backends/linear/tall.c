@@ -1,5 +1,6 @@
 // Householder QR by stripes of rows: the whole factorization, or only its triangle.
 #include "backends/linear/tall.h"
+#include "runtime/basics.h"
 
 #include <cblas.h>
 #include <lapacke.h>
@@ -11,9 +12,9 @@
 
 enum { MOST_STRIPES = 16, TILES_PER_STRIPE = 16 };
 
-static int32_t tile_rows(int32_t cols) { return cols <= 32 ? 512 : cols <= 256 ? 256 : cols; }
+static int32_t tile_rows(int32_t cols) { return cols <= 32 ? 512 : larger(cols, 256); }
 static int stripe_count(int64_t rows, int32_t cols) {
-    return lesser(MOST_STRIPES, 1 + rows / tile_rows(cols) / TILES_PER_STRIPE);
+    return smaller(MOST_STRIPES, 1 + rows / tile_rows(cols) / TILES_PER_STRIPE);
 }
 
 // ---- The whole factorization, in one pass for each column
@@ -55,7 +56,7 @@ static void reflect_rows(const Householder *qr, const double *a, const Reflectio
     for (int stripe = 0; stripe < stripes; stripe++) {
         int64_t end = top + height * (stripe + 1) / stripes;
         for (int64_t first = top + height * stripe / stripes; first < end; first += TILE)
-            reflect_tile(qr, a, reflection, first, lesser(TILE, end - first), partial[stripe]);
+            reflect_tile(qr, a, reflection, first, smaller(TILE, end - first), partial[stripe]);
     }
     for (int64_t j = top; j < qr->cols; j++) {
         products[j] = 0;
@@ -104,10 +105,10 @@ int64_t tall_triangle_work(int64_t rows, int32_t cols, int threads) {
 
 // Replaces the triangle with that of itself stacked on `rows` rows of a.
 static void fold(double *triangle, const double *a, int64_t rows, int64_t stride, int32_t cols, double *work) {
-    int32_t panel = lesser(FOLD_PANEL, cols);
+    int32_t panel = smaller(FOLD_PANEL, cols);
     double *couplings = work + (int64_t)panel * cols, *tile = couplings + (int64_t)panel * cols;
     for (int64_t first = 0; first < rows; first += tile_rows(cols)) {
-        int32_t height = lesser(tile_rows(cols), rows - first);
+        int32_t height = smaller(tile_rows(cols), rows - first);
         for (int64_t j = 0; j < cols; j++)
             memcpy(tile + j * height, a + j * stride + first, (size_t)height * sizeof *a);
         LAPACKE_dtpqrt_work(LAPACK_COL_MAJOR, height, cols, 0, panel, triangle, cols, tile, height, couplings, panel,

@@ -206,15 +206,8 @@ bool cluster_run_errand(Cluster *cluster, Errand *errand, Status *status) {
 // ---- Between the ranks of a visit
 
 static int rank_with_chunk(const Share *share, int64_t chunk) {
-    int ranks = share->cluster->ranks.count, low = 0, high = ranks - 1;
-    while (low < high) {
-        int middle = (low + high + 1) / 2;
-        if (rank_start(share->chunks, ranks, middle) <= chunk)
-            low = middle;
-        else
-            high = middle - 1;
-    }
-    return low;
+    int ranks = share->cluster->ranks.count;
+    return (int)PARTITION_POINT(rank, 1, ranks, rank_start(share->chunks, ranks, (int)rank) <= chunk) - 1;
 }
 
 static bool agree(const Share *share, bool done) { return all_agree(share->cluster, done, share->status); }

@@ -44,8 +44,8 @@ static void sort_by_rank(const Shuffle *shuffle, RowRange batch) {
 }
 
 // Either list of rows may be NULL, for 0, 1, 2 and so on. `to` lies by column.
-__attribute__((always_inline)) static inline void copy_column(Block to, const int32_t *to_rows, Block from,
-                                                              const int32_t *from_rows, int64_t count, size_t size) {
+ALWAYS_INLINE void copy_column(Block to, const int32_t *to_rows, Block from, const int32_t *from_rows, int64_t count,
+                               size_t size) {
     enum { AHEAD = 32 };
     size_t step = from.row_major ? (size_t)from.stride * size : size;
     for (int64_t i = 0; i < count; i++) {

@@ -116,7 +116,7 @@ void transport_limit_pieces(Transport *transport, int bytes) { transport->piece_
 double transport_bytes_sent(const Transport *transport) { return transport->bytes_sent; }
 
 static int piece_at(const Transport *transport, size_t done, size_t bytes) {
-    return (int)(bytes - done < transport->piece_bytes ? bytes - done : transport->piece_bytes);
+    return (int)smaller(bytes - done, transport->piece_bytes);
 }
 
 static void wait_patiently(Transport *transport, MPI_Request *request) {

@@ -24,7 +24,7 @@ static int64_t band_fill(const void *context, int64_t line, LineOutput out) {
 }
 
 bool sparse_band(Workspace *work, const SparseBlock *block, Range offsets, SparseBlock *result) {
-    if (offsets.end < offsets.first) offsets.end = offsets.first;
+    offsets.end = larger(offsets.end, offsets.first);
     Band band = {block, block->by_row ? offsets : (Range){1 - offsets.end, 1 - offsets.first}};
     Assembly assembly = {block->rows, block->cols, block->by_row, &band, NULL, band_fill};
     return assembly_fill(work, &assembly, block->starts, result);

@@ -12,7 +12,7 @@ static int64_t cut_bound(const void *context, int64_t line, int thread) {
     (void)thread;
     const Cut *cut = context;
     int64_t count = line_of(cut->block, line).count;
-    return count < cut->count ? count : cut->count;
+    return smaller(count, cut->count);
 }
 
 static double strength(double x) { return isnan(x) ? -INFINITY : x; }

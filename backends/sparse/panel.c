@@ -10,7 +10,7 @@ void panel_pack(const Workspace *work, Operand x, int64_t rows, int64_t width, L
     for (int chunk = 0; chunk < chunks; chunk++) {
         Range range = even_chunk(rows, chunk, chunks);
         for (int64_t first = range.first; first < range.end; first += BAND) {
-            int64_t end = first + BAND < range.end ? first + BAND : range.end;
+            int64_t end = smaller(first + BAND, range.end);
             for (int64_t col = 0; col < padded; col++)
                 for (int64_t row = first; row < end; row++)
                     cells[row * padded + col] = col < width ? x.data[row * x.row_step + col * x.col_step] : 0;

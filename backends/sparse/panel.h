@@ -7,7 +7,6 @@
 #include "runtime/sparse_work.h"
 
 // For a function that is compiled anew for each constant argument and each instruction set.
-#define SPECIALIZED __attribute__((always_inline)) static inline
 
 enum { LANES = 4 };
 typedef double Lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(sizeof(double)), may_alias));

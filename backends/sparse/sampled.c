@@ -8,8 +8,8 @@ typedef struct PanelPair {
     int64_t groups; // in each row
 } PanelPair;
 
-SPECIALIZED void sample(PanelPair pair, int64_t groups, const int32_t *i, const int32_t *j, int64_t count,
-                        double *out) {
+ALWAYS_INLINE void sample(PanelPair pair, int64_t groups, const int32_t *i, const int32_t *j, int64_t count,
+                          double *out) {
     enum { AHEAD = 16 };
     for (int64_t k = 0; k < count; k++) {
         int64_t soon = k + AHEAD < count ? k + AHEAD : k;

@@ -35,7 +35,7 @@ static inline double merged(MergeOp op, double x, double y) {
 static inline double value_if(bool present, double x) { return real_from_bits(real_bits(x) & -(uint64_t)present); }
 
 // Which line comes next is as good as random, so the loop has no branch on it.
-__attribute__((always_inline)) static inline int64_t unite(MergeOp op, Line a, Line b, LineOutput out) {
+ALWAYS_INLINE int64_t unite(MergeOp op, Line a, Line b, LineOutput out) {
     int64_t p = 0, q = 0, count = 0;
     for (; p < a.count && q < b.count; count++) {
         int32_t in_a = a.indices[p], in_b = b.indices[q];

@@ -24,7 +24,7 @@ static int compare_indices(const void *a, const void *b) { return *(const int32_
 // Cuts the rows into at most `most` ranges with about as many entries, judged from a sample.
 static void choose_owners(const Workspace *work, const SparseBlock *a, int most, Owners *owners) {
     enum { SAMPLE = 1024 };
-    owners->count = most < work->threads ? most : work->threads;
+    owners->count = smaller(most, work->threads);
     owners->first_rows[0] = 0;
     owners->first_rows[owners->count] = a->rows;
     if (owners->count == 1) return;
@@ -58,7 +58,7 @@ static bool collect(const SparseBlock *a, Range rows, Batch *batch) {
         if (line.count == 0) line = line_of(a, col++);
         if (line.count > SHORT_LINE && (line.indices[0] < rows.first || line.indices[line.count - 1] >= rows.end))
             line = line_within(line, rows);
-        int64_t taken = line.count < SHORT_LINE ? line.count : SHORT_LINE;
+        int64_t taken = smaller(line.count, SHORT_LINE);
         for (int64_t p = 0; p < taken; p++) {
             batch->rows[count] = line.indices[p];
             batch->cols[count] = (int32_t)col - 1;
@@ -74,7 +74,7 @@ static bool collect(const SparseBlock *a, Range rows, Batch *batch) {
 
 // ---- One column
 
-SPECIALIZED void gather_vector(const SparseBlock *a, Range rows, Operand x, bool prefetches, double *out) {
+ALWAYS_INLINE void gather_vector(const SparseBlock *a, Range rows, Operand x, bool prefetches, double *out) {
     const int32_t *indices = a->indices;
     const double *values = a->values;
     for (int64_t row = rows.first, p = a->starts[row]; row < rows.end; row++) {
@@ -149,9 +149,7 @@ typedef struct PanelProduct {
 
 enum { BAND = 32 }; // rows of the result that are unpacked together
 
-static Range band_at(int64_t first, Range rows) {
-    return (Range){first, first + BAND < rows.end ? first + BAND : rows.end};
-}
+static Range band_at(int64_t first, Range rows) { return (Range){first, smaller(first + BAND, rows.end)}; }
 
 // Writes rows of a panel to the result, a column at a time.
 static void unpack_rows(const PanelProduct *product, const Lanes *panel, Range rows) {
@@ -163,12 +161,12 @@ static void unpack_rows(const PanelProduct *product, const Lanes *panel, Range r
             out.data[row * out.row_step + col * out.col_step] = cells[(row - rows.first) * padded + col];
 }
 
-SPECIALIZED void prefetch_row(const Lanes *row, int64_t groups) {
+ALWAYS_INLINE void prefetch_row(const Lanes *row, int64_t groups) {
     __builtin_prefetch(row);
     if (groups > 2) __builtin_prefetch(row + 2);
 }
 
-SPECIALIZED void gather_band(const PanelProduct *product, int64_t groups, Range rows, Lanes *band) {
+ALWAYS_INLINE void gather_band(const PanelProduct *product, int64_t groups, Range rows, Lanes *band) {
     SparseBlock a = *product->a;
     const Lanes *b = product->b;
     int64_t last = sparse_count(&a) - 1;
@@ -185,7 +183,7 @@ SPECIALIZED void gather_band(const PanelProduct *product, int64_t groups, Range 
     }
 }
 
-SPECIALIZED void gather_rows(const PanelProduct *product, int64_t groups, Range rows) {
+ALWAYS_INLINE void gather_rows(const PanelProduct *product, int64_t groups, Range rows) {
     Lanes band[BAND * PANEL_GROUPS];
     for (int64_t first = rows.first; first < rows.end; first += BAND) {
         gather_band(product, groups, band_at(first, rows), band);
@@ -193,7 +191,7 @@ SPECIALIZED void gather_rows(const PanelProduct *product, int64_t groups, Range 
     }
 }
 
-SPECIALIZED void scatter_rows(const PanelProduct *product, int64_t groups, Range rows) {
+ALWAYS_INLINE void scatter_rows(const PanelProduct *product, int64_t groups, Range rows) {
     Lanes *sums = product->sums;
     const Lanes *b = product->b;
     memset(sums + rows.first * groups, 0, (size_t)((rows.end - rows.first) * groups) * sizeof(Lanes));
@@ -211,7 +209,7 @@ SPECIALIZED void scatter_rows(const PanelProduct *product, int64_t groups, Range
         unpack_rows(product, sums + first * groups, band_at(first, rows));
 }
 
-SPECIALIZED void multiply_rows_of(const PanelProduct *product, int64_t groups, Range rows) {
+ALWAYS_INLINE void multiply_rows_of(const PanelProduct *product, int64_t groups, Range rows) {
     if (product->a->by_row)
         gather_rows(product, groups, rows);
     else
@@ -247,12 +245,11 @@ bool sparse_times_dense(Workspace *work, const SparseBlock *a, Operand b, int64_
         times_vector(work, a, b, out.data);
         return true;
     }
-    int64_t groups = lane_groups(width < PANEL_WIDTH ? width : PANEL_WIDTH);
+    int64_t groups = lane_groups(smaller(width, PANEL_WIDTH));
     Lanes *panels = workspace_take(work, (a->cols + (a->by_row ? 0 : a->rows)) * groups, sizeof(Lanes));
     if (!panels) return false;
     for (int64_t col = 0; col < width && !workspace_is_interrupted(work); col += PANEL_WIDTH) {
-        PanelProduct product = {a, width - col < PANEL_WIDTH ? width - col : PANEL_WIDTH, panels,
-                                panels + a->cols * groups, out};
+        PanelProduct product = {a, smaller(width - col, PANEL_WIDTH), panels, panels + a->cols * groups, out};
         product.out.data += col * out.col_step;
         panel_pack(work, (Operand){b.data + col * b.col_step, b.row_step, b.col_step}, a->cols, product.width, panels);
         times_panel(work, &product);

@@ -60,7 +60,7 @@ static int64_t term_bound(const void *context, int64_t line, int thread) {
     Line weights = line_of(product->weights, line);
     int64_t count = 0;
     for (int64_t k = 0; k < weights.count; k++) count += line_of(product->terms, weights.indices[k]).count;
-    return count < product->span ? count : product->span;
+    return smaller(count, product->span);
 }
 
 static int64_t exact_bound(const void *context, int64_t line, int thread) {
@@ -122,7 +122,7 @@ static int64_t least_bound(const void *context, int64_t line, int thread) {
     int64_t longest = 0;
     for (int64_t k = 0; k < weights.count; k++) {
         int64_t count = line_of(product->terms, weights.indices[k]).count;
-        if (count > longest) longest = count;
+        longest = larger(longest, count);
     }
     return longest;
 }

@@ -18,7 +18,7 @@ int32_t add_constant(Compiler *c, Value v) {
 
 int32_t new_temporaries(Compiler *c, int32_t count) {
     c->next_temporary += count;
-    if (c->next_temporary > c->program.register_count) c->program.register_count = c->next_temporary;
+    c->program.register_count = larger(c->program.register_count, c->next_temporary);
     return c->next_temporary - count;
 }
 

@@ -92,7 +92,7 @@ Value deferred_inverse(Runtime *rt, Node *factors) {
 }
 
 Value deferred_solution(Runtime *rt, Node *factors, Value b) {
-    if (is_deferred(b) && node_is_distributed(as_vector(b)->node)) return NIL;
+    if (is_deferred(b) && is_distributed(b)) return NIL;
     Graph *graph = deferred_graph(rt);
     Node *right = deferred_node(rt, b, rows_of(b), cols_of(b));
     return deferred_wrap(rt, node_solve(graph, factors, false, 0, right), true);

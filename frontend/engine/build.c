@@ -146,7 +146,7 @@ Value deferred_unary(Runtime *rt, UnaryOp op, Value x) {
 Value deferred_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     Graph *graph = deferred_graph(rt);
     Value operands[] = {x, y};
-    int64_t length = length_of(x) > length_of(y) ? length_of(x) : length_of(y);
+    int64_t length = larger(length_of(x), length_of(y));
     Shape shape = working_shape(operands, 2, length);
     Node *left = recycled(rt, x, shape), *right = recycled(rt, y, shape);
     Node *result = with_warnings_settled(rt, node_binary(graph, op, left, right));

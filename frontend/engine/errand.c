@@ -53,15 +53,14 @@ RowRange *rows_of_chunks(Runtime *rt, int64_t length, int64_t chunks) {
 }
 
 int32_t drm_partitions(Value x) {
-    if (!is_object(x) || !is_number(x) || !as_vector(x)->node || !node_is_distributed(as_vector(x)->node)) return 0;
+    if (!is_distributed(x)) return 0;
     Placement placement = as_vector(x)->node->placement;
     return placement.by_columns ? -placement.partitions : placement.partitions;
 }
 
 Block typed_block_in_place(Runtime *rt, Value x, Type type) {
-    UnaryOp cast = type == T_REAL ? UNARY_AS_REAL : type == T_INTEGER ? UNARY_AS_INTEGER : UNARY_AS_LOGICAL;
     if (type_of(x) == type && is_object(x)) return block_in_place(rt, x);
-    if (should_defer(rt, x)) return block_in_place(rt, deferred_unary(rt, cast, x));
+    if (should_defer(rt, x)) return block_in_place(rt, deferred_unary(rt, cast_to(type), x));
     int64_t rows = rows_of(x);
     void *cells = (void *)vector_cells(rt, coerce(rt, x, type));
     return (Block){NULL, cells, rows, cols_of(x), rows, type == T_REAL ? CELL_REAL : CELL_INT};

@@ -35,7 +35,7 @@ static void add_companions(Graph *graph, NodeList *roots) {
     int32_t scans = 0;
     for (int i = 0; i < roots->count; i++) {
         int32_t own = roots->items[i]->scans + node_is_large(roots->items[i]);
-        if (own > scans) scans = own;
+        scans = larger(scans, own);
     }
     if (scans == 0 || graph->live_count < 2) return;
     NodeList wanted = nodes_in_order(graph, roots->items, roots->count);

@@ -109,7 +109,7 @@ double away_block_bound(Runtime *rt, Block block) {
 }
 
 Block block_in_place(Runtime *rt, Value x) {
-    if (!is_deferred(x) || !node_is_distributed(as_vector(x)->node)) return deferred_block(rt, x);
+    if (!is_deferred(x) || !is_distributed(x)) return deferred_block(rt, x);
     Node *node = deferred_node(rt, x, rows_of(x), cols_of(x));
     hold_for_scope(rt, (NodeList){&node, 1});
     Block block;

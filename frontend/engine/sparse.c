@@ -45,7 +45,7 @@ Value deferred_of_sparse(Runtime *rt, Value x) {
 bool is_worth_chaining(Runtime *rt, Value dense, int64_t width) {
     enum { LEAST_WIDTH = 32 };
     if (rt->options.no_optimize || width < LEAST_WIDTH || !is_matrix(dense) || !should_defer(rt, dense)) return false;
-    return length_of(dense) > 0 && !(is_deferred(dense) && node_is_distributed(as_vector(dense)->node));
+    return length_of(dense) > 0 && !(is_deferred(dense) && is_distributed(dense));
 }
 
 // Either way the sparse side is applied to columns, since dense %*% sparse is t(t(sparse) %*% t(dense)).

@@ -51,8 +51,8 @@ static int half_edits(const char *a, const char *b) {
                          : tolower((unsigned char)a[i - 1]) == tolower((unsigned char)b[j - 1]) ? 1
                                                                                                 : 2;
             int best = cost[i - 1][j - 1] + change;
-            if (cost[i - 1][j] + 2 < best) best = cost[i - 1][j] + 2;
-            if (cost[i][j - 1] + 2 < best) best = cost[i][j - 1] + 2;
+            best = smaller(best, cost[i - 1][j] + 2);
+            best = smaller(best, cost[i][j - 1] + 2);
             bool swapped = i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1];
             cost[i][j] = swapped && cost[i - 2][j - 2] + 1 < best ? cost[i - 2][j - 2] + 1 : best;
         }

@@ -86,7 +86,7 @@ void signal_warning(Runtime *rt, Value condition) {
 
 void print_warnings(Runtime *rt) {
     Vm *vm = rt->vm;
-    int64_t count = vm->warning_count, kept = length_of(vm->warnings), shown = kept > 10 ? 10 : kept;
+    int64_t count = vm->warning_count, kept = length_of(vm->warnings), shown = smaller(kept, 10);
     if (count == 0) return;
     vm->warning_count = 0;
     Scope scope = scope_open(rt);

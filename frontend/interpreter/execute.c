@@ -8,16 +8,16 @@
 #include "frontend/native/native.h"
 #include "runtime/profile.h"
 
-QUICK void set_register(Runtime *rt, Value *place, Value counted) {
+ALWAYS_INLINE void set_register(Runtime *rt, Value *place, Value counted) {
     Value old = *place;
     *place = counted;
-    if (__builtin_expect(is_object(old), 0)) release(rt, old);
+    if (UNLIKELY(is_object(old))) release(rt, old);
 }
 
-QUICK Value constant_at(const Activation *activation, int32_t index) {
+ALWAYS_INLINE Value constant_at(const Activation *activation, int32_t index) {
     return list_at(activation->code->constants, index);
 }
-QUICK bool is_plain_value(Value v) { return is_unboxed(v) || (is_object(v) && !is_promise(v)); }
+ALWAYS_INLINE bool is_plain_value(Value v) { return is_unboxed(v) || (is_object(v) && !is_promise(v)); }
 
 // The register's value, in the current scope.
 static Value operand(Runtime *rt, Activation *activation, int32_t reg) {
@@ -25,7 +25,7 @@ static Value operand(Runtime *rt, Activation *activation, int32_t reg) {
 }
 
 // The binding in the code's own environment, where that is quick to find. `hint` is the register it was last in.
-QUICK Value *own_place(Env *env, Symbol *name, int32_t hint) {
+ALWAYS_INLINE Value *own_place(Env *env, Symbol *name, int32_t hint) {
     if (env->kind == ENV_GLOBAL) return &name->global;
     bool is_there = is_object(env->layout) && hint < as_vector(env->layout)->length &&
                     as_symbol(list_at(env->layout, hint)) == name;
@@ -33,7 +33,7 @@ QUICK Value *own_place(Env *env, Symbol *name, int32_t hint) {
 }
 
 // A new variable may hide another, and an environment may be sealed: both are env_set()'s to handle.
-QUICK Value *assignable_place(Env *env, Symbol *name, int32_t hint) {
+ALWAYS_INLINE Value *assignable_place(Env *env, Symbol *name, int32_t hint) {
     Value *place = own_place(env, name, hint);
     return place && !is_unbound(*place) && !env->seal ? place : NULL;
 }
@@ -44,7 +44,7 @@ static void update_hint(Runtime *rt, Env *env, Symbol *name, int32_t *hint) {
         *hint = (int32_t)(place - env->registers);
 }
 
-QUICK Value quick_get(Env *env, Symbol *name, int32_t hint) {
+ALWAYS_INLINE Value quick_get(Env *env, Symbol *name, int32_t hint) {
     for (uint64_t bit = symbol_bit(name); !(env->filter & bit);) env = env->parent;
     const Value *place = own_place(env, name, hint);
     Value v = place ? *place : UNBOUND;
@@ -162,13 +162,13 @@ static Value take_result(Runtime *rt, Activation *activation, const Instruction 
 }
 
 // Whether the target of a replacement has no holder but its variable or container.
-QUICK bool owns_target(const Value *r, const Instruction *pc, const Site *site) {
+ALWAYS_INLINE bool owns_target(const Value *r, const Instruction *pc, const Site *site) {
     if (!is_object(r[pc->a])) return false;
     if (LIKELY(site->may_change == NO_REGISTER)) return as_object(r[pc->a])->refs == 1;
     return as_object(r[pc->a])->refs == 2 && same_value(r[site->may_change], logical_value(true));
 }
 
-QUICK Value note_shape(Instruction *pc, Value v) {
+ALWAYS_INLINE Value note_shape(Instruction *pc, Value v) {
     if (is_unboxed(v) || pc->seen < SHAPE_LOGICALS) pc->seen = shape_of(v);
     return v;
 }

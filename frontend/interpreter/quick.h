@@ -8,22 +8,19 @@
 #include "runtime/heap.h"
 #include "runtime/scalar.h"
 
-#define QUICK static inline __attribute__((always_inline))
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-
 // The builtins find one among more names by hashing.
 enum { FEW_NAMES = 32 };
 
 // For native code, which calls a tiny case only where that has not missed for a while.
-QUICK void note_tiny_outcome(Instruction *pc, bool applied) {
+ALWAYS_INLINE void note_tiny_outcome(Instruction *pc, bool applied) {
     pc->misses = applied ? pc->misses - (pc->misses > 0) : 16;
 }
 
 // Arithmetic on doubles that came from values cannot make a tag.
-QUICK Value raw_real(double x) { return (Value){real_bits(x)}; }
+ALWAYS_INLINE Value raw_real(double x) { return (Value){real_bits(x)}; }
 
 // A double, or an integer or logical that is not NA.
-QUICK bool quick_number(Value v, double *x) {
+ALWAYS_INLINE bool quick_number(Value v, double *x) {
     if (LIKELY(is_unboxed_real(v))) {
         *x = unboxed_real(v);
         return true;
@@ -33,12 +30,14 @@ QUICK bool quick_number(Value v, double *x) {
 }
 
 // Where no operand is a double, neither is the result, and an overflow is the builtin's to report.
-QUICK Value whole_result(double result) { return fabs(result) <= INT32_MAX ? integer_value((int32_t)result) : UNBOUND; }
-QUICK Value typed_result(double result, Value x) {
+ALWAYS_INLINE Value whole_result(double result) {
+    return fabs(result) <= INT32_MAX ? integer_value((int32_t)result) : UNBOUND;
+}
+ALWAYS_INLINE Value typed_result(double result, Value x) {
     return is_unboxed_real(x) ? raw_real(result) : whole_result(result);
 }
 
-QUICK Value quick_extreme(const Value *registers, const Input *operands, int32_t count, bool is_max) {
+ALWAYS_INLINE Value quick_extreme(const Value *registers, const Input *operands, int32_t count, bool is_max) {
     double best = is_max ? -INFINITY : INFINITY, x;
     bool any_real = false;
     for (int32_t i = 0; i < count; i++) {
@@ -51,7 +50,7 @@ QUICK Value quick_extreme(const Value *registers, const Input *operands, int32_t
 }
 
 // The place, from 0, that a positive number picks among `extent`; or -1.
-QUICK int64_t quick_place(Value index, int64_t extent) {
+ALWAYS_INLINE int64_t quick_place(Value index, int64_t extent) {
     // As unsigned numbers, the bits of the doubles from 1 to 2^62 lie in one run.
     bool is_real = index.bits - real_bits(1) < real_bits(0x1p62) - real_bits(1);
     int64_t place = (is_real ? (int64_t)unboxed_real(index) : is_unboxed_integer(index) ? unboxed_int(index) : 0) - 1;
@@ -59,30 +58,30 @@ QUICK int64_t quick_place(Value index, int64_t extent) {
 }
 
 // A stored vector of numbers whose element is a plain number.
-QUICK Vector *quick_numbers(Value v) {
+ALWAYS_INLINE Vector *quick_numbers(Value v) {
     if (!is_object(v) || as_object(v)->type > T_REAL || !is_bare(v)) return NULL;
     return as_vector(v)->data ? as_vector(v) : NULL;
 }
 
-QUICK int64_t quick_matrix_place(const Vector *matrix, Value row, Value col) {
+ALWAYS_INLINE int64_t quick_matrix_place(const Vector *matrix, Value row, Value col) {
     if (!(matrix->header.flags & OBJECT_IS_MATRIX)) return -1;
     int64_t i = quick_place(row, matrix->rows), j = quick_place(col, matrix->cols);
     return (i | j) < 0 ? -1 : j * matrix->rows + i;
 }
 
-QUICK Value quick_cell(const Vector *vector, int64_t place) {
+ALWAYS_INLINE Value quick_cell(const Vector *vector, int64_t place) {
     if (LIKELY(vector->header.type == T_REAL)) return real_value(((const double *)vector->data)[place]);
     int32_t cell = ((const int32_t *)vector->data)[place];
     return vector->header.type == T_INTEGER ? integer_value(cell) : logical_value(cell);
 }
 
 // Numbers that can be written where they lie, by whoever owns the object.
-QUICK Vector *quick_writable(Value v) {
+ALWAYS_INLINE Vector *quick_writable(Value v) {
     if (as_object(v)->type > T_REAL || has_class(v) || as_vector(v)->node) return NULL;
     return !as_vector(v)->buffer || buffer_is_writable(as_vector(v)->buffer) ? as_vector(v) : NULL;
 }
 
-QUICK bool quick_store(Vector *vector, int64_t place, Value value) {
+ALWAYS_INLINE bool quick_store(Vector *vector, int64_t place, Value value) {
     if (place < 0) return false;
     if (LIKELY(vector->header.type == T_REAL)) {
         double x;

@@ -133,7 +133,7 @@ static inline bool is_tiny(Value v) {
 }
 
 // Passes an object to the current scope, from its register where this is its last use.
-QUICK void hold_input(Runtime *rt, Activation *activation, const Input *input, Value v) {
+ALWAYS_INLINE void hold_input(Runtime *rt, Activation *activation, const Input *input, Value v) {
     bool is_temporary = input->reg >= activation->code->program->first_temporary;
     if (input->last_use && (is_temporary || (!is_tiny(v) && may_release(rt, activation, input->reg)))) {
         activation->frame->registers[input->reg] = is_temporary ? NIL : UNBOUND;
@@ -143,14 +143,14 @@ QUICK void hold_input(Runtime *rt, Activation *activation, const Input *input, V
     }
 }
 
-QUICK Value end_direct_call(Runtime *rt, Activation *activation, Scope scope, Value result) {
+ALWAYS_INLINE Value end_direct_call(Runtime *rt, Activation *activation, Scope scope, Value result) {
     scope_close(rt, scope);
     if (activation->pc->call->fetches) activation->frame->registers[activation->pc->a + 1] = logical_value(false);
     return result;
 }
 
 // The result is counted, or UNBOUND.
-QUICK Value try_tiny_case(Instruction *pc, const TinyCall *call, bool owns_first) {
+ALWAYS_INLINE Value try_tiny_case(Instruction *pc, const TinyCall *call, bool owns_first) {
     Runtime *rt = call->rt;
     Room room;
     Value target = call->args[0];
@@ -165,7 +165,8 @@ QUICK Value try_tiny_case(Instruction *pc, const TinyCall *call, bool owns_first
 }
 
 // Where no argument is a promise, missing or of a class, nothing is left to match, force or dispatch.
-QUICK Value call_with_count(Runtime *rt, Activation *activation, const Site *site, int count, bool fills_formals) {
+ALWAYS_INLINE Value call_with_count(Runtime *rt, Activation *activation, const Site *site, int count,
+                                    bool fills_formals) {
     const Program *program = activation->code->program;
     const Input *inputs = program->operands + site->first;
     const int32_t *places = program->places + site->first;

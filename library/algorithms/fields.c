@@ -74,7 +74,7 @@ static Value read_fields(Call *call) {
     for (; reader.count < length_of(call->args[2]); reader.count++) {
         int32_t field = integers(rt, call->args[2])[reader.count];
         if (field < 1) raise_error(rt, "fields are numbered from 1");
-        if (field > reader.last_field) reader.last_field = field;
+        reader.last_field = larger(reader.last_field, field);
         reader.columns[reader.count] =
             (Column){field, dictionary_new(rt, vector_new(rt, T_STRING, 0)), ints_new(rt, 0)};
     }

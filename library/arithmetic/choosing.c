@@ -178,7 +178,7 @@ static Value which_extreme(Call *call) {
                         ? deferred_place_of_extreme(rt, op, x)
                         : place_of_extreme_in_parts(rt, op, reals(rt, converted(rt, x, T_REAL)), length_of(x));
     if (place == length_of(x)) return vector_new(rt, T_INTEGER, 0);
-    Value names = names_if_any(rt, x), result = count_value(place + 1);
+    Value names = names_of(rt, x), result = count_value(place + 1);
     if (is_null(names)) return result;
     result = boxed(rt, result);
     set_names(rt, result, string_value(rt, string_at(names, place)));

@@ -172,7 +172,7 @@ static Value part_of(Call *call) {
 static Value complex_from_parts(Call *call) {
     Runtime *rt = call->rt;
     int64_t count = count_argument(call, 0);
-    for (int i = 1; i <= 2; i++) count = length_of(call->args[i]) > count ? length_of(call->args[i]) : count;
+    for (int i = 1; i <= 2; i++) count = larger(length_of(call->args[i]), count);
     const double *re = recycled_cells(rt, length_of(call->args[1]) ? call->args[1] : real_value(0), T_REAL, count);
     const double *im = recycled_cells(rt, length_of(call->args[2]) ? call->args[2] : real_value(0), T_REAL, count);
     Value result = vector_new(rt, T_COMPLEX, count);

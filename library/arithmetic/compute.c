@@ -17,10 +17,7 @@ static inline void output_open(Runtime *rt, Output *out, int64_t length) {
 }
 
 static inline Value output_value(Runtime *rt, const Output *out, Type type) {
-    if (is_null(out->vector)) {
-        if (type == T_REAL) return real_value(out->single);
-        return type == T_INTEGER ? integer_value(real_to_int(out->single)) : logical_value(real_to_int(out->single));
-    }
+    if (is_null(out->vector)) return number_value(type, out->single);
     if (type == T_REAL) return out->vector;
     Value result = vector_new(rt, type, length_of(out->vector));
     engine_kernels(rt)->store_ints(as_vector(result)->data, 1, out->tile.stride, out->tile);
@@ -30,7 +27,7 @@ static inline Value output_value(Runtime *rt, const Output *out, Type type) {
 // An unboxed scalar goes to `single`.
 static inline const double *doubles_of(Runtime *rt, Value x, double *single) {
     if (is_unboxed(x)) {
-        *single = is_unboxed_real(x) ? unboxed_real(x) : int_to_real(unboxed_int(x));
+        *single = unboxed_number(x);
         return single;
     }
     if (type_of(x) == T_REAL || is_null(x)) return reals(rt, x);
@@ -49,7 +46,7 @@ Value compute_unary(Runtime *rt, UnaryOp op, Value x) {
     kernel_state_reset(&state);
     engine_kernels(rt)->unary(&state, op, out.tile, operand);
     if (state.warnings) raise_kernel_warnings(rt, state.warnings);
-    return output_value(rt, &out, op == UNARY_AS_INTEGER ? T_INTEGER : result_type(unary_result(op), type_of(x)));
+    return output_value(rt, &out, unary_type(op, type_of(x)));
 }
 
 // An operand for a result that is cut into columns of this height.
@@ -61,8 +58,8 @@ static inline Operand recycled_operand(Runtime *rt, Value x, int64_t height, int
 }
 
 Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
-    int64_t length = recycled_length(x, y), shorter = length_of(x) < length_of(y) ? length_of(x) : length_of(y);
-    Type type = result_type(binary_result(op), wider_type(type_of(x), type_of(y)));
+    int64_t length = recycled_length(x, y), shorter = smaller(length_of(x), length_of(y));
+    Type type = binary_type(op, type_of(x), type_of(y));
     if (length == 0) return vector_new(rt, type, 0);
     if (should_defer(rt, x) || should_defer(rt, y)) return deferred_binary(rt, op, x, y);
     Output out;
@@ -80,8 +77,7 @@ Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     return output_value(rt, &out, type);
 }
 
-static inline __attribute__((always_inline)) double reduce_in_order(ReduceOp op, bool na_rm, const double *x,
-                                                                    int64_t count, int64_t step) {
+ALWAYS_INLINE double reduce_in_order(ReduceOp op, bool na_rm, const double *x, int64_t count, int64_t step) {
     long double total = op == REDUCE_PROD;
     int64_t used = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -132,7 +128,7 @@ Value compute_reduce(Runtime *rt, ReduceOp op, Margin margin, bool na_rm, Value 
     Output out;
     output_open(rt, &out, margin == MARGIN_ROWS ? tile.rows : tile.cols);
     reduce_stored(rt, op, margin == MARGIN_ROWS, na_rm, out.tile, tile);
-    return output_value(rt, &out, op == REDUCE_SUM ? T_REAL : result_type(reduce_result(op), type_of(x)));
+    return output_value(rt, &out, reduction_type(op, type_of(x)));
 }
 
 Value with_shape_of(Runtime *rt, Value result, Value source) {

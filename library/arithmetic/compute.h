@@ -21,15 +21,10 @@ Value without_dim(Runtime *rt, Value result);
 // Each column or row of x to a cell of `out`, at once.
 void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x);
 
-static inline Type result_type(ResultKind kind, Type widest) {
-    if (kind == RESULT_LOGICAL) return T_LOGICAL;
-    return kind == RESULT_NUMERIC && widest != T_REAL ? T_INTEGER : T_REAL;
-}
 static inline bool is_real_or_complex(Value x) { return is_type_in(x, T_LOGICAL, T_COMPLEX); }
 static inline bool is_complex(Value x) { return is_object_of(x, T_COMPLEX); }
 static inline int64_t recycled_length(Value x, Value y) {
-    int64_t a = length_of(x), b = length_of(y);
-    return a == 0 || b == 0 ? 0 : a > b ? a : b;
+    return length_of(x) == 0 || length_of(y) == 0 ? 0 : larger(length_of(x), length_of(y));
 }
 
 // The same operators where an operand is complex.

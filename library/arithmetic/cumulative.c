@@ -107,7 +107,7 @@ static Value cumulative(Call *call) {
     Value result = drm_partitions(x) > 0 ? accumulate_drm(rt, op, &running, x, type) : NIL;
     if (is_null(result)) result = accumulate_here(rt, op, &running, x, type);
     if (running.has_overflowed) raise_warning(rt, "integer overflow in 'cumsum'; use 'cumsum(as.numeric(.))'");
-    set_names(rt, result, names_if_any(rt, x));
+    set_names(rt, result, names_of(rt, x));
     return result;
 }
 

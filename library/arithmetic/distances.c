@@ -104,7 +104,7 @@ static Value full_distances(Call *call) {
     enum { BAND = 32 };
 #pragma omp parallel for schedule(dynamic) num_threads(rt->options.threads) if (n * n >= LARGE_CELLS)
     for (int64_t first = 0; first < n; first += BAND) {
-        int64_t end = first + BAND < n ? first + BAND : n;
+        int64_t end = smaller(first + BAND, n);
         for (int64_t j = first; j < end; j++) {
             out[j * n + j] = 0;
             memcpy(out + j * n + j + 1, lower + first_pair_of(j, n), (size_t)(n - j - 1) * sizeof(double));

@@ -37,8 +37,8 @@ static Value moving_sums(Call *call) {
     Value result = vector_new(rt, T_REAL, count);
     double *out = reals_mut(rt, result);
     enum { RUN = 1024 }; // sums that stay in the nearest cache while the weights pass
-    EACH_TURN(rt, run, (count + RUN - 1) / RUN, MANY_CHEAP_TURNS / RUN / (width + 1) + 2, {
-        int64_t first = run * RUN, end = first + RUN < count ? first + RUN : count;
+    EACH_TURN(rt, run, run_count(count, RUN), MANY_CHEAP_TURNS / RUN / (width + 1) + 2, {
+        int64_t first = run * RUN, end = smaller(first + RUN, count);
         add_windows(out + first, x + first, end - first, weights, width);
     });
     return result;

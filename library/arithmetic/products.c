@@ -69,10 +69,7 @@ static Value deferred_factor(Runtime *rt, Factor x) {
     return x.transposed && is_matrix(x.value) ? deferred_transpose(rt, x.value) : x.value;
 }
 
-static bool has_doubles_at_hand(Value x) {
-    if (type_of(x) != T_REAL || is_deferred(x)) return false;
-    return !is_object(x) || !as_vector(x)->node || !node_is_distributed(as_vector(x)->node);
-}
+static bool has_doubles_at_hand(Value x) { return type_of(x) == T_REAL && !is_deferred(x) && !is_distributed(x); }
 
 // A small product of a vector with cells that are in cache has nothing to gain from sharing a pass. NIL for any other.
 static Value multiply_in_cache(Runtime *rt, Factor x, Factor y) {
@@ -110,7 +107,7 @@ typedef struct AxisLabels {
 static AxisLabels axis_labels(Runtime *rt, Value x, int axis) {
     Value dimnames = dimnames_of(rt, x);
     if (length_of(dimnames) <= axis) return (AxisLabels){NIL, NULL};
-    Value titles = names_if_any(rt, dimnames);
+    Value titles = names_of(rt, dimnames);
     return (AxisLabels){list_at(dimnames, axis), is_null(titles) ? NULL : string_at(titles, axis)};
 }
 
@@ -131,8 +128,7 @@ static Value general_product(Call *call) {
     Factor x = factor_of(left, form == FORM_CROSS), y = factor_of(right, form == FORM_TRANSPOSED_CROSS);
     orient_vectors(form, &x, &y);
     if (x.cols != y.rows) raise_error(rt, "non-conformable arguments");
-    if (x.rows > INT32_MAX || y.cols > INT32_MAX)
-        raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    require_possible_extents(rt, x.rows, y.cols);
     Value result = multiply(rt, x, y);
     if (!is_bare(left) || !is_bare(right))
         label_matrix(rt, result, axis_labels(rt, left, x.transposed), axis_labels(rt, right, !y.transposed));
@@ -165,7 +161,7 @@ static Value transpose(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0];
     if (!is_vector(x) || (!is_bare(x) && rank_of(rt, x) > 2)) raise_error(rt, "argument is not a matrix");
-    if (rows_of(x) > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    require_possible_extents(rt, 1, rows_of(x));
     Value result = transposed_cells(rt, x);
     if (is_bare(x)) return result;
     AxisLabels across = rank_of(rt, x) == 0 ? (AxisLabels){names_of(rt, x), NULL} : axis_labels(rt, x, 0);

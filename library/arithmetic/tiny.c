@@ -2,8 +2,6 @@
 
 #include "library/arithmetic/compute.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
 
 // ---- Element by element
@@ -11,14 +9,14 @@ typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
 static Value apply_unary(Runtime *rt, UnaryOp op, Value x, Room *room) {
     if (is_unboxed_real(x)) {
         double result = engine_kernels(rt)->unary_of_one(op, unboxed_real(x));
-        if (!isnan(result)) return tiny_number(result_type(unary_result(op), T_REAL), result);
+        if (!isnan(result)) return number_value(unary_type(op, T_REAL), result);
     }
     const double *cells = tiny_doubles(x, room->reals);
     if (!cells) return UNBOUND;
     KernelState state;
     kernel_state_reset(&state);
     engine_kernels(rt)->unary(&state, op, tile_of_vector(room->reals, length_of(x)), (Operand){cells, 1, 0});
-    return state.warnings ? UNBOUND : tiny_like(room, result_type(unary_result(op), type_of(x)), x);
+    return state.warnings ? UNBOUND : tiny_like(room, unary_type(op, type_of(x)), x);
 }
 
 Value tiny_math(const TinyCall *call, Room *room) {
@@ -70,7 +68,7 @@ Value tiny_operator(const TinyCall *call, Room *room) {
         apply_to_pairs(op, room->reals, left, right, length_of(giver));
         return tiny_like(room, T_REAL, giver);
     }
-    Type type = result_type(binary_result(op), wider_type(type_of(x), type_of(y)));
+    Type type = binary_type(op, type_of(x), type_of(y));
     const Kernels *kernels = engine_kernels(call->rt);
     KernelState state;
     kernel_state_reset(&state);
@@ -87,7 +85,7 @@ static Value reduce(Runtime *rt, ReduceOp op, Value x, Room *room) {
     double total = 0;
     reduce_stored(rt, op, false, false, tile_of_vector(&total, 1), tile_of_vector(cells, length_of(x)));
     Type type = result_type(reduce_result(op), type_of(x));
-    return type != T_REAL && fabs(total) > INT32_MAX ? UNBOUND : tiny_number(type, total);
+    return type != T_REAL && fabs(total) > INT32_MAX ? UNBOUND : number_value(type, total);
 }
 
 // Of one argument. any() and all() warn of doubles.

@@ -17,8 +17,7 @@ static Value count_groups(Runtime *rt, Type type, const int32_t *codes, int64_t 
     int32_t outside = 0, last = (int32_t)cursors.groups;
     FOLD_CELLS(rt, i, length,
                reduction(|
-                         : outside),
-               outside |= (codes[i] > last) | ((codes[i] < 1) & (codes[i] != NA_INT)));
+                         : outside), outside |= (codes[i] > last) | ((codes[i] < 1) & (codes[i] != NA_INT)));
     if (outside) raise_error(rt, "factor has bad level");
     EACH_RANGE(rt, range, length, cursors.parts, {
         int64_t *counts = cursors.at + range.part * (cursors.groups + 1);
@@ -38,8 +37,8 @@ static Value count_groups(Runtime *rt, Type type, const int32_t *codes, int64_t 
     return vectors;
 }
 
-static inline __attribute__((always_inline)) void deal(size_t size, Value groups, const char *cells,
-                                                       const int32_t *codes, LoopRange range, int64_t *next) {
+ALWAYS_INLINE void deal(size_t size, Value groups, const char *cells, const int32_t *codes, LoopRange range,
+                        int64_t *next) {
     for (int64_t i = range.start; i < range.end; i++) {
         if (codes[i] == NA_INT) continue;
         char *target = as_vector(list_at(groups, codes[i] - 1))->data;
@@ -93,13 +92,9 @@ static Value bincode(Call *call) {
     Value result = vector_new(rt, T_INTEGER, length_of(call->args[0]));
     int32_t *codes = ints_mut(rt, result);
     EACH_TURN(rt, i, length_of(result), MANY_DEAR_TURNS, {
-        int64_t low = 0;
-        for (int64_t count = last; count > 1; count -= count / 2) {
-            double middle = breaks[low + count / 2];
-            low += (right ? x[i] > middle : x[i] >= middle) ? count / 2 : 0;
-        }
+        int64_t code = PARTITION_POINT(k, 1, last, right ? x[i] > breaks[k] : x[i] >= breaks[k]);
         bool inside = x[i] >= breaks[0] && x[i] <= breaks[last] && (closed || x[i] != breaks[right ? 0 : last]);
-        codes[i] = inside ? (int32_t)low + 1 : NA_INT;
+        codes[i] = inside ? (int32_t)code : NA_INT;
     });
     return result;
 }

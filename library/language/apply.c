@@ -134,8 +134,8 @@ static Value mapply(Call *call) {
     int64_t longest = 0, shortest = INT64_MAX;
     for (int i = 0; i < call->dot_count; i++) {
         int64_t length = length_of(sequences[i] = as_sequence(rt, call->dots[i]));
-        if (length > longest) longest = length;
-        if (length < shortest) shortest = length;
+        longest = larger(longest, length);
+        shortest = smaller(shortest, length);
     }
     if (shortest == 0) longest = 0;
     Stepper stepper = stepper_new(call, function_argument(call, 0), sequences, call->dot_names, call->dot_count,

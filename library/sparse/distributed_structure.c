@@ -171,9 +171,7 @@ typedef struct Picking {
 } Picking;
 
 static int32_t rank_with_line(const RowRange *lines, int ranks, int64_t line) {
-    int low = 0;
-    for (int count = ranks; count > 1; count -= count / 2) low += lines[low + count / 2].first <= line ? count / 2 : 0;
-    return low;
+    return (int32_t)PARTITION_POINT(rank, 1, ranks, lines[rank].first <= line) - 1;
 }
 
 static Value pick_where_held(Runtime *rt, Value x, const int32_t *numbers, int64_t count, Picking *picking) {

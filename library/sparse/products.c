@@ -199,7 +199,7 @@ static Value dense_product(Runtime *rt, Side x, Side y) {
 
 static Value keeping_rows_of(Runtime *rt, Value result, Value x) {
     int32_t partitions = sparse_partitions(x);
-    return partitioned(rt, result, partitions > 0 ? partitions : 0);
+    return partitioned(rt, result, larger(partitions, 0));
 }
 
 enum { PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED };

@@ -88,8 +88,7 @@ static Value sample_step(Sampler *sampler, int index, bool transposed) {
     const RecipeStep *step = &sampler->recipe->steps[index];
     Value cells = sample_untyped(sampler, step, transposed);
     if (type_of(cells) == step->form.type) return *result = cells;
-    return *result =
-               deferred_unary(sampler->rt, step->form.type == T_LOGICAL ? UNARY_AS_LOGICAL : UNARY_AS_INTEGER, cells);
+    return *result = deferred_unary(sampler->rt, cast_to(step->form.type), cells);
 }
 
 static Value dense_argument(const Call *call, Value x) {

@@ -90,7 +90,7 @@ static int64_t fill_width(const Call *call) {
     if (type_of(fill) == T_LOGICAL) return as_logical(call->rt, fill) == 1 ? call->rt->width : 0;
     int32_t width = as_integer(call->rt, fill);
     if (width <= 0) raise_warning(call->rt, "non-positive 'fill' argument will be ignored");
-    return width > 0 ? width : 0;
+    return larger(width, 0);
 }
 
 static bool ends_with_newline(const Cat *cat) {

@@ -51,7 +51,7 @@ bool is_na_cell(const Column *column, int64_t i) {
     case T_STRING: return !((const char *const *)column->cells)[i];
     case T_COMPLEX: {
         Complex x = ((const Complex *)column->cells)[i];
-        return real_is_na(creal(x)) || real_is_na(cimag(x));
+        return complex_is_na(x);
     }
     default: return ((const int32_t *)column->cells)[i] == NA_INT;
     }
@@ -83,7 +83,7 @@ Column column_of(Runtime *rt, Value v, int64_t start, int64_t count, CellStyle s
     } else {
         for (int64_t i = start; i < start + count; i++) {
             int64_t width = own_width(&column, i);
-            if (width > column.width) column.width = width;
+            column.width = larger(column.width, width);
         }
     }
     return column;

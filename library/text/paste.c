@@ -25,7 +25,7 @@ static Value join(const Call *call, const char *separator, const char *collapse,
     bool any_empty = false;
     for (int i = 0; i < call->dot_count; i++) {
         parts[i] = as_strings(rt, call->dots[i]);
-        if (length_of(parts[i]) > length) length = length_of(parts[i]);
+        length = larger(length, length_of(parts[i]));
         any_empty |= length_of(parts[i]) == 0;
     }
     if (any_empty && empty_wins) length = 0;
@@ -51,7 +51,7 @@ static Value strrep(Call *call) {
     Runtime *rt = call->rt;
     Value x = as_strings(rt, call->args[0]);
     const int32_t *times = integers(rt, call->args[1]);
-    int64_t time_count = length_of(call->args[1]), length = length_of(x) > time_count ? length_of(x) : time_count;
+    int64_t time_count = length_of(call->args[1]), length = larger(length_of(x), time_count);
     if (length_of(x) == 0 || time_count == 0) length = 0;
     Value result = vector_new(rt, T_STRING, length);
     Text text = text_new(rt);

@@ -33,7 +33,7 @@ static Sheet sheet_of(Runtime *rt, Value v, const int32_t *extents) {
     }
     if (sheet.row_title) {
         int64_t overhang = utf8_width(sheet.row_title) - sheet.margin;
-        sheet.indent = overhang > TITLE_INDENT ? overhang : TITLE_INDENT;
+        sheet.indent = larger(overhang, TITLE_INDENT);
         sheet.margin += sheet.indent;
     }
     return sheet;
@@ -66,7 +66,7 @@ static Column sheet_column(const Printer *printer, const Sheet *sheet, int64_t o
     Column column = column_of(rt, sheet->cells, offset + col * sheet->rows, count, printer->style);
     int64_t label_width =
         is_null(sheet->col_names) ? decimal_width(col + 1) + 3 : label_column(rt, sheet->col_names, col, 1).width;
-    if (label_width > column.width) column.width = label_width;
+    column.width = larger(column.width, label_width);
     return column;
 }
 
@@ -158,7 +158,7 @@ static void print_slices(Printer *printer, const Sheet *sheet, const int32_t *ex
     int64_t size = sheet->rows * sheet->cols, shown = slices, last_rows = sheet->rows;
     if (size > 0 && printer->max / size < slices) {
         int64_t rows = printer->max / sheet->cols;
-        shown = (rows + sheet->rows - 1) / sheet->rows;
+        shown = run_count(rows, sheet->rows);
         last_rows = rows - (shown - 1) * sheet->rows;
     }
     for (int64_t slice = 0; slice < shown; slice++) {

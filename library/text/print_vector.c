@@ -77,10 +77,10 @@ static void print_line_of(Printer *printer, const Column *column, int64_t first,
 
 static void print_named(Printer *printer, const Column *column, Value names, int64_t count) {
     Column labels = label_column(printer->rt, names, 0, count);
-    int64_t width = labels.width > column->width ? labels.width : column->width;
+    int64_t width = larger(labels.width, column->width);
     int64_t per_line = cells_per_line(printer->width, width + printer->gap);
     for (int64_t first = 0; first < count; first += per_line) {
-        int64_t end = first + per_line < count ? first + per_line : count;
+        int64_t end = smaller(first + per_line, count);
         print_line_of(printer, &labels, first, end, width);
         print_line_of(printer, column, first, end, width);
     }

@@ -166,7 +166,7 @@ static Value strsplit(Call *call) {
     size_t longest = 0;
     for (int64_t i = 0; i < length_of(x); i++) {
         size_t length = strlen(string_at(x, i) ?: "");
-        if (length > longest) longest = length;
+        longest = larger(longest, length);
     }
     size_t *ends = SCRATCH(rt, size_t, 2 * (int64_t)longest);
     Value result = vector_new(rt, T_LIST, length_of(x));

@@ -181,8 +181,8 @@ static int64_t result_length(const Call *call) {
     for (int i = 0; i < call->dot_count; i++) {
         if (!is_vector(call->dots[i]) && !is_null(call->dots[i])) raise_error(call->rt, "unsupported type");
         int64_t length = length_of(call->dots[i]);
-        if (length > longest) longest = length;
-        if (length < shortest) shortest = length;
+        longest = larger(longest, length);
+        shortest = smaller(shortest, length);
     }
     if (shortest == 0) return 0;
     for (int i = -1; i < call->dot_count; i++)

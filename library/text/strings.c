@@ -112,7 +112,7 @@ typedef struct Span {
 static Span span_of(const char *chars, Positions starts, Positions stops, int64_t i) {
     int64_t start = starts.cells[i % starts.count], stop = stops.cells[i % stops.count];
     if (!chars || start == NA_INT || stop == NA_INT) return (Span){0};
-    if (start < 1) start = 1;
+    start = larger(start, 1);
     const char *first = utf8_skip(chars, start - 1);
     return (Span){first, utf8_skip(first, stop - start + 1)};
 }
@@ -193,7 +193,7 @@ static Value has_affix(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0], affixes = call->args[1];
     if (!is_string(x) || !is_string(affixes)) raise_error(rt, "non-character object(s)");
-    int64_t length = length_of(x) > length_of(affixes) ? length_of(x) : length_of(affixes);
+    int64_t length = larger(length_of(x), length_of(affixes));
     Value result = vector_new(rt, T_LOGICAL, length_of(x) > 0 && length_of(affixes) > 0 ? length : 0);
     int32_t *cells = ints_mut(rt, result);
     bool at_end = call->row->variant;

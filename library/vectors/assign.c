@@ -17,7 +17,7 @@ Value writable_as(Call *call, Value x, Type type) {
     if (is_null(x)) return vector_new(rt, type, 0);
     if (is_atomic(x) && type >= T_LIST) {
         Value list = coerce(rt, bare_copy(rt, x), type);
-        set_names(rt, list, names_if_any(rt, x));
+        set_names(rt, list, names_of(rt, x));
         return list;
     }
     if (type_of(x) != type) return boxed(rt, coerce(rt, x, type));
@@ -33,7 +33,7 @@ static Value stretched_names(Runtime *rt, Value x, Value names, int64_t length) 
 }
 
 void stretch(Runtime *rt, Value x, int64_t length) {
-    Value names = names_if_any(rt, x);
+    Value names = names_of(rt, x);
     vector_resize(rt, x, length);
     if (!has_attributes(x)) return;
     if (!is_null(names)) names = stretched_names(rt, x, names, length);
@@ -42,7 +42,7 @@ void stretch(Runtime *rt, Value x, int64_t length) {
 }
 
 void name_new_cell(Runtime *rt, Value x, int64_t place, const char *name) {
-    if (is_null(names_if_any(rt, x))) set_names(rt, x, vector_new(rt, T_STRING, length_of(x)));
+    if (is_null(names_of(rt, x))) set_names(rt, x, vector_new(rt, T_STRING, length_of(x)));
     string_set(rt, names_of(rt, x), place, name);
 }
 

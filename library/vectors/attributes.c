@@ -75,7 +75,7 @@ static const Symbol *attribute_symbol(Runtime *rt, const char *name) {
 
 // The dim goes first, since dimnames are checked against it.
 static void assign_attributes(Runtime *rt, Value x, Value list) {
-    Value names = names_if_any(rt, list);
+    Value names = names_of(rt, list);
     for (int pass = 0; pass < 2; pass++) {
         for (int64_t i = 0; i < length_of(list); i++) {
             const Symbol *name = attribute_symbol(rt, is_null(names) ? NULL : string_at(names, i));
@@ -96,7 +96,7 @@ static Value replace_attributes(Call *call) {
     Value list = call->args[1];
     if (!is_list(list) && !is_null(list)) raise_error(rt, "attributes must be a list or NULL");
     if (is_null(list) && !has_attributes(call->args[0])) return call->args[0];
-    Value x = copy_for_attributes(call), old_names = names_if_any(rt, attributes_list(rt, x));
+    Value x = copy_for_attributes(call), old_names = names_of(rt, attributes_list(rt, x));
     for (int64_t i = 0; i < length_of(old_names); i++) attr_set(rt, x, intern(rt, string_at(old_names, i)), NIL);
     assign_attributes(rt, x, list);
     return x;
@@ -106,7 +106,7 @@ static Value structure(Call *call) {
     Runtime *rt = call->rt;
     if (call->dot_count == 0) return call->args[0];
     Value x = copy_for_attributes(call), list = dots_list(call);
-    int64_t class_place = find_name(rt, names_if_any(rt, list), "class");
+    int64_t class_place = find_name(rt, names_of(rt, list), "class");
     if (type_of(x) == T_REAL && class_place != NO_PLACE && is_string(list_at(list, class_place)) &&
         find_name(rt, list_at(list, class_place), "factor") != NO_PLACE)
         x = boxed(rt, coerce(rt, x, T_INTEGER));

@@ -110,7 +110,7 @@ static Value cross_names(const Binder *binder) {
         if (is_bare(piece)) continue;
         Value names = is_matrix(piece) ? axis_names(binder->rt, piece, !binder->along) : names_of(binder->rt, piece);
         if (is_matrix(piece) && !is_null(names)) return is_null(of_vector) ? names : of_vector;
-        longest = length_of(names) > longest ? length_of(names) : longest;
+        longest = larger(length_of(names), longest);
         if (is_null(of_vector) && length_of(names) == binder->line_length) of_vector = names;
     }
     return longest && longest == binder->line_length ? of_vector : NIL;
@@ -119,7 +119,7 @@ static Value cross_names(const Binder *binder) {
 // Empty lines get a list of two NULLs as their dimnames, unless a vector brought names that found no place.
 static bool has_empty_dimnames(const Binder *binder) {
     for (int i = 0; binder->line_length == 0 && i < binder->call->dot_count; i++)
-        if (length_of(names_if_any(binder->rt, binder->call->dots[i])) > 0) return false;
+        if (length_of(names_of(binder->rt, binder->call->dots[i])) > 0) return false;
     return binder->line_length == 0;
 }
 

@@ -32,7 +32,7 @@ static Value bitwise(Call *call) {
         raise_error(rt, "'a' and 'b' must have the same type");
     if (!is_type_in(a, T_INTEGER, T_REAL)) raise_error(rt, "unsupported operand types");
     int64_t a_length = length_of(a), b_length = length_of(b);
-    int64_t length = a_length == 0 || b_length == 0 ? 0 : a_length > b_length ? a_length : b_length;
+    int64_t length = a_length == 0 || b_length == 0 ? 0 : larger(a_length, b_length);
     Value result = vector_new(rt, T_INTEGER, length);
     combine_bits(rt, op, ints_mut(rt, result), recycled_cells(rt, a, T_INTEGER, length),
                  recycled_cells(rt, b, T_INTEGER, length), length);

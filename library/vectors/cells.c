@@ -5,8 +5,6 @@
 #include "runtime/text_chunks.h"
 #include <string.h>
 
-#define SPECIALIZED static inline __attribute__((always_inline))
-
 // Runs shorter than the first are not worth a call of memcpy(), and a recycled pattern grows no longer than the second.
 enum { SHORT_RUN = 16, CACHED_RUN = 4096 };
 
@@ -45,7 +43,7 @@ static inline Mover filler_new(Runtime *rt, Value to, Value from) {
      : (mover).kind == KIND_INT ? loop(KIND_INT, mover, __VA_ARGS__)                                                   \
                                 : loop(KIND_OTHER, mover, __VA_ARGS__))
 
-SPECIALIZED void move_cell(Kind kind, Mover m, int64_t to, int64_t from) {
+ALWAYS_INLINE void move_cell(Kind kind, Mover m, int64_t to, int64_t from) {
     if (kind == KIND_WORD)
         ((Word *)m.target)[to] = ((const Word *)m.source)[from];
     else if (kind == KIND_INT)
@@ -58,7 +56,7 @@ SPECIALIZED void move_cell(Kind kind, Mover m, int64_t to, int64_t from) {
         list_set(m.rt, m.to, to, list_at(m.from, from));
 }
 
-SPECIALIZED void move_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
+ALWAYS_INLINE void move_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
     if (kind == KIND_OTHER || count < SHORT_RUN) {
         for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from + i);
         return;
@@ -68,7 +66,7 @@ SPECIALIZED void move_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t 
                (size_t)count * size);
 }
 
-SPECIALIZED void fill_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
+ALWAYS_INLINE void fill_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t count) {
     if (kind == KIND_OTHER) {
         for (int64_t i = 0; i < count; i++) move_cell(kind, m, to + i, from);
         return;
@@ -84,12 +82,12 @@ SPECIALIZED void fill_run(Kind kind, Mover m, int64_t to, int64_t from, int64_t 
 
 int64_t cell_count(Runtime *rt, int64_t rows, int64_t cols) {
     int64_t count = 0;
-    if (__builtin_mul_overflow(rows, cols, &count) || count > INT64_C(1) << 52)
+    if (__builtin_mul_overflow(rows, cols, &count) || count > (int64_t)LONGEST_VECTOR)
         raise_error(rt, "result would be too long a vector");
     return count;
 }
 
-SPECIALIZED void gather_column(Kind kind, Mover m, int64_t to, int64_t offset, Places rows, int64_t height) {
+ALWAYS_INLINE void gather_column(Kind kind, Mover m, int64_t to, int64_t offset, Places rows, int64_t height) {
     if (!rows.at && rows.start + rows.count <= height) {
         move_run(kind, m, to, offset + rows.start, rows.count);
         return;
@@ -108,7 +106,7 @@ SPECIALIZED void gather_column(Kind kind, Mover m, int64_t to, int64_t offset, P
     }
 }
 
-SPECIALIZED void gather_loop(Kind kind, Mover m, Grid grid) {
+ALWAYS_INLINE void gather_loop(Kind kind, Mover m, Grid grid) {
     for (int64_t j = 0; j < grid.cols.count; j++) {
         int64_t col = place_at(grid.cols, j);
         if (col == NO_PLACE)
@@ -184,9 +182,9 @@ Value gather_runs(Runtime *rt, Value x, const double *starts, int64_t count, int
 }
 
 // A band of the inner offsets at a time, since they may lie far apart while the outer ones lie close.
-SPECIALIZED void sums_loop(Kind kind, Mover m, Places inner, Places outer) {
+ALWAYS_INLINE void sums_loop(Kind kind, Mover m, Places inner, Places outer) {
     for (int64_t top = 0; top < inner.count; top += BAND) {
-        int64_t bottom = top + BAND < inner.count ? top + BAND : inner.count;
+        int64_t bottom = smaller(top + BAND, inner.count);
         for (int64_t j = 0; j < outer.count; j++)
             for (int64_t i = top; i < bottom; i++) move_cell(kind, m, i + j * inner.count, inner.at[i] + outer.at[j]);
     }
@@ -200,7 +198,7 @@ Value gather_sums(Runtime *rt, Value x, Places inner, Places outer) {
 }
 
 // Returns the place in `from` that is next to be written.
-SPECIALIZED int64_t scatter_column(Kind kind, Mover m, int64_t offset, Places rows, int64_t next, int64_t length) {
+ALWAYS_INLINE int64_t scatter_column(Kind kind, Mover m, int64_t offset, Places rows, int64_t next, int64_t length) {
     if (!rows.at && length == 1) {
         fill_run(kind, m, offset + rows.start, 0, rows.count);
         return 0;
@@ -217,7 +215,7 @@ SPECIALIZED int64_t scatter_column(Kind kind, Mover m, int64_t offset, Places ro
     return next;
 }
 
-SPECIALIZED void scatter_loop(Kind kind, Mover m, Grid grid, int64_t length) {
+ALWAYS_INLINE void scatter_loop(Kind kind, Mover m, Grid grid, int64_t length) {
     if (grid.rows.count == 1 && !grid.rows.at && !grid.cols.at && length == grid.cols.count) {
         int64_t first = grid.rows.start + grid.cols.start * grid.height;
         for (int64_t j = 0; j < length; j++) move_cell(kind, m, first + j * grid.height, j);
@@ -236,13 +234,13 @@ void scatter_grid(Runtime *rt, Value to, Grid grid, Value from) {
 }
 
 // Copies the pattern once, and then copies from the result itself, in ever longer runs.
-SPECIALIZED void recycle_loop(Kind kind, Mover m, int64_t pattern, int64_t length) {
+ALWAYS_INLINE void recycle_loop(Kind kind, Mover m, int64_t pattern, int64_t length) {
     if (pattern == 1) {
         fill_run(kind, m, 0, 0, length);
         return;
     }
     for (int64_t done = 0; done < length;) {
-        int64_t count = length - done < pattern ? length - done : pattern;
+        int64_t count = smaller(length - done, pattern);
         move_run(kind, m, done, 0, count);
         done += count;
         if (kind != KIND_OTHER && done <= CACHED_RUN) {
@@ -265,11 +263,11 @@ const void *recycled_cells(Runtime *rt, Value x, Type type, int64_t length) {
     return vector_cells(rt, length_of(x) == length ? x : recycled(rt, x, length));
 }
 
-SPECIALIZED void repeat_loop(Kind kind, Mover m, int64_t each, const int64_t *times, int64_t length) {
+ALWAYS_INLINE void repeat_loop(Kind kind, Mover m, int64_t each, const int64_t *times, int64_t length) {
     enum { BLIND_RUN = 8 };
     for (int64_t i = 0, done = 0; done < length; i++) {
         int64_t count = times ? times[i] : each;
-        count = count < length - done ? count : length - done;
+        count = smaller(count, length - done);
         // A short run is written too long, so that its length is no branch to mispredict. The next overwrites the rest.
         if (kind != KIND_OTHER && count <= BLIND_RUN && done + BLIND_RUN <= length) {
 #pragma GCC unroll BLIND_RUN
@@ -289,10 +287,10 @@ Value repeat_cells(Runtime *rt, Value x, int64_t each, const int64_t *times, int
 }
 
 // A band of rows at a time, so that what is read and what is written both stay in cache.
-SPECIALIZED void by_row_loop(Kind kind, Mover m, int64_t rows, int64_t cols, int64_t length) {
+ALWAYS_INLINE void by_row_loop(Kind kind, Mover m, int64_t rows, int64_t cols, int64_t length) {
     int64_t step = cols % length;
     for (int64_t top = 0; top < rows; top += BAND) {
-        int64_t bottom = top + BAND < rows ? top + BAND : rows, first = top * cols % length;
+        int64_t bottom = smaller(top + BAND, rows), first = top * cols % length;
         for (int64_t j = 0; j < cols; j++) {
             for (int64_t i = top, from = first; i < bottom; i++) {
                 move_cell(kind, m, i + j * rows, from);

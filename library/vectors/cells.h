@@ -55,4 +55,3 @@ Value list_of_one(Runtime *rt, Value item);
 Value as_cells_of(Runtime *rt, Value v, Type type);
 // A value that is new, as an object whose cells and attributes may be set.
 static inline Value boxed(Runtime *rt, Value v) { return is_object(v) ? v : shallow_copy(rt, v); }
-static inline Type wider_type(Type a, Type b) { return a > b ? a : b; }

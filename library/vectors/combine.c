@@ -38,8 +38,7 @@ static void append_cells(Joiner *joiner, Value v) {
     Runtime *rt = joiner->rt;
     Type type = type_of(joiner->result);
     if (is_unboxed(v) && type == T_REAL) {
-        reals_mut(rt, joiner->result)[joiner->next++] =
-            is_unboxed_real(v) ? unboxed_real(v) : int_to_real(unboxed_int(v));
+        reals_mut(rt, joiner->result)[joiner->next++] = unboxed_number(v);
     } else if (is_unboxed(v) && type < T_REAL) {
         ints_mut(rt, joiner->result)[joiner->next++] = unboxed_int(v);
     } else if (joiner->recursive && is_nested(v)) {
@@ -69,7 +68,7 @@ static inline bool is_blank(const char *name) { return name && !*name; }
 
 static int64_t untagged_count(const Joiner *joiner, Value v) {
     if (!joiner->recursive || !is_nested(v)) return flat_length(v);
-    Value names = names_if_any(joiner->rt, v);
+    Value names = names_of(joiner->rt, v);
     int64_t count = 0;
     for (int64_t i = 0; i < length_of(v); i++)
         if (is_null(names) || is_blank(string_at(names, i))) count += untagged_count(joiner, list_at(v, i));
@@ -88,7 +87,7 @@ static void append_names(Joiner *joiner, Value v, const char *tag, Prefix *outer
     Scope scope = scope_open(rt);
     Prefix own = {0}, *prefix = is_blank(tag) ? outer : &own;
     if (prefix == &own) own = (Prefix){joined_name(rt, outer->text, tag), untagged_count(joiner, v), 0};
-    Value names = is_vector(v) ? names_if_any(rt, v) : NIL;
+    Value names = is_vector(v) ? names_of(rt, v) : NIL;
     for (int64_t i = 0; i < flat_length(v); i++) {
         const char *name = is_null(names) ? "" : string_at(names, i);
         if (joiner->recursive && is_nested(v))
@@ -148,11 +147,11 @@ static Value unlist(Call *call) {
     Value x = call->args[0];
     if (!is_nested(x)) return x;
     bool recursive = flag_argument(call, 1), use_names = flag_argument(call, 2);
-    Value result = join(rt, vector_cells(rt, x), length_of(x), names_if_any(rt, x), recursive, use_names);
+    Value result = join(rt, vector_cells(rt, x), length_of(x), names_of(rt, x), recursive, use_names);
     if (type_of(result) != T_INTEGER) return result;
     Value factors = vector_new(rt, T_LIST, 0);
     if (!collect_factors(rt, x, recursive, factors)) return result;
-    return CALL_BASE(rt, ".joinFactors", factors, names_if_any(rt, result));
+    return CALL_BASE(rt, ".joinFactors", factors, names_of(rt, result));
 }
 
 static Value make_list(Call *call) { return dots_list(call); }

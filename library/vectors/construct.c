@@ -11,7 +11,7 @@ static Value blank_vector(Runtime *rt, Type type, Value size) {
     double length = as_real(rt, size);
     if (isnan(length)) raise_error(rt, "vector size cannot be NA%s", type_of(size) == T_INTEGER ? "" : "/NaN");
     if (isinf(length)) raise_error(rt, "vector size cannot be infinite");
-    if (length > 0x1p52) raise_error(rt, "vector size specified is too large");
+    if (length > LONGEST_VECTOR) raise_error(rt, "vector size specified is too large");
     if (length <= -1) raise_error(rt, "invalid 'length' argument");
     if (type <= T_REAL && should_defer_size(rt, (int64_t)length))
         return deferred_constant(rt, type, 0, (int64_t)length);
@@ -44,7 +44,7 @@ static int64_t matrix_extent(Runtime *rt, Value extent, const char *name) {
 }
 
 static int64_t other_extent(Runtime *rt, int64_t length, int64_t known) {
-    int64_t extent = known ? (length + known - 1) / known : 0;
+    int64_t extent = known ? run_count(length, known) : 0;
     if (extent > INT32_MAX || (known == 0 && length > 0)) raise_error(rt, "data is too long");
     return extent;
 }
@@ -117,7 +117,7 @@ static Value as_matrix(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0];
     if (is_matrix(x)) return x;
-    Value data = plain_data(rt, x), result = bare_copy(rt, data), names = names_if_any(rt, x);
+    Value data = plain_data(rt, x), result = bare_copy(rt, data), names = names_of(rt, x);
     set_matrix_shape(rt, result, other_extent(rt, length_of(data), 1), 1);
     if (length_of(names)) set_dimnames(rt, result, names, NIL);
     return result;
@@ -126,7 +126,7 @@ static Value as_matrix(Call *call) {
 // ---- Diagonals
 
 static Grid diagonal_grid(int64_t rows, int64_t cols) {
-    return (Grid){run_of(0, 1), run_of(0, rows < cols ? rows : cols), rows + 1};
+    return (Grid){run_of(0, 1), run_of(0, smaller(rows, cols)), rows + 1};
 }
 
 static Value diagonal_of(Runtime *rt, Value x, bool with_names) {
@@ -203,7 +203,7 @@ static const int64_t *checked_permutation(Runtime *rt, Value a, Value perm, int 
     if (is_null(perm)) perm = stepped(rt, T_INTEGER, rank, -1, rank);
     if (length_of(perm) != rank)
         raise_error(rt, "'perm' is of wrong length %lld (!= %d)", (long long)length_of(perm), rank);
-    if (is_string(perm)) perm = match_positions(rt, perm, names_if_any(rt, dimnames_of(rt, a)));
+    if (is_string(perm)) perm = match_positions(rt, perm, names_of(rt, dimnames_of(rt, a)));
     const int32_t *numbers = integers(rt, perm);
     int64_t *order = SCRATCH(rt, int64_t, rank);
     for (int i = 0; i < rank; i++) {

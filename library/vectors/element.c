@@ -14,7 +14,8 @@ typedef struct Step {
 
 static int64_t numbered_place(Runtime *rt, Step step, double number, int64_t length) {
     bool is_real = type_of(step.index) == T_REAL;
-    if (number > 0 && (number >= 1 || is_real)) return number < 0x1p52 ? (int64_t)(number - 1) : INT64_C(1) << 52;
+    if (number > 0 && (number >= 1 || is_real))
+        return number < LONGEST_VECTOR ? (int64_t)(number - 1) : (int64_t)LONGEST_VECTOR;
     if (length == 2 && number < 0 && number > -3) return (int64_t)(2 + number);
     bool too_few = number == 0 || length < 2;
     if (is_real && !step.assigning && number != 0) raise_error(rt, "invalid negative subscript in get1index <real>");
@@ -36,7 +37,7 @@ static int64_t step_place(Runtime *rt, Step step, int64_t length, Value names) {
 }
 
 static int64_t place_in(Runtime *rt, Step step, Value x) {
-    return step_place(rt, step, length_of(x), is_number(step.index) ? NIL : names_if_any(rt, x));
+    return step_place(rt, step, length_of(x), is_number(step.index) ? NIL : names_of(rt, x));
 }
 
 static int64_t array_place(Runtime *rt, Value x, const Value *indices, Step step) {
@@ -130,7 +131,7 @@ static Value extract_field(Call *call) {
     if (is_env(x)) return variable_in(rt, x, intern(rt, field_name(call)));
     if (is_atomic(x)) raise_error(rt, "$ operator is invalid for atomic vectors");
     if (!is_list_like(x) && !is_null(x)) raise_not_subsettable(rt, x);
-    int64_t place = find_partial_name(rt, names_if_any(rt, x), field_name(call));
+    int64_t place = find_partial_name(rt, names_of(rt, x), field_name(call));
     return place == NO_PLACE ? NIL : list_at(x, place);
 }
 
@@ -164,7 +165,7 @@ static Value store_element(Call *call, Value x, int64_t place, const char *const
 }
 
 static Value store_named(Call *call, Value x, const char *name, Value value) {
-    int64_t place = find_name(call->rt, names_if_any(call->rt, x), name);
+    int64_t place = find_name(call->rt, names_of(call->rt, x), name);
     return store_element(call, x, place == NO_PLACE ? length_of(x) : place, &name, value);
 }
 

@@ -21,7 +21,7 @@ static Value extract_cells(Runtime *rt, Value x, Value index, bool drop) {
         index = CALL_BASE(rt, ".longSelection", index);
     Value result = may_defer_part(rt, x, index) ? lazy_cells(rt, x, index) : UNBOUND;
     if (!is_unbound(result)) return result;
-    Value names = names_if_any(rt, x);
+    Value names = names_of(rt, x);
     bool may_be_plain = length_of(index) >= MANY_INDICES && !is_matrix(index) && !is_deferred(index);
     Value positions = may_be_plain ? plain_positions(rt, index, length_of(x)) : NIL;
     Places places = is_null(positions) ? vector_subscript(rt, x, index, false).places : (Places){0};
@@ -48,7 +48,7 @@ static Value selected_dimnames(Runtime *rt, Value dimnames, const Subscript *axe
     Value selected = vector_new(rt, T_LIST, length_of(dimnames));
     for (int axis = 0; axis < length_of(dimnames); axis++)
         list_set(rt, selected, axis, selected_names(rt, list_at(dimnames, axis), axes[axis].places));
-    set_names(rt, selected, names_if_any(rt, dimnames));
+    set_names(rt, selected, names_of(rt, dimnames));
     return selected;
 }
 

@@ -26,8 +26,7 @@ static Value fold(Call *call) {
 static Value sequences(Call *call) {
     Runtime *rt = call->rt;
     int64_t count = length_of(call->args[0]), total = 0;
-    for (int i = 1; count > 0 && i < 3; i++)
-        count = length_of(call->args[i]) > count ? length_of(call->args[i]) : count;
+    for (int i = 1; count > 0 && i < 3; i++) count = larger(length_of(call->args[i]), count);
     const int32_t *sizes = recycled_cells(rt, call->args[0], T_INTEGER, count);
     const int32_t *from = recycled_cells(rt, call->args[1], T_INTEGER, count);
     const int32_t *by = recycled_cells(rt, call->args[2], T_INTEGER, count);

@@ -4,10 +4,6 @@
 #include "frontend/engine/index.h"
 #include "library/vectors/shape.h"
 
-static bool is_distributed(Value x) {
-    return is_object(x) && is_number(x) && as_vector(x)->node && node_is_distributed(as_vector(x)->node);
-}
-
 static bool is_pending(Value x) { return is_deferred(x) || is_distributed(x); }
 
 bool is_symbolic_run(Value index, Places *run) {
@@ -49,7 +45,7 @@ static bool select_places(Runtime *rt, Subscript subscript, int64_t extent, Sele
 static int64_t most_places(Runtime *rt, Value index, int64_t extent) {
     if (is_string(index)) return length_of(index);
     if (!is_type_in(index, T_INTEGER, T_REAL)) return extent;
-    if (is_deferred(index)) return length_of(index) > extent ? length_of(index) : extent;
+    if (is_deferred(index)) return larger(length_of(index), extent);
     return as_real(rt, index) > 0 ? length_of(index) : extent;
 }
 
@@ -183,7 +179,7 @@ Value repeated(Runtime *rt, Value x, int64_t each, int64_t length) {
         if (should_defer_size(rt, length)) return deferred_repeat(rt, x, each, length);
     }
     if (each == 1) return recycled(rt, x, length);
-    Value once = repeat_cells(rt, x, each, NULL, period < length ? period : length);
+    Value once = repeat_cells(rt, x, each, NULL, smaller(period, length));
     return period < length ? recycled(rt, once, length) : once;
 }
 
@@ -206,8 +202,7 @@ Value stepped(Runtime *rt, Type type, double from, double step, int64_t length) 
 
 Value converted(Runtime *rt, Value x, Type type) {
     if (type == type_of(x) || type > T_REAL || !should_defer(rt, x)) return coerce(rt, x, type);
-    UnaryOp cast = type == T_REAL ? UNARY_AS_REAL : type == T_INTEGER ? UNARY_AS_INTEGER : UNARY_AS_LOGICAL;
-    Value result = deferred_unary(rt, cast, x);
+    Value result = deferred_unary(rt, cast_to(type), x);
     copy_attributes(rt, result, x);
     return result;
 }

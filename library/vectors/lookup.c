@@ -47,7 +47,7 @@ static Keys keys_of(Runtime *rt, Value x) {
     return (Keys){type_of(x), is_null(x) ? NULL : vector_cells(rt, x), length_of(x)};
 }
 
-static inline uint64_t mixed(uint64_t code) { return (code ^ code >> 32) * UINT64_C(0x9E3779B97F4A7C15); }
+static inline uint64_t mixed(uint64_t code) { return scrambled(code ^ code >> 32); }
 static inline uint64_t real_code(double x) { return isnan(x) ? real_value(x).bits : real_bits(x + 0.0); }
 
 static inline uint64_t string_code(const char *text) {
@@ -59,7 +59,6 @@ static inline uint64_t string_code(const char *text) {
     return XXH_readLE32(text) | (uint64_t)XXH_readLE32(text + length - 3) << 8 * (length - 3);
 }
 
-static bool complex_is_na(Complex z) { return real_is_na(creal(z)) || real_is_na(cimag(z)); }
 static uint64_t item_code(Runtime *rt, Value item);
 
 static inline uint64_t cell_code(Runtime *rt, Keys keys, int64_t i) {

@@ -15,8 +15,6 @@ enum {
     TASK_KEYS = 1 << 11
 };
 
-#define SPECIALIZED static inline __attribute__((always_inline))
-
 typedef struct Items {
     uint64_t *keys;
     int32_t *tags; // or NULL
@@ -28,7 +26,7 @@ static inline Items from_place(Items items, int64_t place) {
 
 // ---- Short runs
 
-SPECIALIZED void insertion_sort(bool tagged, Items items, int64_t count) {
+ALWAYS_INLINE void insertion_sort(bool tagged, Items items, int64_t count) {
     for (int64_t i = 1; i < count; i++) {
         uint64_t key = items.keys[i];
         if (items.keys[i - 1] <= key) continue;
@@ -44,7 +42,7 @@ SPECIALIZED void insertion_sort(bool tagged, Items items, int64_t count) {
 }
 
 // One pass of bubble sort, with no branch to mispredict. `to` may be `from`.
-SPECIALIZED void carry_largest(bool tagged, Items to, Items from, int64_t count) {
+ALWAYS_INLINE void carry_largest(bool tagged, Items to, Items from, int64_t count) {
     uint64_t largest = from.keys[0];
     int32_t its_tag = tagged ? from.tags[0] : 0;
     for (int64_t i = 1; i < count; i++) {
@@ -62,7 +60,7 @@ SPECIALIZED void carry_largest(bool tagged, Items to, Items from, int64_t count)
 }
 
 // Most buckets have at most three keys, which two passes settle, so the insertion sort seldom has anything to do.
-SPECIALIZED void finish_buckets(bool tagged, Items to, Items from, int64_t count) {
+ALWAYS_INLINE void finish_buckets(bool tagged, Items to, Items from, int64_t count) {
     carry_largest(tagged, to, from, count);
     carry_largest(tagged, to, to, count);
     insertion_sort(tagged, to, count);
@@ -117,7 +115,7 @@ static void count_buckets(const uint64_t *keys, int64_t count, Digit digit, uint
 }
 
 // Turns each part's sizes into its starts, bucket by bucket. Returns the size of the largest.
-SPECIALIZED uint32_t accumulate_sizes(uint32_t *sizes, int buckets, int parts) {
+ALWAYS_INLINE uint32_t accumulate_sizes(uint32_t *sizes, int buckets, int parts) {
     uint32_t total = 0, largest = 0;
     for (int bucket = 0; bucket < buckets; bucket++) {
         uint32_t start = total;

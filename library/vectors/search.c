@@ -7,7 +7,7 @@
 
 static Value positions_of_true(Runtime *rt, Value x, Value names) {
     if (length_of(x) > INT32_MAX) return CALL_BASE(rt, ".longWhich", x);
-    bool is_pending = is_deferred(x) && is_null(names) && !node_is_distributed(as_vector(x)->node);
+    bool is_pending = is_deferred(x) && is_null(names) && !is_distributed(x);
     Value positions = is_pending ? deferred_true_positions(rt, x) : NIL;
     if (is_null(positions)) positions = true_positions(rt, logicals(rt, x), length_of(x));
     if (!is_null(names)) set_names(rt, positions, gather_positions(rt, names, positions));
@@ -18,13 +18,13 @@ static Value which(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0];
     if (type_of(x) != T_LOGICAL) raise_error(rt, "argument to 'which' is not logical");
-    Value positions = positions_of_true(rt, x, flag_argument(call, 2) ? names_if_any(rt, x) : NIL);
+    Value positions = positions_of_true(rt, x, flag_argument(call, 2) ? names_of(rt, x) : NIL);
     if (!flag_argument(call, 1) || !extents_of(rt, x).rank) return unbox_if_scalar(positions);
     return CALL_BASE(rt, "arrayInd", positions, attr_get(rt, x, SYM(rt, dim)), dimnames_of(rt, x), call->args[2]);
 }
 
 static Value reversed(Runtime *rt, Value x) {
-    Value result = gather_backward(rt, x), names = names_if_any(rt, x);
+    Value result = gather_backward(rt, x), names = names_of(rt, x);
     if (!is_null(names)) set_names(rt, result, gather_backward(rt, names));
     return result;
 }

@@ -7,8 +7,6 @@
 #include "library/vectors/tiny.h"
 #include "runtime/loops.h"
 
-#define LONGEST_VECTOR 0x1p52
-
 static bool fits_integer(double x) { return x > INT32_MIN && x <= INT32_MAX && x == (int32_t)x; }
 static bool is_integral(Value v) { return is_type_in(v, T_LOGICAL, T_INTEGER); }
 
@@ -17,7 +15,7 @@ static Value counting(Runtime *rt, int64_t length) {
 }
 
 static Value colon_range(Runtime *rt, double from, double to) {
-    if (!(fabs(to - from) < LONGEST_VECTOR)) raise_error(rt, "result would be too long a vector");
+    require_possible_length(rt, fabs(to - from));
     int64_t length = (int64_t)(fabs(to - from) + 1 + FLT_EPSILON);
     double step = from <= to ? 1 : -1;
     bool whole = fits_integer(from) && fits_integer(from + step * (double)(length - 1));
@@ -43,7 +41,7 @@ static Value seq_len(Call *call) {
     if (length_of(call->args[0]) != 1) raise_warning(call->rt, "first element used of 'length.out' argument");
     double length = as_real(call->rt, call->args[0]);
     if (!(length >= 0) || isinf(length)) raise_error(call->rt, "argument must be coercible to non-negative integer");
-    if (length >= LONGEST_VECTOR) raise_error(call->rt, "result would be too long a vector");
+    require_possible_length(call->rt, length);
     return counting(call->rt, (int64_t)length);
 }
 
@@ -134,7 +132,7 @@ static Term length_term(const Call *call) {
     if (length_of(given) > 1) raise_warning(rt, "first element used of 'length.out' argument");
     double length = ceil(as_real(rt, given));
     if (!(length >= 0) || isinf(length)) raise_error(rt, "'length.out' must be a non-negative number");
-    if (length >= LONGEST_VECTOR) raise_error(rt, "result would be too long a vector");
+    require_possible_length(rt, length);
     return (Term){true, is_integral(given), length};
 }
 
@@ -176,7 +174,9 @@ static Repetition repetition_by_times(Runtime *rt, int64_t count, int64_t each, 
     if (each == 1 && is_integral(times) && count <= INT32_MAX) {
         const int32_t *whole = integers(rt, times);
         int64_t *counts = SCRATCH(rt, int64_t, count), total = 0, signs = 0;
-        FOLD_CELLS(rt, i, count, reduction(+ : total) reduction(| : signs), counts[i] = whole[i], total += counts[i], signs |= counts[i]);
+        FOLD_CELLS(rt, i, count,
+                   reduction(+ : total) reduction(| : signs), counts[i] = whole[i], total += counts[i],
+                                                  signs |= counts[i]);
         if (signs >= 0) return (Repetition){1, cell_count(rt, total, 1), counts};
     }
     const double *given = reals(rt, times);
@@ -217,7 +217,7 @@ static Value rep(Call *call) {
     if (length > 0 && each == 0) raise_invalid_argument(call, 3);
     Repetition how =
         length < 0 ? repetition_by_times(rt, length_of(x), each, call->args[1]) : (Repetition){each, length};
-    Value result = repeat_as(rt, x, how), names = names_if_any(rt, x);
+    Value result = repeat_as(rt, x, how), names = names_of(rt, x);
     if (!is_null(names)) set_names(rt, result, repeat_as(rt, names, how));
     return with_levels(rt, result, x);
 }

@@ -36,7 +36,7 @@ void keep_factor(Runtime *rt, Value result, Value x) {
 }
 
 Value gather_named(Runtime *rt, Value x, Places places) {
-    Value result = gather_places(rt, x, places), names = names_if_any(rt, x);
+    Value result = gather_places(rt, x, places), names = names_of(rt, x);
     if (!is_null(names)) set_names(rt, result, gather_places(rt, names, places));
     return result;
 }
@@ -45,7 +45,7 @@ Value relisted(Runtime *rt, Value x, Type type) {
     if (type == T_CALL && length_of(x) == 0) return NIL;
     Value result = type == T_CALL ? call_new(rt, length_of(x)) : vector_new(rt, type, length_of(x));
     copy_cells(rt, result, 0, x, 0, length_of(x));
-    set_names(rt, result, names_if_any(rt, x));
+    set_names(rt, result, names_of(rt, x));
     return result;
 }
 
@@ -124,7 +124,7 @@ void assign_dimnames(Runtime *rt, Value x, Value dimnames) {
     Value checked = length_of(dimnames) ? vector_new(rt, T_LIST, extents.rank) : NIL;
     for (int axis = 0; axis < length_of(dimnames); axis++)
         list_set(rt, checked, axis, checked_axis_names(rt, list_at(dimnames, axis), axis, extents.of[axis]));
-    Value titles = names_if_any(rt, dimnames);
+    Value titles = names_of(rt, dimnames);
     if (length_of(titles)) {
         set_names(rt, checked, vector_new(rt, T_STRING, extents.rank));
         copy_cells(rt, names_of(rt, checked), 0, titles, 0, length_of(titles));
@@ -172,7 +172,7 @@ void set_dropped_shape(Runtime *rt, Value x, Extents extents, Value dimnames) {
 
 static Value get_names(Call *call) {
     Value x = call->args[0];
-    return is_env(x) ? env_names(call->rt, as_env(x), true) : names_if_any(call->rt, x);
+    return is_env(x) ? env_names(call->rt, as_env(x), true) : names_of(call->rt, x);
 }
 
 static Value get_dim(Call *call) { return attr_get(call->rt, call->args[0], SYM(call->rt, dim)); }
@@ -251,10 +251,10 @@ static Value replace_length(Call *call) {
     int64_t length = count_argument(call, 1);
     if (length == length_of(x)) return x;
     if (is_null(x)) return vector_new(rt, T_LIST, length);
-    Value result = gather_places(rt, x, run_of(0, length)), names = names_if_any(rt, x);
+    Value result = gather_places(rt, x, run_of(0, length)), names = names_of(rt, x);
     if (is_null(names)) return result;
     Value kept = vector_new(rt, T_STRING, length);
-    copy_cells(rt, kept, 0, names, 0, length < length_of(x) ? length : length_of(x));
+    copy_cells(rt, kept, 0, names, 0, smaller(length, length_of(x)));
     set_names(rt, result, kept);
     return result;
 }

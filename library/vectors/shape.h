@@ -25,10 +25,9 @@ Value gather_named(Runtime *rt, Value x, Places places);
 // The items and names of a list, an expression or a call, as another of those three.
 Value relisted(Runtime *rt, Value x, Type type);
 
-// names_of(), at no cost where there are no attributes.
-static inline Value names_if_any(Runtime *rt, Value x) { return is_bare(x) ? NIL : names_of(rt, x); }
-static inline Value dimnames_of(Runtime *rt, Value x) { return is_bare(x) ? NIL : attr_get(rt, x, SYM(rt, dimnames)); }
+static inline Value names_if_any(Runtime *rt, Value x) { return names_of(rt, x); }
 static inline bool is_factor(Runtime *rt, Value x) { return has_class(x) && inherits(rt, x, "factor"); }
+static inline Value dimnames_of(Runtime *rt, Value x) { return is_bare(x) ? NIL : attr_get(rt, x, SYM(rt, dimnames)); }
 static inline void set_names(Runtime *rt, Value x, Value names) {
     if (!is_null(names) || !is_bare(x)) attr_set(rt, x, SYM(rt, names), names);
 }

@@ -36,12 +36,12 @@ static Value simplify(Call *call) {
     Value stack = bare_copy(rt, factor_labels(rt, cells)), first = list_at(list, 0);
     Value dim = flag_argument(call, 1) ? common_dim(rt, list) : NIL;
     if (is_null(dim)) {
-        Value row_names = names_if_any(rt, first);
+        Value row_names = names_of(rt, first);
         set_matrix_shape(rt, stack, length, count);
-        label_stack(rt, stack, is_null(row_names) ? NIL : list_of_one(rt, row_names), names_if_any(rt, list));
+        label_stack(rt, stack, is_null(row_names) ? NIL : list_of_one(rt, row_names), names_of(rt, list));
     } else {
         assign_dim(rt, stack, CALL_BASE(rt, "c", dim, count_value(count)));
-        label_stack(rt, stack, dimnames_of(rt, first), names_if_any(rt, list));
+        label_stack(rt, stack, dimnames_of(rt, first), names_of(rt, list));
     }
     return stack;
 }

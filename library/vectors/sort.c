@@ -315,8 +315,7 @@ static bool plainly_rises(Runtime *rt, const double *x, int64_t count) {
     double faults = 0;
     for (int64_t start = 1, run = 64; start < count && faults == 0; start += run, run *= 4) {
         const double *at = x + start;
-        FOLD_CELLS(rt, i, count - start < run ? count - start : run, reduction(+ : faults),
-                   faults += at[i - 1] <= at[i] ? 0.0 : 1.0);
+        FOLD_CELLS(rt, i, smaller(count - start, run), reduction(+ : faults), faults += at[i - 1] <= at[i] ? 0.0 : 1.0);
     }
     return faults == 0;
 }

@@ -7,7 +7,6 @@
 #include "runtime/loops.h"
 
 enum { FEW_NAMES = 4 };
-#define LARGEST_INDEX 0x1p52
 
 void raise_out_of_bounds(Runtime *rt) { raise_error(rt, "subscript out of bounds"); }
 
@@ -56,8 +55,8 @@ static Numbers numbers_of(Runtime *rt, Value index) {
 static inline int64_t number_at(Numbers numbers, int64_t i) {
     if (!numbers.doubles) return numbers.ints[i] == NA_INT ? INT64_MIN : numbers.ints[i];
     double x = numbers.doubles[i];
-    if (fabs(x) < LARGEST_INDEX) return (int64_t)x;
-    return isfinite(x) ? (int64_t)copysign(LARGEST_INDEX, x) : INT64_MIN;
+    if (fabs(x) < LONGEST_VECTOR) return (int64_t)x;
+    return isfinite(x) ? (int64_t)copysign(LONGEST_VECTOR, x) : INT64_MIN;
 }
 
 static bool is_run(Numbers numbers) {
@@ -121,7 +120,7 @@ static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length, Tru
     int64_t *starts = counts->starts;
     EACH_RANGE(rt, range, length, parts, {
         int64_t total = 0;
-        LOOP_PRAGMA(omp simd reduction(+ : total))
+        PRAGMA(omp simd reduction(+ : total))
         for (int64_t i = range.start; i < range.end; i++) total += flags[i] & 1;
         starts[range.part + 1] = total;
     });
@@ -161,7 +160,7 @@ static bool any_missing(Runtime *rt, const int32_t *flags, int64_t length) {
 }
 
 static Subscript logical_subscript(Runtime *rt, Value index, int64_t extent) {
-    int64_t length = length_of(index) > extent ? length_of(index) : extent;
+    int64_t length = larger(length_of(index), extent);
     if (length_of(index) == 1 && as_logical(rt, index) == 1) return run_subscript(0, length);
     const int32_t *flags = logicals(rt, length_of(index) < length ? recycled(rt, index, length) : index);
     if (!any_missing(rt, flags, length)) return (Subscript){true_places(rt, flags, length), length, false};
@@ -177,10 +176,8 @@ static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
     const double *cells = reals(rt, index), limit = (double)extent + 1;
     Value numbers = vector_new(rt, T_INTEGER, length_of(index));
     int32_t *positions = ints_mut(rt, numbers), outside = 0;
-    FOLD_CELLS(rt, i, length_of(index),
-               reduction(|
-                         : outside),
-               {
+    FOLD_CELLS(rt, i, length_of(index), reduction(|
+                         : outside), {
                    positions[i] =
                        (int32_t)(__builtin_isgreaterequal(cells[i], 1) & __builtin_isless(cells[i], limit) ? cells[i]
                                                                                                            : 0);
@@ -263,10 +260,8 @@ static inline int64_t coordinate_position(Runtime *rt, Extents extents, Numbers 
 // The usual case, on all threads. It fails where a row of the index is not a cell of the matrix.
 static bool place_plain_pairs(Runtime *rt, Extents extents, Numbers numbers, int64_t count, int64_t *at) {
     uint64_t height = (uint64_t)extents.of[0], width = (uint64_t)extents.of[1], strays = 0;
-    FOLD_CELLS(rt, i, count,
-               reduction(|
-                         : strays),
-               {
+    FOLD_CELLS(rt, i, count, reduction(|
+                         : strays), {
                    uint64_t row = (uint64_t)number_at(numbers, i) - 1,
                             col = (uint64_t)number_at(numbers, count + i) - 1;
                    strays |= row >= height || col >= width;
@@ -292,7 +287,7 @@ static Subscript coordinate_subscript(Runtime *rt, Value x, Extents extents, Val
 static inline Subscript unnamed_subscript(Runtime *rt, Value index, int64_t extent) {
     if (is_missing(index)) return run_subscript(0, extent);
     if (is_unboxed_integer(index) && unboxed_int(index) > 0) return run_subscript(unboxed_int(index) - 1, 1);
-    if (is_unboxed_real(index) && unboxed_real(index) >= 1 && unboxed_real(index) < LARGEST_INDEX)
+    if (is_unboxed_real(index) && unboxed_real(index) >= 1 && unboxed_real(index) < LONGEST_VECTOR)
         return run_subscript((int64_t)unboxed_real(index) - 1, 1);
     if (!is_number(index) && !is_null(index)) raise_subscript_type(rt, index);
     if (length_of(index) == 0) return run_subscript(0, 0);

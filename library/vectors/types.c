@@ -113,7 +113,7 @@ static Value as_items(Runtime *rt, Value x, Type type) {
         list_set(rt, items, i, element_at(rt, x, i));
         scope_close(rt, scope);
     }
-    if (type == T_LIST) set_names(rt, items, names_if_any(rt, x));
+    if (type == T_LIST) set_names(rt, items, names_of(rt, x));
     return items;
 }
 

@@ -21,7 +21,7 @@ static int64_t common_height(Runtime *rt, Value inputs) {
     for (int64_t i = 1; i < length_of(inputs); i++)
         if (height_of(rt, list_at(inputs, i)) != height) height = -1;
     if (height < 0) raise_error(rt, "the inputs must all have the same number of rows");
-    if (height > INT32_MAX) raise_error(rt, "a matrix may have at most 2147483647 rows or columns");
+    require_possible_extents(rt, height, 1);
     return height;
 }
 

@@ -165,7 +165,7 @@ static void costly_binary(BinaryOp op, Tile out, Operand x, Operand y) {
     for (int64_t j = 0; j < out.cols; j++)
         for (int64_t i = 0; i < out.rows; i += ATTEMPT_ROWS)
             attempt_run(op, is_plain ? (int)right : 0, out.data + j * out.stride + i,
-                        at_most(out.rows - i, ATTEMPT_ROWS), operand_from(x, i, j), operand_from(y, i, j));
+                        smaller(out.rows - i, ATTEMPT_ROWS), operand_from(x, i, j), operand_from(y, i, j));
 }
 
 #else

@@ -111,7 +111,7 @@ INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Til
         if (b_cols == 1) lookahead_fetch(ahead, a_cols > 4 ? LANES / 2 : 1);
         cross_step(dots, a_cols, b_cols, a, b, scaling, row, LANES);
     }
-    if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, scaling, row, at_most(a.rows - row, LANES - 1));
+    if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, scaling, row, smaller(a.rows - row, LANES - 1));
     add_dots(sums, dots, a_cols, b_cols);
 }
 
@@ -159,7 +159,7 @@ static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diag
         return;
     }
     for (int64_t i = 0, cols = 0; i < a.cols; i += cols) {
-        cols = a.cols - i == 4 ? 2 : at_most(a.cols - i, BLOCK_COLUMNS);
+        cols = a.cols - i == 4 ? 2 : smaller(a.cols - i, BLOCK_COLUMNS);
         Tile block = tile_slice(a, 0, a.rows, i, cols);
         int64_t wanted = i > diagonal ? i - diagonal : 0;
         switch (cols) {
@@ -173,7 +173,7 @@ static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diag
 // Spreads the fetching of the next tile over so many multiply-adds, as far as memory can keep up. A burst would stall.
 INLINE void set_pace(Lookahead *ahead, int64_t multiplications) {
     int64_t turns = multiplications / (BLOCK_COLUMNS * MOST_COLUMNS * LANES) + 1;
-    ahead->pace = at_most(ahead->bytes_left / turns + 2, sizeof(Vec));
+    ahead->pace = smaller(ahead->bytes_left / turns + 2, sizeof(Vec));
 }
 
 static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
@@ -185,10 +185,10 @@ static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
     int64_t height = narrow.cols == 1 ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
     int64_t width = part_size(narrow.cols, CROSS_COLUMNS, MOST_COLUMNS);
     for (int64_t row = 0; row < a.rows; row += height) {
-        int64_t rows = at_most(a.rows - row, height);
+        int64_t rows = smaller(a.rows - row, height);
         for (int64_t j = 0; j < narrow.cols; j += width)
             cross_part(&state->ahead, sums_from(all, 0, j), tile_slice(wide, row, rows, 0, wide.cols),
-                       tile_slice(narrow, row, rows, j, at_most(narrow.cols - j, width)), wide.cols);
+                       tile_slice(narrow, row, rows, j, smaller(narrow.cols - j, width)), wide.cols);
     }
 }
 
@@ -208,10 +208,10 @@ static void add_gram(KernelState *state, Tile sums, Tile a, const double *weight
     set_pace(&state->ahead, a.rows * a.cols * (a.cols + MOST_COLUMNS) / 2);
     int64_t height = a.cols == 1 && !weights ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
     for (int64_t row = 0; row < a.rows; row += height) {
-        int64_t rows = at_most(a.rows - row, height);
+        int64_t rows = smaller(a.rows - row, height);
         // The narrow part comes last, so that the blocks of the others begin on the diagonal.
         for (int64_t j = 0; j < a.cols; j += CROSS_COLUMNS) {
-            Tile part = tile_slice(a, row, rows, j, at_most(a.cols - j, CROSS_COLUMNS));
+            Tile part = tile_slice(a, row, rows, j, smaller(a.cols - j, CROSS_COLUMNS));
             Tile left = tile_slice(a, row, rows, 0, j + part.cols);
             Sums own = {sums.data + j * sums.stride, 1, sums.stride};
             if (weights)

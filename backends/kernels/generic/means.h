@@ -138,7 +138,7 @@ INLINE void fold_lane_means(bool na_rm, int64_t done, Tile tallies, Tile x) {
 
 static void fold_row_means(bool na_rm, int64_t done, Tile tallies, Tile x) {
     for (int64_t i = 0; i < x.rows; i += LANES) {
-        int64_t rows = at_most(x.rows - i, LANES);
+        int64_t rows = smaller(x.rows - i, LANES);
         fold_lane_means(na_rm, done, tile_slice(tallies, i, rows, 0, tallies.cols), tile_slice(x, i, rows, 0, x.cols));
     }
 }

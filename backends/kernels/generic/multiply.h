@@ -7,7 +7,7 @@ enum { MOST_VECTORS = 8, MOST_COLUMNS = 4 };
 
 // The width of the next panel. One of fewer than three columns has too few sums to hide the latency of a multiply-add.
 INLINE int64_t panel_columns(int64_t left) {
-    return left == 5 || left == 6 || left == 9 ? 3 : at_most(left, MOST_COLUMNS);
+    return left == 5 || left == 6 || left == 9 ? 3 : smaller(left, MOST_COLUMNS);
 }
 
 INLINE int64_t lanes_in(int vector, int vectors, int64_t last_lanes) {
@@ -121,9 +121,9 @@ static void multiply_bands(bool resume, Tile out, Tile a, Operand b) {
     do {
         Operand factors = {b.data + k * b.row_step, b.row_step, b.col_step};
         for (int64_t i = 0; i < out.rows; i += band) {
-            int64_t rows = at_most(out.rows - i, band);
+            int64_t rows = smaller(out.rows - i, band);
             multiply_panels(resume || k > 0, tile_slice(out, i, rows, 0, out.cols),
-                            tile_slice(a, i, rows, k, at_most(a.cols - k, depth)), factors);
+                            tile_slice(a, i, rows, k, smaller(a.cols - k, depth)), factors);
         }
         k += depth;
     } while (k < a.cols);

@@ -81,7 +81,7 @@ INLINE void fold_each_row(KernelState *state, ReduceOp op, bool na_rm, bool resu
     enum { STREAMS = 8 };
     for (int64_t j = 0; j == 0 || j < x.cols; j += STREAMS)
         fold_columns(state, op, na_rm, resumes || j > 0, out,
-                     tile_slice(x, 0, x.rows, j, at_most(x.cols - j, STREAMS)));
+                     tile_slice(x, 0, x.rows, j, smaller(x.cols - j, STREAMS)));
 }
 
 // Only the sum is common enough to deserve a loop for each value of na_rm.
@@ -126,7 +126,7 @@ static double reduce_all(KernelState *state, ReduceOp op, bool na_rm, Tile x) {
     enum { CHUNK = 256 };
     double result = reduce_identity(op), parts[CHUNK];
     for (int64_t j = 0; j < x.cols; j += CHUNK) {
-        int64_t cols = at_most(x.cols - j, CHUNK);
+        int64_t cols = smaller(x.cols - j, CHUNK);
         reduce_columns(state, op, na_rm, parts, tile_slice(x, 0, x.rows, j, cols));
         double part = parts[0];
         if (cols > 1)
@@ -175,7 +175,7 @@ INLINE bool which_in_batch(bool largest, bool last, double *out, Tile x) {
 static void which_in_rows(ReduceOp op, bool last, bool na_rm, double *out, Tile x) {
     Mask negate = (Mask)vec_of(op == REDUCE_MAX ? 1 : -1);
     for (int64_t first = 0; first < x.rows; first += BATCH * LANES) {
-        Tile batch = tile_slice(x, first, at_most(x.rows - first, BATCH * LANES), 0, x.cols);
+        Tile batch = tile_slice(x, first, smaller(x.rows - first, BATCH * LANES), 0, x.cols);
         if (batch.rows == BATCH * LANES && x.cols > 0 &&
             (op == REDUCE_MAX ? which_in_batch(true, last, out + first, batch)
                               : which_in_batch(false, last, out + first, batch)))
@@ -221,13 +221,13 @@ static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *g
     int64_t cols = sums.rows <= LOCAL_GROUPS ? x.cols & ~3 : 0, rows = cols > 0 ? x.rows & ~3 : 0;
     for (int64_t first = 0; first < rows; first += GROUPED_ROWS) {
         uint16_t starts[GROUPED_ROWS];
-        int64_t count = at_most(rows - first, GROUPED_ROWS);
+        int64_t count = smaller(rows - first, GROUPED_ROWS);
         const int32_t *group = groups + first;
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
             starts[i] = (uint32_t)group[i] <= (uint32_t)sums.rows ? (uint16_t)(group[i] * LOCAL_WIDTH) : 0;
         for (int64_t j = 0; j < cols; j += LOCAL_WIDTH) {
-            int64_t width = at_most(cols - j, LOCAL_WIDTH);
+            int64_t width = smaller(cols - j, LOCAL_WIDTH);
             Tile part = tile_slice(x, first, count, j, width), totals = tile_slice(sums, 0, sums.rows, j, width);
             switch (width / 4) {
             case 1: add_quads_by_group(state, 1, totals, part, starts); break;

@@ -56,7 +56,7 @@ INLINE bool map_abreast(int n, VectorFunction f, double *out, const double *cell
 
 INLINE void map_one_by_one(KernelState *state, VectorFunction f, double *out, const double *x, int64_t count) {
     for (int64_t i = 0; i < count; i += LANES) {
-        int64_t lanes = at_most(count - i, LANES);
+        int64_t lanes = smaller(count - i, LANES);
         Vec v = vec_where(mask_first(lanes), vec_load_first(x + i, lanes), vec_of(1));
         Mask outside = ~within(v, f.lowest, f.highest);
         Vec result = vec_where(outside, vec_of(1), v);

@@ -13,8 +13,7 @@
 #else
 #define INLINE static inline
 #endif
-#define UNROLLED _Pragma("GCC unroll 32")
-#define UNLIKELY(condition) __builtin_expect(condition, 0)
+#define UNROLLED PRAGMA(GCC unroll 32)
 
 typedef double Vec __attribute__((vector_size(8 * LANES)));
 typedef int64_t Mask __attribute__((vector_size(8 * LANES)));

@@ -44,7 +44,7 @@ static void check_driver(Runtime *rt, int32_t info, const char *routine) {
 static Value complex_singular_values(Call *call) {
     Runtime *rt = call->rt;
     ComplexMatrix a = finite_complex_copy(call);
-    int64_t least = a.rows < a.cols ? a.rows : a.cols;
+    int64_t least = smaller(a.rows, a.cols);
     bool all = count_argument(call, 1) > least || count_argument(call, 2) > least;
     Value values = vector_new(rt, T_REAL, least);
     ComplexMatrix u = complex_result(rt, a.rows, all ? a.rows : least);

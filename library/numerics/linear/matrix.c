@@ -41,7 +41,7 @@ static void restore_threads(void *count) { omp_set_num_threads((int)(intptr_t)co
 // OpenBLAS follows OpenMP's count for the calling thread, which may be a host's, so it is put back.
 void choose_lapack_threads(Runtime *rt, Matrix matrix) {
     enum { THREADED_FROM_STEPS = 256 * 256 * 256 };
-    double steps = (double)matrix.rows * matrix.cols * (matrix.rows < matrix.cols ? matrix.rows : matrix.cols);
+    double steps = (double)matrix.rows * matrix.cols * (double)smaller(matrix.rows, matrix.cols);
     int before = omp_get_max_threads(), wanted = steps < THREADED_FROM_STEPS ? 1 : rt->options.threads;
     if (wanted == before) return;
     external_new(rt, (void *)(intptr_t)before, restore_threads); // NOLINT(performance-no-int-to-ptr)

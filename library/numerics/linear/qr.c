@@ -37,7 +37,7 @@ static int32_t blocked_room(int64_t cols) {
 static Value factor_pivoted(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = finite_matrix(call), factors = matrix_copy(rt, a, a.rows, a.cols);
-    int32_t rank = a.rows < a.cols ? a.rows : a.cols, room = blocked_room(a.cols);
+    int32_t rank = smaller(a.rows, a.cols), room = blocked_room(a.cols);
     if (3 * (int64_t)a.cols >= room) raise_error(rt, "the matrix is too large for LAPACK's workspace");
     Value taus = vector_zeros(rt, T_REAL, rank), pivots = vector_zeros(rt, T_INTEGER, a.cols);
     choose_lapack_threads(rt, a);

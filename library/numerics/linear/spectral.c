@@ -50,7 +50,7 @@ static Value singular_values(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = finite_copy(call, matrix_argument(call, 0, "x"));
     if (a.rows == 0 || a.cols == 0) raise_error(rt, "a dimension is zero");
-    int64_t least = a.rows < a.cols ? a.rows : a.cols, left = count_argument(call, 1), right = count_argument(call, 2);
+    int64_t least = smaller(a.rows, a.cols), left = count_argument(call, 1), right = count_argument(call, 2);
     bool none = left == 0 && right == 0, all = left > least || right > least;
     // LAPACK works out its needs in 32 bits, where they could wrap round.
     if (!none) check_work_size(rt, (4.0 * (double)least + 7) * (double)least + fmax(a.rows, a.cols));

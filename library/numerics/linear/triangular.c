@@ -86,7 +86,7 @@ enum { PANEL = 128, STRIP = 512 };
 // The open unknowns lose their products with those just solved for, in an even number of strips.
 static void eliminate(Runtime *rt, Matrix triangle, bool transposed, LoopRange solved, LoopRange open, double *x) {
     int32_t width = (int32_t)solved.count;
-    int64_t strips = (open.count + STRIP - 1) / STRIP;
+    int64_t strips = run_count(open.count, STRIP);
     strips += strips % 2;
     EACH_RANGE(rt, strip, open.count, (int)strips, {
         int64_t first = open.start + strip.start;
@@ -102,7 +102,7 @@ static void eliminate(Runtime *rt, Matrix triangle, bool transposed, LoopRange s
 static void substitute_by_panels(Runtime *rt, Matrix triangle, bool upper, bool transposed, Matrix x) {
     choose_lapack_threads(rt, x);
     for (int64_t done = 0, n = x.rows; done < n; done += PANEL) {
-        int64_t width = n - done < PANEL ? n - done : PANEL, rest = n - done - width;
+        int64_t width = smaller(n - done, PANEL), rest = n - done - width;
         bool backward = upper != transposed;
         LoopRange panel = {.start = backward ? rest : done, .count = width};
         cblas_dtrsv(CblasColMajor, upper ? CblasUpper : CblasLower, transposed ? CblasTrans : CblasNoTrans,
@@ -114,7 +114,7 @@ static void substitute_by_panels(Runtime *rt, Matrix triangle, bool upper, bool 
 }
 
 static void substitute(Runtime *rt, Matrix triangle, bool upper, bool transposed, Matrix x) {
-    choose_lapack_threads(rt, (Matrix){.rows = x.rows, .cols = x.rows > x.cols ? x.rows : x.cols});
+    choose_lapack_threads(rt, (Matrix){.rows = x.rows, .cols = larger(x.rows, x.cols)});
     cblas_dtrsm(CblasColMajor, CblasLeft, upper ? CblasUpper : CblasLower, transposed ? CblasTrans : CblasNoTrans,
                 CblasNonUnit, x.rows, x.cols, 1, triangle.cells, triangle.rows, x.cells, x.rows);
 }

@@ -76,7 +76,7 @@ static void sample_by_rejection(const Sample *sample) {
     int64_t *seen = scratch_zeros(sample->rt, (int64_t)mask + 1, sizeof *seen);
     for (int64_t i = 0; i < sample->size;) {
         int64_t item = draw_index(sample, sample->population) + 1;
-        uint64_t slot = (uint64_t)item * UINT64_C(0x9E3779B97F4A7C15) >> (64 - bits);
+        uint64_t slot = scrambled((uint64_t)item) >> (64 - bits);
         while (seen[slot] != 0 && seen[slot] != item) slot = (slot + 1) & mask;
         if (seen[slot] == item) continue;
         seen[slot] = item;

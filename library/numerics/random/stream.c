@@ -105,7 +105,7 @@ int64_t draw_count(const Call *call) {
     if (!is_vector(n)) raise_error(call->rt, "invalid arguments");
     if (length_of(n) != 1) return length_of(n);
     double count = as_real(call->rt, n);
-    if (!(count >= 0 && count <= 0x1p52)) raise_error(call->rt, "invalid arguments");
+    if (!(count >= 0 && count <= LONGEST_VECTOR)) raise_error(call->rt, "invalid arguments");
     return (int64_t)count;
 }
 

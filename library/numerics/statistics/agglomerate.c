@@ -24,7 +24,7 @@ typedef struct Forest {
 } Forest;
 
 static double *distance_between(const Forest *forest, int64_t a, int64_t b) {
-    int64_t first = a < b ? a : b, second = a < b ? b : a;
+    int64_t first = smaller(a, b), second = larger(a, b);
     return forest->distances + first * forest->count - first * (first + 3) / 2 + second - 1;
 }
 

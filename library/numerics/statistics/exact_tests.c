@@ -93,7 +93,7 @@ static int64_t key_of(const Counting *counting, const int32_t *sums) {
 }
 
 static Ways *slot_for(const Half *half, int64_t key) {
-    uint64_t place = (uint64_t)key * UINT64_C(0x9E3779B97F4A7C15) >> 32, mask = (uint64_t)half->capacity - 1;
+    uint64_t place = scrambled((uint64_t)key) >> 32, mask = (uint64_t)half->capacity - 1;
     while (half->known[place & mask].key != key && half->known[place & mask].key != 0) place++;
     return &half->known[place & mask];
 }

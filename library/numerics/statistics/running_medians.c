@@ -9,9 +9,7 @@ static void fill_hole(double *window, int64_t width, int64_t hole, double cell) 
 }
 
 static int64_t place_in(const double *window, int64_t width, double cell) {
-    int64_t place = 0;
-    for (; width > 1; width -= width / 2) place += window[place + width / 2] <= cell ? width / 2 : 0;
-    return place;
+    return PARTITION_POINT(place, 1, width, window[place] <= cell) - 1;
 }
 
 // A narrow window is rewritten whole, with no branch to mispredict. It has room for one more cell.

@@ -29,7 +29,7 @@ static int64_t find_anchors(Points points, int64_t neighbours, double delta, Anc
         double at = x[place];
         while (first + neighbours < points.count && at - x[first] > x[first + neighbours] - at) first++;
         double radius = fmax(at - x[first], x[first + neighbours - 1] - at);
-        if (end < first + neighbours) end = first + neighbours;
+        end = larger(end, first + neighbours);
         while (end < points.count && x[end] == at) end++;
         anchors[count++] = (Anchor){place, first, end, radius};
         while (place < points.count && x[place] == at) place++;
