@@ -1,10 +1,10 @@
 // Builtins: all that a file of library/ needs. A builtin is one row, which drives dispatch, help and a test:
 //
-//     static Value nchar(Call *call) { ... call->args[0] ... }
+//     static Value rev(Call *call) { ... call->args[0] ... }
 //
-//     BUILTINS(string_size) = {
-//         {"nchar", "x, type = \"chars\"", nchar, 0, "Counts the characters of each string.", "nchar(c(\"a\",
-//         \"bc\"))"}, {0},
+//     BUILTINS(reversing) = {
+//         {"rev", "x", rev, GENERIC, "The elements in reverse order.", "rev(1:3)"},
+//         {0},
 //     };
 //
 // The build finds each BUILTINS table by its name, which must be unique. Functions written in the language stand in

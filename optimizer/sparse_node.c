@@ -3,18 +3,12 @@
 
 enum { IS_SLICED = 1, IS_OPERATOR = 2 }; // in a NODE_SPARSE's options
 
-static Node *array_leaf(Graph *graph, Type type, Buffer *buffer, void *cells, int64_t count) {
-    return node_leaf(graph, NODE_LEAF, type,
-                     (Block){buffer, cells, count, 1, count, type == T_REAL ? CELL_REAL : CELL_INT});
-}
-
 Node *node_sparse(Graph *graph, const SparseBlock *block) {
-    int64_t count = sparse_count(block);
-    if (count == 0) return node_constant(graph, T_REAL, 0, block->rows, block->cols);
+    if (sparse_count(block) == 0) return node_constant(graph, T_REAL, 0, block->rows, block->cols);
     Node *arrays[] = {
-        [SPARSE_STARTS] = array_leaf(graph, T_REAL, block->start_buffer, block->starts, sparse_lines(block) + 1),
-        [SPARSE_VALUES] = array_leaf(graph, T_REAL, block->value_buffer, block->values, count),
-        [SPARSE_INDICES] = array_leaf(graph, T_INTEGER, block->index_buffer, block->indices, count),
+        [SPARSE_STARTS] = node_leaf(graph, NODE_LEAF, T_REAL, sparse_start_column(block)),
+        [SPARSE_VALUES] = node_leaf(graph, NODE_LEAF, T_REAL, sparse_value_column(block)),
+        [SPARSE_INDICES] = node_leaf(graph, NODE_LEAF, T_INTEGER, sparse_index_column(block)),
     };
     NodeForm form = {.op = NODE_SPARSE,
                      .variant = block->by_row,

@@ -25,6 +25,11 @@ static inline bool block_new(Pool *pool, int64_t rows, int64_t cols, CellType ce
     return true;
 }
 
+// A view of `count` cells in a run. The buffer is NULL where they lie in none.
+static inline Block block_of_column(Buffer *buffer, const void *cells, int64_t count, CellType cell) {
+    return (Block){buffer, (void *)cells, count, 1, count, cell};
+}
+
 static inline void *block_cell(const Block *block, int64_t row, int64_t col) {
     int64_t offset = block->row_major ? row * block->stride + col : col * block->stride + row;
     return (char *)block->data + offset * (int64_t)cell_size(block->cell);

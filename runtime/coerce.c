@@ -97,8 +97,7 @@ static const char *cell_to_text(const Runtime *rt, Type type, const void *cells,
 // Returns whether any became NA.
 static bool reals_to_integers(Runtime *rt, int32_t *out, const double *x, int64_t count) {
     int32_t has_na = 0;
-    FOLD_CELLS(rt, i, count, reduction(|
-                         : has_na), {
+    FOLD_CELLS(rt, i, count, reduction(| : has_na), {
                    out[i] = (int32_t)(__builtin_isless(fabs(x[i]), 0x1p31) ? x[i] : NA_INT);
                    has_na |= out[i] == NA_INT;
                });

@@ -11,10 +11,14 @@ static bool new_entries(Pool *pool, int64_t count, SparseBlock *block, Status *s
     return sparse_use_buffers(block);
 }
 
+bool sparse_extents_fit(int64_t rows, int64_t cols, Status *status) {
+    return larger(rows, cols) <= INT32_MAX || status_fail(status, "dimensions cannot exceed 2^31-1");
+}
+
 bool sparse_new(Pool *pool, int64_t rows, int64_t cols, bool by_row, int64_t count, SparseBlock *block,
                 Status *status) {
     *block = (SparseBlock){.rows = rows, .cols = cols, .by_row = by_row};
-    if (rows > INT32_MAX || cols > INT32_MAX) return status_fail(status, "dimensions cannot exceed 2^31-1");
+    if (!sparse_extents_fit(rows, cols, status)) return false;
     block->start_buffer = buffer_new_or_spilled(pool, sparse_lines(block) + 1, sizeof(int64_t), status);
     if (!block->start_buffer) return false;
     *(int64_t *)block->start_buffer->data = 0;
@@ -26,6 +30,15 @@ SparseBlock sparse_retain(const SparseBlock *block) {
     buffer_retain(block->index_buffer);
     buffer_retain(block->value_buffer);
     return *block;
+}
+
+SparseBlock sparse_with_values(const SparseBlock *pattern, Buffer *buffer, double *values) {
+    SparseBlock block = *pattern;
+    buffer_retain(block.start_buffer);
+    buffer_retain(block.index_buffer);
+    block.value_buffer = buffer;
+    block.values = values;
+    return block;
 }
 
 void sparse_release(SparseBlock *block) {
@@ -66,6 +79,11 @@ bool workspace_was_finished(Workspace *work) {
 bool workspace_close(Workspace *work) {
     while (work->count > 0) buffer_release(work->temporaries[--work->count]);
     return !work->status->failed;
+}
+
+void work_finish(Runtime *rt, Workspace *work) {
+    workspace_close(work);
+    raise_if_failed(rt, work->status);
 }
 
 // A line counts as one step, and each of its entries as another.
@@ -123,6 +141,17 @@ void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t
             for (; p < end; p++) lines[p] = (int32_t)line + base;
         }
     }
+}
+
+void sparse_entry_numbers(const Workspace *work, const SparseBlock *block, bool of_rows, int32_t first_line,
+                          int32_t *numbers) {
+    if (block->by_row == of_rows) {
+        sparse_entry_lines(work, block, first_line, numbers);
+        return;
+    }
+    int64_t count = sparse_count(block);
+#pragma omp parallel for simd num_threads(work->threads) if (parallel : chunk_count(count / 8) > 1)
+    for (int64_t k = 0; k < count; k++) numbers[k] = block->indices[k] + 1;
 }
 
 static bool same_cells(const void *a, const void *b, int64_t count, size_t size) {

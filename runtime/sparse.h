@@ -1,7 +1,7 @@
 // Compressed sparse blocks, and sparse matrices as values. What takes no Runtime may be called from any thread.
 #pragma once
 
-#include "runtime/buffer.h"
+#include "runtime/block.h"
 #include "runtime/value.h"
 
 // A line is a row where by_row, and else a column. Line k holds the entries starts[k] .. starts[k + 1], in ascending
@@ -20,6 +20,22 @@ static inline int64_t sparse_lines(const SparseBlock *block) { return block->by_
 static inline int64_t sparse_span(const SparseBlock *block) { return block->by_row ? block->cols : block->rows; }
 static inline int64_t sparse_count(const SparseBlock *block) { return block->starts[sparse_lines(block)]; }
 
+// Only the shape: so many lines of this length.
+static inline SparseBlock sparse_shape(int64_t lines, int64_t span, bool by_row) {
+    return (SparseBlock){by_row ? lines : span, by_row ? span : lines, by_row};
+}
+
+// Each array as a dense column, for what moves or hashes cells. The starts pass for doubles.
+static inline Block sparse_start_column(const SparseBlock *block) {
+    return block_of_column(block->start_buffer, block->starts, sparse_lines(block) + 1, CELL_REAL);
+}
+static inline Block sparse_index_column(const SparseBlock *block) {
+    return block_of_column(block->index_buffer, block->indices, sparse_count(block), CELL_INT);
+}
+static inline Block sparse_value_column(const SparseBlock *block) {
+    return block_of_column(block->value_buffer, block->values, sparse_count(block), CELL_REAL);
+}
+
 // A view that borrows the block's references.
 static inline SparseBlock sparse_transposed(SparseBlock block) {
     int64_t rows = block.rows;
@@ -29,11 +45,15 @@ static inline SparseBlock sparse_transposed(SparseBlock block) {
     return block;
 }
 
+// Fails where no sparse matrix could be that large.
+bool sparse_extents_fit(int64_t rows, int64_t cols, Status *status);
 // A block with room for `count` entries. Its arrays are the caller's to fill. Like every function that makes a block,
 // it leaves nothing to release where it fails.
 bool sparse_new(Pool *pool, int64_t rows, int64_t cols, bool by_row, int64_t count, SparseBlock *block, Status *status);
 // The same block, with references of its own.
 SparseBlock sparse_retain(const SparseBlock *block);
+// A block with the same pattern, and with values that lie in `buffer`. It takes over one count of that.
+SparseBlock sparse_with_values(const SparseBlock *pattern, Buffer *buffer, double *values);
 // Also accepts a zeroed block, and leaves one.
 void sparse_release(SparseBlock *block);
 

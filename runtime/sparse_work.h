@@ -26,6 +26,8 @@ bool workspace_is_interrupted(const Workspace *work);
 bool workspace_was_finished(Workspace *work);
 // Releases the temporaries, after which the workspace may be used again. Returns whether all went well.
 bool workspace_close(Workspace *work);
+// Closes the workspace, and raises its failure. Nothing may raise an error between a kernel's call and this.
+void work_finish(Runtime *rt, Workspace *work);
 
 // Precedes a loop over `count` chunks, which threads take as they come free.
 #define PARALLEL_CHUNKS(work, count)                                                                                   \
@@ -61,3 +63,6 @@ bool sparse_close_gaps(Workspace *work, SparseBlock *block, const Piece *pieces,
 
 // Writes the line of each entry, counting from `base`.
 void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t base, int32_t *lines);
+// Writes the row or else the column of each entry, counting indices from 1 and lines from `first_line`.
+void sparse_entry_numbers(const Workspace *work, const SparseBlock *block, bool of_rows, int32_t first_line,
+                          int32_t *numbers);

@@ -39,6 +39,15 @@ static inline Line line_of(const SparseBlock *block, int64_t line) {
     return (Line){block->indices + start, block->values + start, block->starts[line + 1] - start};
 }
 
+// Returns the number of entries.
+static inline int64_t copy_line(Line line, int64_t index_shift, LineOutput out) {
+    for (int64_t k = 0; k < line.count; k++) {
+        out.indices[k] = (int32_t)(line.indices[k] + index_shift);
+        out.values[k] = line.values[k];
+    }
+    return line.count;
+}
+
 // Asks for the first entries of a line.
 static inline void prefetch_line(const SparseBlock *block, int64_t line) {
     int64_t start = block->starts[line];
@@ -50,14 +59,17 @@ static inline void prefetch_line(const SparseBlock *block, int64_t line) {
 
 // The number of entries whose index is below this one.
 static inline int64_t line_rank(Line line, int64_t index) {
-    if (line.count == 0) return 0;
-    const int32_t *first = line.indices;
-    for (int64_t left = line.count; left > 1; left -= left / 2) first += first[left / 2 - 1] < index ? left / 2 : 0;
-    return first - line.indices + (*first < index);
+    return PARTITION_POINT(k, 0, line.count, line.indices[k] < index);
 }
 
 // The entries whose indices lie in a range.
 static inline Line line_within(Line line, Range range) {
     int64_t first = line_rank(line, range.first);
     return (Line){line.indices + first, line.values + first, line_rank(line, range.end) - first};
+}
+
+// The same for a line of a block, with no search where the range is all of it.
+static inline Line line_part(const SparseBlock *block, int64_t line, Range range) {
+    return range.end - range.first == sparse_span(block) ? line_of(block, line)
+                                                         : line_within(line_of(block, line), range);
 }

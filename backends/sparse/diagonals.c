@@ -1,3 +1,4 @@
+// Bands, diagonals, mirrored triangles and Kronecker products of sparse blocks.
 #include "backends/sparse/diagonals.h"
 
 #include <string.h>
@@ -121,10 +122,6 @@ bool sparse_is_full_diagonal(const SparseBlock *block) {
     return true;
 }
 
-static bool extents_fit(Workspace *work, int64_t rows, int64_t cols) {
-    return (rows <= INT32_MAX && cols <= INT32_MAX) || status_fail(work->status, "dimensions cannot exceed 2^31-1");
-}
-
 // ---- Kronecker products
 
 typedef struct Factors {
@@ -156,43 +153,5 @@ bool sparse_kronecker(Workspace *work, const SparseBlock *a, const SparseBlock *
                          &(Factors){a, b},  kronecker_bound,   kronecker_fill};
     if ((double)sparse_count(a) * (double)sparse_count(b) > 0x1p52)
         return status_fail(work->status, "result would be too long a vector");
-    return extents_fit(work, assembly.rows, assembly.cols) && sparse_assemble(work, &assembly, result);
-}
-
-// ---- Concatenation
-
-static void append_block(const Workspace *work, SparseBlock *to, int64_t line, int32_t shift, const SparseBlock *from) {
-    int64_t offset = to->starts[line], count = sparse_count(from);
-    for (int64_t k = 1; k <= sparse_lines(from); k++) to->starts[line + k] = offset + from->starts[k];
-    int chunks = chunk_count(count / 8);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
-        Range range = even_chunk(count, chunk, chunks);
-        memcpy(to->values + offset + range.first, from->values + range.first,
-               (size_t)(range.end - range.first) * sizeof(double));
-        int32_t *indices = to->indices + offset;
-        const int32_t *given = from->indices;
-#pragma omp simd
-        for (int64_t k = range.first; k < range.end; k++) indices[k] = given[k] + shift;
-    }
-}
-
-bool sparse_concatenate(Workspace *work, const SparseBlock *blocks, int count, bool staggered, SparseBlock *result) {
-    int64_t lines = 0, span = staggered ? 0 : sparse_span(blocks), entries = 0;
-    for (int k = 0; k < count; k++) {
-        lines += sparse_lines(&blocks[k]);
-        span += staggered ? sparse_span(&blocks[k]) : 0;
-        entries += sparse_count(&blocks[k]);
-    }
-    bool by_row = blocks->by_row;
-    if (!extents_fit(work, lines, span) ||
-        !sparse_new(work->pool, by_row ? lines : span, by_row ? span : lines, by_row, entries, result, work->status))
-        return false;
-    result->starts[0] = 0;
-    for (int64_t k = 0, line = 0, shift = 0; k < count; k++) {
-        append_block(work, result, line, (int32_t)shift, &blocks[k]);
-        line += sparse_lines(&blocks[k]);
-        shift += staggered ? sparse_span(&blocks[k]) : 0;
-    }
-    return true;
+    return sparse_extents_fit(assembly.rows, assembly.cols, work->status) && sparse_assemble(work, &assembly, result);
 }

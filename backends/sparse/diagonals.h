@@ -14,5 +14,3 @@ bool sparse_is_zero_beside(const SparseBlock *block, bool above);
 // Whether the block is square, and stores its main diagonal and nothing else.
 bool sparse_is_full_diagonal(const SparseBlock *block);
 bool sparse_kronecker(Workspace *work, const SparseBlock *a, const SparseBlock *b, SparseBlock *result);
-// The lines of the blocks, one after another. With `staggered`, each block's indices also follow those before.
-bool sparse_concatenate(Workspace *work, const SparseBlock *blocks, int count, bool staggered, SparseBlock *result);

@@ -5,6 +5,8 @@
 #include "backends/kernels/kernels.h"
 #include "runtime/sparse_work.h"
 
+// ---- elementwise.c
+
 typedef enum MergeOp {
     // Where either block has an entry
     MERGE_ADD,
@@ -21,6 +23,9 @@ bool sparse_merge(Workspace *work, MergeOp op, const SparseBlock *a, const Spars
 // Writes each entry's value times, or divided by, the factor of its row.
 void sparse_scale_rows(const Workspace *work, const SparseBlock *block, const double *factors, bool divides,
                        double *out);
+
+// ---- selecting.c
+
 // Keeps the entries whose item of `keep` is not 0.
 bool sparse_filter(Workspace *work, const SparseBlock *block, const int32_t *keep, SparseBlock *result);
 // Lines count from 1, and may come in any order and more than once.
@@ -31,8 +36,14 @@ bool sparse_select_places(Workspace *work, const SparseBlock *block, const int32
                           SparseBlock *result);
 // A rectangle. Whole lines share the block's entries, unless they are a small part of them.
 bool sparse_slice(Workspace *work, const SparseBlock *block, Range rows, Range cols, SparseBlock *result);
+// ---- binding.c
+
+// The lines of the blocks, one after another. With `staggered`, each block's indices also follow those before.
+bool sparse_concatenate(Workspace *work, const SparseBlock *blocks, int count, bool staggered, SparseBlock *result);
 // As rbind() where `stacked`, and else as cbind().
 bool sparse_bind(Workspace *work, const SparseBlock *blocks, int count, bool stacked, SparseBlock *result);
+
+// ---- dense_cells.c
 
 // out[k] = block[i[k], j[k]], counting from 1. An NA index gives NA.
 void sparse_look_up(const Workspace *work, const SparseBlock *block, const int32_t *i, const int32_t *j, int64_t count,

@@ -173,7 +173,7 @@ ALWAYS_INLINE void gather_band(const PanelProduct *product, int64_t groups, Rang
     for (int64_t row = rows.first; row < rows.end; row++) {
         Lanes sums[PANEL_GROUPS] = {0};
         for (int64_t p = a.starts[row]; p < a.starts[row + 1]; p++) {
-            prefetch_row(b + a.indices[p + ROWS_AHEAD < last ? p + ROWS_AHEAD : last] * groups, groups);
+            prefetch_row(b + a.indices[smaller(p + ROWS_AHEAD, last)] * groups, groups);
             const Lanes *from = b + a.indices[p] * groups;
 #pragma GCC unroll 4
             for (int64_t group = 0; group < groups; group++) sums[group] += a.values[p] * from[group];

@@ -71,7 +71,7 @@ Block column_in_place(Runtime *rt, Value x, Type type) {
     if (block_is_packed(&block)) return block_packed_as(block, length_of(x), 1);
     Value cells = coerce(rt, x, type);
     void *data = (void *)vector_cells(rt, cells);
-    return (Block){as_vector(cells)->buffer, data, length_of(x), 1, length_of(x), block.cell};
+    return block_of_column(as_vector(cells)->buffer, data, length_of(x), block.cell);
 }
 
 Value drm_on_block(Runtime *rt, Type type, Block block, int32_t partitions, bool with_dim) {

@@ -5,6 +5,7 @@
 #include "backends/sparse/products.h"
 #include "backends/sparse/sampled.h"
 
+#include "backends/tiles.h"
 #include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "optimizer/sparse_node.h"
@@ -12,20 +13,16 @@
 #include "runtime/scope.h"
 #include "runtime/sparse_value.h"
 
-static Operand operand_on(Block block) {
-    return block.row_major ? (Operand){block.data, block.stride, 1} : (Operand){block.data, 1, block.stride};
-}
-
 Operand dense_operand(Runtime *rt, Value x) {
     if (type_of(x) != T_REAL || !is_matrix(x) || !is_deferred(x)) return (Operand){reals(rt, x), 1, rows_of(x)};
-    return operand_on(deferred_block(rt, x));
+    Block block = deferred_block(rt, x);
+    return operand_of_block(&block);
 }
 
 static void fetch_entries(Runtime *rt, const SparseBlock *block) {
-    int64_t count = sparse_count(block);
     if (!rt->engine->cluster) return;
-    bring_here(rt, (Block){block->index_buffer, block->indices, count, 1, count, CELL_INT});
-    bring_here(rt, (Block){block->value_buffer, block->values, count, 1, count, CELL_REAL});
+    bring_here(rt, sparse_index_column(block));
+    bring_here(rt, sparse_value_column(block));
 }
 
 Value fetching(Value fresh) {
@@ -68,7 +65,7 @@ void store_sparse_product(Runtime *rt, Node *product, Block right) {
     bool transposed = product->form.variant;
     if (transposed) block = sparse_transposed(block);
     bring_here(rt, right);
-    Operand y = operand_on(right);
+    Operand y = operand_of_block(&right);
     int64_t rows = node_rows(product), cols = node_cols(product);
     Status status = {0};
     Block out = {0};
@@ -144,8 +141,7 @@ Value row_dots(Runtime *rt, Value u, const int32_t *i, Value v, const int32_t *j
     Value dots = vector_new(rt, T_REAL, count);
     Workspace work = WORK_OF(rt);
     dots_of_rows(&work, left, right, cols_of(u), count, reals_mut(rt, dots));
-    workspace_close(&work);
-    raise_if_failed(rt, work.status);
+    work_finish(rt, &work);
     return dots;
 }
 

@@ -4,35 +4,23 @@
 #include "backends/vector_product.h"
 #include "frontend/engine/engine.h"
 #include "library/arithmetic/compute.h"
+#include "library/arithmetic/sides.h"
 #include "library/arithmetic/tiny.h"
 
-// An operand as it enters the product, after any transposing.
-typedef struct Factor {
-    Value value;
-    int64_t rows, cols;
-    bool transposed;
-} Factor;
-
-static Factor factor_of(Value x, bool transposed) {
-    return transposed ? (Factor){x, cols_of(x), rows_of(x), true} : (Factor){x, rows_of(x), cols_of(x), false};
-}
-
-static void turn(Factor *vector) { *vector = (Factor){vector->value, vector->cols, vector->rows, !vector->transposed}; }
-
-// A vector starts as a column, and is taken as a row where R takes it so.
-static void orient_vectors(Form form, Factor *x, Factor *y) {
+// Takes a vector as a row where R does.
+static void orient_vectors(Form form, Side *x, Side *y) {
     bool x_is_vector = !is_matrix(x->value), y_is_vector = !is_matrix(y->value);
     if (x_is_vector && y_is_vector) {
-        if (form == FORM_PLAIN) turn(x);
-        if (form != FORM_TRANSPOSED_CROSS && length_of(x->value) == 1) turn(y);
+        if (form == FORM_PLAIN) *x = flipped(*x);
+        if (form != FORM_TRANSPOSED_CROSS && length_of(x->value) == 1) *y = flipped(*y);
     } else if (x_is_vector) {
-        if (form != FORM_CROSS && length_of(x->value) == y->rows) turn(x);
+        if (form != FORM_CROSS && length_of(x->value) == y->rows) *x = flipped(*x);
     } else if (y_is_vector) {
-        if (form == FORM_TRANSPOSED_CROSS ? x->rows == 1 : length_of(y->value) != x->cols) turn(y);
+        if (form == FORM_TRANSPOSED_CROSS ? x->rows == 1 : length_of(y->value) != x->cols) *y = flipped(*y);
     }
 }
 
-static Value multiply_complexes(Runtime *rt, Factor x, Factor y) {
+static Value multiply_complexes(Runtime *rt, Side x, Side y) {
     const Complex *left = complexes(rt, x.value), *right = complexes(rt, y.value);
     Value result = matrix_new(rt, T_COMPLEX, x.rows, y.cols);
     Complex *out = cells_mut(rt, result);
@@ -47,7 +35,7 @@ static Value multiply_complexes(Runtime *rt, Factor x, Factor y) {
     return result;
 }
 
-static Value multiply_stored(Runtime *rt, Factor x, Factor y) {
+static Value multiply_stored(Runtime *rt, Side x, Side y) {
     const double *left = reals(rt, x.value), *right = reals(rt, y.value);
     Value result = matrix_new(rt, T_REAL, x.rows, y.cols);
     Tile out = tile_of_matrix(as_vector(result)->data, x.rows, y.cols);
@@ -65,19 +53,19 @@ static Value multiply_stored(Runtime *rt, Factor x, Factor y) {
     return result;
 }
 
-static Value deferred_factor(Runtime *rt, Factor x) {
+static Value deferred_side(Runtime *rt, Side x) {
     return x.transposed && is_matrix(x.value) ? deferred_transpose(rt, x.value) : x.value;
 }
 
 static bool has_doubles_at_hand(Value x) { return type_of(x) == T_REAL && !is_deferred(x) && !is_distributed(x); }
 
 // A small product of a vector with cells that are in cache has nothing to gain from sharing a pass. NIL for any other.
-static Value multiply_in_cache(Runtime *rt, Factor x, Factor y) {
+static Value multiply_in_cache(Runtime *rt, Side x, Side y) {
     if ((x.rows > 1 && y.cols > 1) || should_defer_size(rt, x.rows * y.cols)) return NIL;
     if (!has_doubles_at_hand(x.value) || !has_doubles_at_hand(y.value)) return NIL;
-    Factor matrix = y.cols == 1 ? x : y;
+    Side matrix = y.cols == 1 ? x : y;
     if (length_of(matrix.value) <= CACHED_CELLS) return multiply_stored(rt, x, y);
-    if (y.cols > 1) turn(&matrix);
+    if (y.cols > 1) matrix = flipped(matrix);
     bool transposed = matrix.transposed || matrix.rows == 1;
     const double *cells = reals(rt, matrix.value), *vector = reals(rt, y.cols == 1 ? y.value : x.value);
     Tile stored =
@@ -88,14 +76,14 @@ static Value multiply_in_cache(Runtime *rt, Factor x, Factor y) {
     return result;
 }
 
-static Value multiply(Runtime *rt, Factor x, Factor y) {
+static Value multiply(Runtime *rt, Side x, Side y) {
     if (is_complex(x.value) || is_complex(y.value)) return multiply_complexes(rt, x, y);
     bool is_large = should_defer(rt, x.value) || should_defer(rt, y.value) || should_defer_size(rt, x.rows * y.cols);
     if (!is_large || x.rows == 0 || x.cols == 0 || y.cols == 0) return multiply_stored(rt, x, y);
     Value at_once = multiply_in_cache(rt, x, y);
     if (!is_null(at_once)) return at_once;
-    Value left = deferred_factor(rt, x);
-    return deferred_product(rt, left, deferred_factor(rt, y), x.rows, x.cols, y.cols);
+    Value left = deferred_side(rt, x);
+    return deferred_product(rt, left, deferred_side(rt, y), x.rows, x.cols, y.cols);
 }
 
 // One axis of an array's dimnames, with the name of that axis or NULL.
@@ -122,16 +110,13 @@ static void label_matrix(Runtime *rt, Value result, AxisLabels rows, AxisLabels 
 static Value general_product(Call *call) {
     Runtime *rt = call->rt;
     Form form = (Form)call->row->variant;
-    Value left = call->args[0], right = form != FORM_PLAIN && is_null(call->args[1]) ? left : call->args[1];
-    if (!is_real_or_complex(left) || !is_real_or_complex(right) || is_factor(rt, left) || is_factor(rt, right))
-        raise_error(rt, "requires numeric/complex matrix/vector arguments");
-    Factor x = factor_of(left, form == FORM_CROSS), y = factor_of(right, form == FORM_TRANSPOSED_CROSS);
+    Side x = dense_side(rt, call->args[0], form == FORM_CROSS, T_COMPLEX);
+    Side y = dense_side(rt, right_operand(form, call->args), form == FORM_TRANSPOSED_CROSS, T_COMPLEX);
     orient_vectors(form, &x, &y);
-    if (x.cols != y.rows) raise_error(rt, "non-conformable arguments");
-    require_possible_extents(rt, x.rows, y.cols);
+    require_conformable(rt, x, y);
     Value result = multiply(rt, x, y);
-    if (!is_bare(left) || !is_bare(right))
-        label_matrix(rt, result, axis_labels(rt, left, x.transposed), axis_labels(rt, right, !y.transposed));
+    if (!is_bare(x.value) || !is_bare(y.value))
+        label_matrix(rt, result, axis_labels(rt, x.value, x.transposed), axis_labels(rt, y.value, !y.transposed));
     return result;
 }
 

@@ -1,6 +1,7 @@
 #include "library/arithmetic/tiny.h"
 
 #include "library/arithmetic/compute.h"
+#include "library/arithmetic/sides.h"
 
 typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -133,7 +134,7 @@ static inline Tile tiny_tile(Value x, double *space) {
 
 Value tiny_product(const TinyCall *call, Room *room) {
     Form form = (Form)call->variant;
-    Value x = call->args[0], y = form != FORM_PLAIN && is_null(call->args[1]) ? x : call->args[1];
+    Value x = call->args[0], y = right_operand(form, call->args);
     double spaces[3][TINY_CELLS];
     Tile a = tiny_tile(x, spaces[0]), b = tiny_tile(y, spaces[1]);
     if (!a.data || !b.data || (form == FORM_TRANSPOSED_CROSS && is_matrix(x) != is_matrix(y))) return UNBOUND;

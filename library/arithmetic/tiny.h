@@ -3,7 +3,4 @@
 
 #include "frontend/tiny.h"
 
-// Which operand of a product is transposed.
-typedef enum Form { FORM_PLAIN, FORM_CROSS, FORM_TRANSPOSED_CROSS } Form;
-
 TinyCase tiny_operator, tiny_math, tiny_logarithm, tiny_round, tiny_summary, tiny_mean, tiny_product, tiny_transpose;

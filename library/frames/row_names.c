@@ -25,9 +25,7 @@ static Value has_row_names(Call *call) {
     int32_t differences = numbers[0] ^ 1;
     if (!differences)
         FOLD_CELLS(call->rt, i, length_of(rows),
-                   reduction(|
-                             : differences),
-                   differences |= numbers[i] ^ (int32_t)(i + 1));
+                   reduction(| : differences), differences |= numbers[i] ^ (int32_t)(i + 1));
     return logical_value(differences != 0);
 }
 

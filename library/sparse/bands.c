@@ -20,9 +20,9 @@ static Value band(Call *call) {
 // The entries of y, of which a zero removes one, and those of x elsewhere.
 static Value overlay(Call *call) {
     Runtime *rt = call->rt;
-    Value x = sparse_argument(call, 0);
-    SparseBlock under = sparse_block(rt, x), over = sparse_block_by(rt, sparse_argument(call, 1), under.by_row), block;
-    if (under.rows != over.rows || under.cols != over.cols) raise_error(rt, "non-conformable matrix dimensions");
+    Value x = sparse_argument(call, 0), y = sparse_argument(call, 1);
+    require_sparse_shape(rt, y, sparse_rows(x), sparse_cols(x));
+    SparseBlock under = sparse_block(rt, x), over = sparse_block_by(rt, y, under.by_row), block;
     Workspace work = WORK_OF(rt);
     sparse_merge(&work, MERGE_REPLACE, &under, &over, &block);
     return named_like(rt, work_result(rt, &work, &block, sparse_kind(x)), x);

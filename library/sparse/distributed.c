@@ -1,20 +1,8 @@
 // Getting each rank its lines of sparse operands, and stacking the lines that the ranks make.
 #include "library/sparse/distributed.h"
 
-// The blocks of one operand. The starts pass for doubles, and the shape is the span and by_row.
+// The blocks of one operand. The shape is the span and by_row.
 enum { SHAPE, STARTS, INDICES, VALUES };
-
-static Block column_of(Buffer *buffer, void *cells, int64_t count, CellType cell) {
-    return (Block){buffer, cells, count, 1, count, cell};
-}
-
-static Block index_column(const SparseBlock *block) {
-    return column_of(block->index_buffer, block->indices, sparse_count(block), CELL_INT);
-}
-
-static Block value_column(const SparseBlock *block) {
-    return column_of(block->value_buffer, block->values, sparse_count(block), CELL_REAL);
-}
 
 bool is_spread(Runtime *rt, Value x) {
     if (sparse_partitions(x) == 0) return false;
@@ -62,11 +50,10 @@ void errand_add_lines(Runtime *rt, Errand *errand, const SparseBlock *block, con
     shape[1] = block->by_row;
     RowRange *starts = SCRATCH(rt, RowRange, rank_count(rt)), *entries = entries_in(rt, block, lines);
     for (int rank = 0; rank < rank_count(rt); rank++) starts[rank] = (RowRange){lines[rank].first, lines[rank].end + 1};
-    errand_add_block(errand, column_of(NULL, shape, 2, CELL_INT), READS_ALL, NULL);
-    errand_add_block(errand, column_of(block->start_buffer, block->starts, sparse_lines(block) + 1, CELL_REAL),
-                     READS_ROWS, starts);
-    errand_add_block(errand, index_column(block), READS_ROWS, entries);
-    errand_add_block(errand, value_column(block), READS_ROWS, entries);
+    errand_add_block(errand, block_of_column(NULL, shape, 2, CELL_INT), READS_ALL, NULL);
+    errand_add_block(errand, sparse_start_column(block), READS_ROWS, starts);
+    errand_add_block(errand, sparse_index_column(block), READS_ROWS, entries);
+    errand_add_block(errand, sparse_value_column(block), READS_ROWS, entries);
 }
 
 int64_t sparse_operand_lines(const Visit *visit, int operand) {
@@ -105,17 +92,13 @@ static int64_t *starts_from_zero(Pool *pool, Block column, RowRange lines, Buffe
     return own;
 }
 
-static SparseBlock shape_of(int64_t lines, int64_t span, bool by_row) {
-    return (SparseBlock){by_row ? lines : span, by_row ? span : lines, by_row};
-}
-
 bool some_lines(const Visit *visit, int operand, RowRange lines, SparseBlock *block, Status *status) {
     const Block *arrays = &visit->blocks[(ptrdiff_t)operand * BLOCKS_PER_SPARSE];
     const int32_t *shape = arrays[SHAPE].data;
     const int64_t *starts = arrays[STARTS].data;
     RowRange entries = {starts[lines.first], starts[lines.end]};
     Pool *pool = visit->machine->pool;
-    *block = shape_of(lines.end - lines.first, shape[0], shape[1]);
+    *block = sparse_shape(lines.end - lines.first, shape[0], shape[1]);
     block->starts = starts_from_zero(pool, arrays[STARTS], lines, &block->start_buffer, status);
     block->indices = held_cells(pool, arrays[INDICES], entries, &block->index_buffer, status);
     block->values = held_cells(pool, arrays[VALUES], entries, &block->value_buffer, status);
@@ -157,8 +140,8 @@ static bool join_starts(Runtime *rt, const BytesList *replies, SparseBlock *resu
     const SparseBlock *first = module_state(rt, &left_lines);
     int64_t lines = 0;
     for (int rank = 0; rank < replies->count; rank++) lines += (int64_t)(replies->items[rank].length / sizeof(int64_t));
-    if (lines > INT32_MAX) return status_fail(status, "dimensions cannot exceed 2^31-1");
-    *result = shape_of(lines, sparse_span(first), first->by_row);
+    if (!sparse_extents_fit(lines, sparse_span(first), status)) return false;
+    *result = sparse_shape(lines, sparse_span(first), first->by_row);
     int64_t *start = result->starts = array_new(rt->pool, lines + 1, sizeof *start, &result->start_buffer, status);
     for (int rank = 0; start && rank < replies->count; rank++) {
         const Bytes *reply = &replies->items[rank];
@@ -171,7 +154,8 @@ static bool join_starts(Runtime *rt, const BytesList *replies, SparseBlock *resu
 }
 
 static bool place_entries(Runtime *rt, SparseBlock *result, const RowRange *entries, Status *status) {
-    ErrandBlock arrays[] = {{index_column(result), MAKES_ROWS, entries}, {value_column(result), MAKES_ROWS, entries}};
+    ErrandBlock arrays[] = {{sparse_index_column(result), MAKES_ROWS, entries},
+                            {sparse_value_column(result), MAKES_ROWS, entries}};
     if (!cluster_run_errand(rt->engine->cluster, &(Errand){place_left_lines, .blocks = arrays, 2}, status))
         return false;
     result->index_buffer = arrays[0].block.buffer;

@@ -108,11 +108,8 @@ static bool number_own_entries(Visit *visit, Status *status) {
     SparseBlock block;
     if (!own_lines(visit, 0, &block, status)) return false;
     Workspace work = visit_work(visit, status);
-    int32_t *numbers = own_rows(visit, BLOCKS_PER_SPARSE).data;
-    if (block.by_row == *(const bool *)visit->request.data)
-        sparse_entry_lines(&work, &block, (int32_t)own_line_range(visit, 0).first + 1, numbers);
-    else
-        for (int64_t k = 0, count = sparse_count(&block); k < count; k++) numbers[k] = block.indices[k] + 1;
+    sparse_entry_numbers(&work, &block, *(const bool *)visit->request.data, (int32_t)own_line_range(visit, 0).first + 1,
+                         own_rows(visit, BLOCKS_PER_SPARSE).data);
     sparse_release(&block);
     return true;
 }
@@ -235,7 +232,7 @@ static Value picked_lines(Runtime *rt, Value x, const int32_t *numbers, int64_t 
 }
 
 static RowRange overlap(RowRange lines, int64_t first, int64_t count) {
-    return (RowRange){smaller(larger(lines.first - first, 0), count), smaller(larger(lines.end - first, 0), count)};
+    return (RowRange){clamped(lines.first - first, 0, count), clamped(lines.end - first, 0, count)};
 }
 
 Value spread_select(Runtime *rt, Value x, const int32_t *numbers, int64_t count, bool of_lines, bool is_run) {

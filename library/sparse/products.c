@@ -3,6 +3,7 @@
 #include "backends/sparse/diagonals.h"
 #include "frontend/engine/sparse.h"
 #include "frontend/vm.h"
+#include "library/arithmetic/sides.h"
 #include "library/sparse/distributed.h"
 #include "library/sparse/recipe.h"
 #include "optimizer/placement.h"
@@ -10,26 +11,16 @@
 #include "runtime/text.h"
 
 static bool cells_are_finite(const Runtime *rt, double *cells, int64_t count) {
-    return block_is_finite((Block){NULL, cells, count, 1, count, CELL_REAL}, rt->options.threads);
+    return block_is_finite(block_of_column(NULL, cells, count, CELL_REAL), rt->options.threads);
 }
 
-// An operand of a product, as it is multiplied.
-typedef struct Side {
-    Value value;
-    bool transposed; // only a dense one ever is
-    int64_t rows, cols;
-} Side;
-
+// A sparse one is transposed here, so only a dense one is ever marked so.
 static Side side_of(Runtime *rt, Value x, bool transposed) {
-    if (is_sparse(x)) {
-        if (transposed) x = transposed_sparse(rt, x);
-        return (Side){x, false, sparse_rows(x), sparse_cols(x)};
-    }
-    if (!is_number(x)) raise_error(rt, "requires numeric/complex matrix/vector arguments");
-    return transposed ? (Side){x, true, cols_of(x), rows_of(x)} : (Side){x, false, rows_of(x), cols_of(x)};
+    if (!is_sparse(x)) return dense_side(rt, x, transposed, T_REAL);
+    if (transposed) x = transposed_sparse(rt, x);
+    return (Side){x, sparse_rows(x), sparse_cols(x)};
 }
 
-static Side flipped(Side side) { return (Side){side.value, !side.transposed, side.cols, side.rows}; }
 static bool is_plain_vector(Side side) { return !is_sparse(side.value) && !is_matrix(side.value); }
 
 static Value side_names(Runtime *rt, Side side, int axis) {
@@ -198,21 +189,18 @@ static Value dense_product(Runtime *rt, Side x, Side y) {
 }
 
 static Value keeping_rows_of(Runtime *rt, Value result, Value x) {
-    int32_t partitions = sparse_partitions(x);
-    return partitioned(rt, result, larger(partitions, 0));
+    return partitioned(rt, result, (int32_t)larger(sparse_partitions(x), 0));
 }
-
-enum { PLAIN, LEFT_TRANSPOSED, RIGHT_TRANSPOSED };
 
 static Value product(Call *call) {
     Runtime *rt = call->rt;
-    int form = call->row->variant;
-    Value second = form != PLAIN && is_null(call->args[1]) ? call->args[0] : call->args[1];
-    Side x = side_of(rt, call->args[0], form == LEFT_TRANSPOSED), y = side_of(rt, second, form == RIGHT_TRANSPOSED);
+    Form form = (Form)call->row->variant;
+    Side x = side_of(rt, call->args[0], form == FORM_CROSS);
+    Side y = side_of(rt, right_operand(form, call->args), form == FORM_TRANSPOSED_CROSS);
     if (!is_sparse(x.value) && !is_sparse(y.value)) raise_error(rt, "a sparse matrix is required");
     if (x.cols != y.rows && is_plain_vector(x)) x = flipped(x);
     if (x.cols != y.rows && is_plain_vector(y)) y = flipped(y);
-    if (x.cols != y.rows) raise_error(rt, "non-conformable arguments");
+    require_conformable(rt, x, y);
     Value scaled = scaled_drm(rt, x.value, y.value), result = scaled;
     if (is_null(scaled))
         result =
@@ -250,9 +238,9 @@ static Value explain(Call *call) {
 }
 
 BUILTINS(sparse_products) = {
-    {"%*%.sparseMatrix", "x, y", product, .variant = PLAIN},
-    {"crossprod.sparseMatrix", "x, y = NULL", product, .variant = LEFT_TRANSPOSED},
-    {"tcrossprod.sparseMatrix", "x, y = NULL", product, .variant = RIGHT_TRANSPOSED},
+    {"%*%.sparseMatrix", "x, y", product, .variant = FORM_PLAIN},
+    {"crossprod.sparseMatrix", "x, y = NULL", product, .variant = FORM_CROSS},
+    {"tcrossprod.sparseMatrix", "x, y = NULL", product, .variant = FORM_TRANSPOSED_CROSS},
     {"explain.sparseMatrix", "x", explain, INVISIBLE},
     {".sparseRowSums", "x", row_sums},
     {0},

@@ -23,8 +23,7 @@ static Value merge(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0), y = sparse_argument(call, 1);
     MergeOp op = (MergeOp)choice_argument(call, 2, ops);
-    if (sparse_rows(x) != sparse_rows(y) || sparse_cols(x) != sparse_cols(y))
-        raise_error(rt, "non-conformable matrix dimensions");
+    require_sparse_shape(rt, y, sparse_rows(x), sparse_cols(x));
     SparseKind kind = op == MERGE_LEFT ? sparse_kind(x) : op == MERGE_RIGHT ? sparse_kind(y) : SPARSE_REAL;
     Value result = merged(rt, op, x, y, kind == SPARSE_PATTERN ? SPARSE_LOGICAL : kind);
     return partitioned(rt, result, sparse_partitions(sparse_partitions(x) ? x : y));

@@ -6,12 +6,12 @@
 #include "runtime/sparse_value.h"
 #include "runtime/sparse_work.h"
 
-// Closes the workspace, and raises its failure. Nothing may raise an error between a kernel's call and this.
-void work_finish(Runtime *rt, Workspace *work);
-// The same, after a kernel that has made `block` unless it failed.
+// As work_finish(), after a kernel that has made `block` unless it failed.
 Value work_result(Runtime *rt, Workspace *work, const SparseBlock *block, SparseKind kind);
 
 Value sparse_argument(const Call *call, int index);
+// Raises an error unless the sparse matrix has this shape.
+void require_sparse_shape(Runtime *rt, Value x, int64_t rows, int64_t cols);
 // A result that was just made, sparse or dense, placed as sparse_partitions() tells it.
 Value partitioned(Runtime *rt, Value fresh, int32_t partitions);
 // Gives a result that was just made the dimnames and the placement of `from`.
@@ -19,6 +19,8 @@ Value named_like(Runtime *rt, Value to, Value from);
 Value transposed_sparse(Runtime *rt, Value x);
 // The stored values as a vector of doubles, which shares their buffer.
 Value stored_reals(Runtime *rt, Value x);
+// Doubles from x, as logicals where x holds those.
+Value typed_like(Runtime *rt, Value cells, Value x);
 // The row or the column of each entry, from 1.
 Value entry_numbers(Runtime *rt, const SparseBlock *block, bool of_rows);
 

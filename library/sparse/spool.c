@@ -73,8 +73,8 @@ void spool_add(Runtime *rt, Spool *spool, const SparseBlock *block) {
 }
 
 static Value mapped_matrix(Runtime *rt, Spool *spool, int64_t cols) {
-    if (spool->rows > INT32_MAX) raise_error(rt, "dimensions cannot exceed 2^31-1");
     Status status = {0};
+    require_success(rt, sparse_extents_fit(spool->rows, cols, &status), &status);
     SparseBlock block = {.rows = spool->rows,
                          .cols = cols,
                          .by_row = true,

@@ -35,7 +35,7 @@ static Value column_counts(Call *call) {
     Runtime *rt = call->rt;
     SparseBlock block = sparse_block(rt, sparse_argument(call, 0));
     int64_t worthwhile = block.by_row ? sparse_count(&block) / (ENTRIES_PER_COUNT * block.cols + LARGE_CELLS) : 1;
-    int parts = worthwhile < 1 ? 1 : worthwhile < rt->options.threads ? (int)worthwhile : rt->options.threads;
+    int parts = (int)clamped(worthwhile, 1, rt->options.threads);
     double *counts = scratch_zeros(rt, parts * block.cols, sizeof *counts);
     if (block.by_row)
         count_across_rows(&block, parts, counts);
@@ -55,7 +55,7 @@ static void weigh_rows(const SparseBlock *block, Range rows, const double *weigh
         int64_t start = block->starts[row], end = block->starts[row + 1];
         double squares = 0;
         for (int64_t k = start; k < end; k++) {
-            __builtin_prefetch(weights + block->indices[k + AHEAD < last ? k + AHEAD : last]);
+            __builtin_prefetch(weights + block->indices[smaller(k + AHEAD, last)]);
             out[k] = block->values[k] * weights[block->indices[k]];
             squares += out[k] * out[k];
         }
@@ -85,13 +85,11 @@ static Value weighted(Call *call) {
     if (length_of(call->args[1]) != sparse_cols(x)) raise_invalid_argument(call, 1);
     const double *weights = reals(rt, call->args[1]);
     bool normalizes = flag_argument(call, 2);
-    SparseBlock from = sparse_block(rt, x), to = from;
+    SparseBlock from = sparse_block(rt, x);
     Status status = {0};
-    to.value_buffer = buffer_new_or_spilled(rt->pool, sparse_count(&from), sizeof(double), &status);
+    Buffer *buffer = buffer_new_or_spilled(rt->pool, sparse_count(&from), sizeof(double), &status);
     raise_if_failed(rt, &status);
-    to.values = to.value_buffer->data;
-    buffer_retain(to.start_buffer);
-    buffer_retain(to.index_buffer);
+    SparseBlock to = sparse_with_values(&from, buffer, buffer->data);
     Value result = sparse_value(rt, to, SPARSE_REAL);
     int chunks = chunk_count(sparse_count(&from) + sparse_lines(&from));
     PARALLEL_CHUNKS(&rt->options, chunks)

@@ -25,7 +25,6 @@ Value gather_named(Runtime *rt, Value x, Places places);
 // The items and names of a list, an expression or a call, as another of those three.
 Value relisted(Runtime *rt, Value x, Type type);
 
-static inline Value names_if_any(Runtime *rt, Value x) { return names_of(rt, x); }
 static inline bool is_factor(Runtime *rt, Value x) { return has_class(x) && inherits(rt, x, "factor"); }
 static inline Value dimnames_of(Runtime *rt, Value x) { return is_bare(x) ? NIL : attr_get(rt, x, SYM(rt, dimnames)); }
 static inline void set_names(Runtime *rt, Value x, Value names) {

@@ -176,8 +176,7 @@ static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
     const double *cells = reals(rt, index), limit = (double)extent + 1;
     Value numbers = vector_new(rt, T_INTEGER, length_of(index));
     int32_t *positions = ints_mut(rt, numbers), outside = 0;
-    FOLD_CELLS(rt, i, length_of(index), reduction(|
-                         : outside), {
+    FOLD_CELLS(rt, i, length_of(index), reduction(| : outside), {
                    positions[i] =
                        (int32_t)(__builtin_isgreaterequal(cells[i], 1) & __builtin_isless(cells[i], limit) ? cells[i]
                                                                                                            : 0);
@@ -260,8 +259,7 @@ static inline int64_t coordinate_position(Runtime *rt, Extents extents, Numbers 
 // The usual case, on all threads. It fails where a row of the index is not a cell of the matrix.
 static bool place_plain_pairs(Runtime *rt, Extents extents, Numbers numbers, int64_t count, int64_t *at) {
     uint64_t height = (uint64_t)extents.of[0], width = (uint64_t)extents.of[1], strays = 0;
-    FOLD_CELLS(rt, i, count, reduction(|
-                         : strays), {
+    FOLD_CELLS(rt, i, count, reduction(| : strays), {
                    uint64_t row = (uint64_t)number_at(numbers, i) - 1,
                             col = (uint64_t)number_at(numbers, count + i) - 1;
                    strays |= row >= height || col >= width;

@@ -64,7 +64,7 @@ Value tiny_assign(const TinyCall *call, Room *room) {
     if (count != 1 && count != rows.count * cols.count) return UNBOUND;
     for (int64_t i = 0; i < count; i++) room->reals[i] = values[i];
     for (int64_t j = 0; j < cols.count; j++)
-        for (int64_t i = 0; i<rows.count; i++, next += count> 1) {
+        for (int64_t i = 0; i < rows.count; i++, next += count != 1) {
             int64_t place = cols.at[j] * rows_of(x) + rows.at[i];
             if (type_of(x) == T_REAL) {
                 ((double *)as_vector(x)->data)[place] = room->reals[next];

@@ -49,7 +49,7 @@ static void put_run(ValueWriter *writer, Buffer *buffer, void *data, int64_t cou
     Parcel *parcel = ((Packer *)writer)->parcel;
     int64_t words = count * (int64_t)(size / sizeof(int32_t));
     put_word(writer, parcel_run_count(parcel));
-    parcel_add_run(writer->rt, parcel, (Block){buffer, data, words, 1, words, CELL_INT});
+    parcel_add_run(writer->rt, parcel, block_of_column(buffer, data, words, CELL_INT));
 }
 
 static bool put_shared_cells(ValueWriter *writer, Value v) {

@@ -5,9 +5,6 @@
 
 #include "library/numerics/linear/matrix.h"
 
-// Beyond this, the drivers' workspace would not fit 32-bit counts.
-enum { LONGEST_SIDE = 16000 };
-
 typedef struct ComplexMatrix {
     Value value;
     Complex *cells;
@@ -25,8 +22,8 @@ static ComplexMatrix finite_complex_copy(const Call *call) {
     Value x = call->args[0];
     if (type_of(x) != T_COMPLEX || !is_matrix(x)) raise_invalid_argument(call, 0);
     if (length_of(x) == 0) raise_error(rt, "a dimension is zero");
-    if (rows_of(x) > LONGEST_SIDE && cols_of(x) > LONGEST_SIDE)
-        raise_error(rt, "the matrix is too large for LAPACK's workspace");
+    double side = (double)smaller(rows_of(x), cols_of(x));
+    require_lapack_workspace(rt, 8 * side * side); // more than any of these drivers takes
     ComplexMatrix a = complex_result(rt, rows_of(x), cols_of(x));
     memcpy(a.cells, cells_as(rt, x, T_COMPLEX), (size_t)length_of(x) * sizeof *a.cells);
     for (int64_t i = 0; i < length_of(x); i++)
@@ -34,11 +31,6 @@ static ComplexMatrix finite_complex_copy(const Call *call) {
             raise_error(rt, "infinite or missing values in 'x'");
     choose_lapack_threads(rt, (Matrix){.rows = a.rows, .cols = a.cols});
     return a;
-}
-
-static void check_driver(Runtime *rt, int32_t info, const char *routine) {
-    if (info == LAPACK_WORK_MEMORY_ERROR) raise_out_of_memory(rt);
-    if (info != 0) raise_error(rt, "error code %d from Lapack routine '%s'", info, routine);
 }
 
 static Value complex_singular_values(Call *call) {
@@ -49,7 +41,7 @@ static Value complex_singular_values(Call *call) {
     Value values = vector_new(rt, T_REAL, least);
     ComplexMatrix u = complex_result(rt, a.rows, all ? a.rows : least);
     ComplexMatrix vt = complex_result(rt, all ? a.cols : least, a.cols);
-    check_driver(rt,
+    check_lapack(rt,
                  LAPACKE_zgesdd(LAPACK_COL_MAJOR, all ? 'A' : 'S', a.rows, a.cols, a.cells, a.rows,
                                 reals_mut(rt, values), u.cells, u.rows, vt.cells, vt.rows),
                  "zgesdd");
@@ -67,9 +59,9 @@ static Value complex_eigen(Call *call) {
     void *cells = cells_mut(rt, values);
     ComplexMatrix vectors = hermitian ? a : complex_result(rt, n, n);
     if (hermitian)
-        check_driver(rt, LAPACKE_zheev(LAPACK_COL_MAJOR, 'V', 'L', n, a.cells, n, cells), "zheev");
+        check_lapack(rt, LAPACKE_zheev(LAPACK_COL_MAJOR, 'V', 'L', n, a.cells, n, cells), "zheev");
     else
-        check_driver(rt, LAPACKE_zgeev(LAPACK_COL_MAJOR, 'N', 'V', n, a.cells, n, cells, NULL, 1, vectors.cells, n),
+        check_lapack(rt, LAPACKE_zgeev(LAPACK_COL_MAJOR, 'N', 'V', n, a.cells, n, cells, NULL, 1, vectors.cells, n),
                      "zgeev");
     return LIST_OF(rt, {"values", values}, {"vectors", vectors.value});
 }

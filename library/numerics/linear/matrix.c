@@ -1,6 +1,7 @@
 // Checks and copies of the matrices that go to LAPACK.
 #include "library/numerics/linear/matrix.h"
 
+#include <lapacke.h>
 #include <omp.h>
 #include <string.h>
 
@@ -48,7 +49,16 @@ void choose_lapack_threads(Runtime *rt, Matrix matrix) {
     omp_set_num_threads(wanted);
 }
 
+void require_lapack_workspace(Runtime *rt, double cells) {
+    if (!(cells >= 1 && cells <= INT32_MAX)) raise_error(rt, "the matrix is too large for LAPACK's workspace");
+}
+
+void check_lapack(Runtime *rt, int32_t info, const char *routine) {
+    if (info == LAPACK_WORK_MEMORY_ERROR) raise_out_of_memory(rt);
+    if (info != 0) raise_error(rt, "error code %d from Lapack routine '%s'", info, routine);
+}
+
 Lu lu_in_scope(Runtime *rt, int32_t order) {
-    int64_t n = order;
-    return (Lu){order, SCRATCH(rt, double, n *n), SCRATCH(rt, int32_t, n), SCRATCH(rt, double, LU_WORK_PER_ROW *n)};
+    int64_t cells = (int64_t)order * order, work = (int64_t)order * LU_WORK_PER_ROW;
+    return (Lu){order, SCRATCH(rt, double, cells), SCRATCH(rt, int32_t, order), SCRATCH(rt, double, work)};
 }

@@ -21,6 +21,10 @@ bool matrix_is_finite(Runtime *rt, Matrix matrix);
 void matrix_clear_below_diagonal(Matrix matrix);
 // Until the current scope closes, LAPACK gets the script's threads where factoring `matrix` is worth them, else one.
 void choose_lapack_threads(Runtime *rt, Matrix matrix);
+// Raises an error where LAPACK's 32 bits could not count a workspace of so many cells.
+void require_lapack_workspace(Runtime *rt, double cells);
+// Raises the failure that a driver's `info` tells.
+void check_lapack(Runtime *rt, int32_t info, const char *routine);
 // Room for an LU factorization, in the current scope.
 Lu lu_in_scope(Runtime *rt, int32_t order);
 

@@ -30,15 +30,14 @@ static Value factor(Call *call) {
 // Room for LAPACK's blocked code. Where a 32-bit count cuts it short, LAPACK takes narrower panels.
 static int32_t blocked_room(int64_t cols) {
     enum { PANEL = 64 };
-    int64_t room = (PANEL + 2) * (cols + PANEL + 1);
-    return room > INT32_MAX ? INT32_MAX : (int32_t)room;
+    return (int32_t)smaller((PANEL + 2) * (cols + PANEL + 1), INT32_MAX);
 }
 
 static Value factor_pivoted(Call *call) {
     Runtime *rt = call->rt;
     Matrix a = finite_matrix(call), factors = matrix_copy(rt, a, a.rows, a.cols);
     int32_t rank = smaller(a.rows, a.cols), room = blocked_room(a.cols);
-    if (3 * (int64_t)a.cols >= room) raise_error(rt, "the matrix is too large for LAPACK's workspace");
+    require_lapack_workspace(rt, 3.0 * a.cols + 1);
     Value taus = vector_zeros(rt, T_REAL, rank), pivots = vector_zeros(rt, T_INTEGER, a.cols);
     choose_lapack_threads(rt, a);
     LAPACKE_dgeqp3_work(LAPACK_COL_MAJOR, a.rows, a.cols, factors.cells, matrix_stride(a), ints_mut(rt, pivots),

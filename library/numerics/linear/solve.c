@@ -90,7 +90,7 @@ static Value divided_by_diagonal(Runtime *rt, Matrix a, Matrix b) {
 
 // These two give NIL where LU must decide.
 static Value solve_by_substitution(const Call *call, Matrix a, unsigned triangles, Matrix b) {
-    double *work = SCRATCH(call->rt, double, FACTORED_WORK_PER_ROW *(int64_t)a.rows);
+    double *work = SCRATCH(call->rt, double, (int64_t)a.rows *FACTORED_WORK_PER_ROW);
     if (!is_well_conditioned(triangle_norms(matrix_block(a), triangles, work), tolerance_of(call))) return NIL;
     if (triangles == TRAIT_DIAGONAL) return divided_by_diagonal(call->rt, a, b);
     Matrix x = matrix_copy(call->rt, b, b.rows, b.cols);

@@ -11,17 +11,9 @@ typedef struct Work {
     int32_t size;
 } Work;
 
-static void check_work_size(Runtime *rt, double cells) {
-    if (!(cells >= 1 && cells <= INT32_MAX)) raise_error(rt, "the matrix is too large for LAPACK's workspace");
-}
-
 static Work work_as_asked(Runtime *rt, double asked) {
-    check_work_size(rt, asked);
+    require_lapack_workspace(rt, asked);
     return (Work){SCRATCH(rt, double, (int64_t)asked), (int32_t)asked};
-}
-
-static void check_converged(Runtime *rt, int32_t info, const char *routine) {
-    if (info != 0) raise_error(rt, "error code %d from Lapack routine '%s'", info, routine);
 }
 
 // Readies LAPACK, and makes a copy for it to destroy.
@@ -53,7 +45,7 @@ static Value singular_values(Call *call) {
     int64_t least = smaller(a.rows, a.cols), left = count_argument(call, 1), right = count_argument(call, 2);
     bool none = left == 0 && right == 0, all = left > least || right > least;
     // LAPACK works out its needs in 32 bits, where they could wrap round.
-    if (!none) check_work_size(rt, (4.0 * (double)least + 7) * (double)least + fmax(a.rows, a.cols));
+    if (!none) require_lapack_workspace(rt, (4.0 * (double)least + 7) * (double)least + fmax(a.rows, a.cols));
     Value values = vector_new(rt, T_REAL, least);
     Svd svd = {'N', a, .values = reals_mut(rt, values), .integer_work = SCRATCH(rt, int32_t, 8 * least)};
     if (!none) {
@@ -63,7 +55,7 @@ static Value singular_values(Call *call) {
     }
     double asked = 0;
     run_svd(&svd, (Work){&asked, -1});
-    check_converged(rt, run_svd(&svd, work_as_asked(rt, asked)), "dgesdd");
+    check_lapack(rt, run_svd(&svd, work_as_asked(rt, asked)), "dgesdd");
     return none ? LIST_OF(rt, {"d", values}) : LIST_OF(rt, {"d", values}, {"u", svd.u.value}, {"vt", svd.vt.value});
 }
 
@@ -102,7 +94,7 @@ static Value symmetric_eigen(Call *call) {
     eigen.integer_work = SCRATCH(rt, int32_t, (int64_t)(SYMMETRIC_INTEGERS_PER_ROW + SUPPORT_PER_ROW) * eigen.a.rows);
     double asked = 0;
     run_symmetric(&eigen, (Work){&asked, -1});
-    check_converged(rt, run_symmetric(&eigen, work_as_asked(rt, asked)), "dsyevr");
+    check_lapack(rt, run_symmetric(&eigen, work_as_asked(rt, asked)), "dsyevr");
     return LIST_OF(rt, {"values", reals_value(rt, eigen.real, eigen.a.rows)},
                    {"vectors", eigen.job == 'V' ? eigen.vectors.value : NIL});
 }
@@ -139,7 +131,7 @@ static Value general_eigen(Call *call) {
     Eigen eigen = eigen_problem(call);
     double asked = 0;
     run_general(&eigen, (Work){&asked, -1});
-    check_converged(rt, run_general(&eigen, work_as_asked(rt, asked)), "dgeev");
+    check_lapack(rt, run_general(&eigen, work_as_asked(rt, asked)), "dgeev");
     if (!has_complex_values(&eigen))
         return LIST_OF(rt, {"values", reals_value(rt, eigen.real, eigen.a.rows)},
                        {"vectors", eigen.job == 'V' ? eigen.vectors.value : NIL});
