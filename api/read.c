@@ -54,30 +54,38 @@ static Value read_number(Runtime *rt, const void *request) {
 }
 
 sam_status sam_read_number(sam_state *sam, const sam_value *value, double *number) {
-    return run_task(sam, read_number, &(Reading){value, number}, NULL);
+    if (!is_unboxed(value_or_null(value))) return run_task(sam, read_number, &(Reading){value, number}, NULL);
+    *number = as_real(sam->rt, value_or_null(value));
+    return SAM_OK;
 }
 
-// A list unboxes a bare number, which leaves no cell to point to, but it keeps a matrix as it is.
-static Value boxed_number(Runtime *rt, Value v) {
-    Value box = matrix_new(rt, T_REAL, 1, 1);
-    *reals_mut(rt, box) = as_real(rt, v);
-    return box;
-}
-
-static Value read_matrix(Runtime *rt, const void *request) {
+static Value make_view(Runtime *rt, const void *request) {
     const Reading *reading = request;
-    Value v = value_of_type(rt, reading, SAM_NUMBERS, "dense numbers");
-    Value parts = handle_parts(reading->handle), view = list_at(parts, HANDLE_VIEW);
-    if (is_null(view)) {
-        view = length_of(v) == 1 ? boxed_number(rt, v) : coerce(rt, v, T_REAL);
-        list_set(rt, parts, HANDLE_VIEW, view);
-    }
-    *(sam_matrix *)reading->result = (sam_matrix){reals(rt, view), rows_of(v), cols_of(v), SAM_COLUMN_MAJOR};
+    Value view = coerce(rt, value_of_type(rt, reading, SAM_NUMBERS, "dense numbers"), T_REAL);
+    reals(rt, view);
+    list_set(rt, handle_parts(reading->handle), HANDLE_VIEW, view);
     return NIL;
 }
 
+// The doubles that a part of a handle has ready, or NULL. An unboxed one is its own cell.
+static const double *ready_doubles(const Value *part) {
+    if (is_unboxed_real(*part)) return (const double *)part;
+    return is_object_of(*part, T_REAL) ? as_vector(*part)->data : NULL;
+}
+
+static const double *handle_doubles(Runtime *rt, const sam_value *handle) {
+    if (!handle) return NULL;
+    Value *parts = handle_cells(handle);
+    if (is_unboxed(parts[HANDLE_VALUE])) parts[HANDLE_VIEW] = real_value(as_real(rt, parts[HANDLE_VALUE]));
+    return ready_doubles(&parts[is_null(parts[HANDLE_VIEW]) ? HANDLE_VALUE : HANDLE_VIEW]);
+}
+
 sam_status sam_read_matrix(sam_state *sam, const sam_value *value, sam_matrix *matrix) {
-    return run_task(sam, read_matrix, &(Reading){value, matrix}, NULL);
+    sam_status status = handle_doubles(sam->rt, value) ? SAM_OK : run_task(sam, make_view, &(Reading){value}, NULL);
+    Value v = value_or_null(value);
+    if (status == SAM_OK)
+        *matrix = (sam_matrix){handle_doubles(sam->rt, value), rows_of(v), cols_of(v), SAM_COLUMN_MAJOR};
+    return status;
 }
 
 static Value read_csr(Runtime *rt, const void *request) {
@@ -89,6 +97,17 @@ static Value read_csr(Runtime *rt, const void *request) {
 
 sam_status sam_read_csr(sam_state *sam, const sam_value *value, sam_csr *matrix) {
     return run_task(sam, read_csr, &(Reading){value, matrix}, NULL);
+}
+
+static Value read_csc(Runtime *rt, const void *request) {
+    const Reading *reading = request;
+    SparseBlock block = sparse_block_by(rt, value_of_type(rt, reading, SAM_SPARSE, "a sparse matrix"), false);
+    *(sam_csc *)reading->result = (sam_csc){block.starts, block.indices, block.values, block.rows, block.cols};
+    return NIL;
+}
+
+sam_status sam_read_csc(sam_state *sam, const sam_value *value, sam_csc *matrix) {
+    return run_task(sam, read_csc, &(Reading){value, matrix}, NULL);
 }
 
 static Value read_string(Runtime *rt, const void *request) {

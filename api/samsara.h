@@ -134,6 +134,14 @@ typedef struct sam_csr {
     int64_t rows, cols;
 } sam_csr;
 
+// The same by columns, as most sparse results lie.
+typedef struct sam_csc {
+    const int64_t *column_starts;
+    const int32_t *row_numbers;
+    const double *values;
+    int64_t rows, cols;
+} sam_csc;
+
 sam_status sam_new_number(sam_state *sam, double number, sam_value **value);
 // UTF-8.
 sam_status sam_new_string(sam_state *sam, const char *text, sam_value **value);
@@ -183,6 +191,7 @@ sam_status sam_read_number(sam_state *sam, const sam_value *value, double *numbe
 // Computes the value where it was put off. The layout is SAM_COLUMN_MAJOR, a vector is one column, and NA is a NaN.
 sam_status sam_read_matrix(sam_state *sam, const sam_value *value, sam_matrix *matrix);
 sam_status sam_read_csr(sam_state *sam, const sam_value *value, sam_csr *matrix);
+sam_status sam_read_csc(sam_state *sam, const sam_value *value, sam_csc *matrix);
 // `index` counts from 0. NA is NULL.
 sam_status sam_read_string(sam_state *sam, const sam_value *value, int64_t index, const char **text);
 // An item of a list, by its place from 0 or by its exact name.

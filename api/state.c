@@ -132,7 +132,15 @@ static sam_status outcome_status(sam_state *sam, Outcome outcome) {
 
 // ---- The way in
 
+static sam_value *handle_new(sam_state *sam, Value v) {
+    Runtime *rt = sam->rt;
+    Pin *pin = sam->spare_count ? sam->spares[--sam->spare_count] : scope_pin(rt, vector_new(rt, T_LIST, HANDLE_SIZE));
+    list_set(rt, pin->value, HANDLE_VALUE, v);
+    return (sam_value *)pin;
+}
+
 typedef struct Entry {
+    sam_state *sam;
     Task task;
     const void *request;
     bool wants_result;
@@ -143,7 +151,7 @@ static void run_entry(Runtime *rt, void *context) {
     Entry *entry = context;
     Scope scope = scope_open(rt);
     Value result = entry->task(rt, entry->request);
-    if (entry->wants_result) entry->result = handle_new(rt, result);
+    if (entry->wants_result) entry->result = handle_new(entry->sam, result);
     scope_close(rt, scope);
 }
 
@@ -152,18 +160,12 @@ sam_status run_task(sam_state *sam, Task task, const void *request, sam_value **
     bool outermost = sam->depth++ == 0 && sam->host;
     if (outermost && interrupt_pending(rt)) atomic_fetch_and(&rt->attention, ~ATTENTION_INTERRUPT);
     Text *capture = rt->capture;
-    Entry entry = {task, request, result != NULL};
+    Entry entry = {sam, task, request, result != NULL};
     Outcome outcome = vm_enter(rt, run_entry, &entry);
     rt->capture = capture;
     sam->depth--;
     if (result) *result = entry.result;
     return outcome_status(sam, outcome);
-}
-
-sam_value *handle_new(Runtime *rt, Value v) {
-    Value parts = vector_new(rt, T_LIST, HANDLE_SIZE);
-    list_set(rt, parts, HANDLE_VALUE, v);
-    return (sam_value *)scope_pin(rt, parts);
 }
 
 Value handle_value(Runtime *rt, const sam_value *handle) {
@@ -177,5 +179,14 @@ const char *given_text(Runtime *rt, const char *text) {
 }
 
 void sam_release(sam_state *sam, sam_value *value) {
-    if (value) scope_unpin(sam->rt, (Pin *)value);
+    if (!value) return;
+    for (Value *cell = handle_cells(value); cell < handle_cells(value) + HANDLE_SIZE; cell++) {
+        Value held = *cell;
+        *cell = NIL;
+        release(sam->rt, held);
+    }
+    if (sam->spare_count < MOST_SPARES)
+        sam->spares[sam->spare_count++] = (Pin *)value;
+    else
+        scope_unpin(sam->rt, (Pin *)value);
 }

@@ -10,6 +10,8 @@ typedef struct Callback {
     void *context;
 } Callback;
 
+enum { MOST_SPARES = 16 };
+
 // A module of its runtime, so a worker's runtime gets one too when it calls the host.
 struct sam_state {
     Runtime *rt;
@@ -17,7 +19,9 @@ struct sam_state {
     int depth;       // of calls into the runtime, which nest through callbacks
     Callback *callbacks;
     int callback_count;
-    struct Host *host; // NULL for a worker
+    struct Host *host;        // NULL for a worker
+    Pin *spares[MOST_SPARES]; // handles that were released, and hold nothing
+    int spare_count;
 };
 
 sam_state *state_of(Runtime *rt);
@@ -30,7 +34,8 @@ sam_status run_task(sam_state *sam, Task task, const void *request, sam_value **
 enum { HANDLE_VALUE, HANDLE_VIEW, HANDLE_SIZE };
 
 static inline Value handle_parts(const sam_value *handle) { return ((const Pin *)handle)->value; }
-sam_value *handle_new(Runtime *rt, Value v);
+// For what needs no count and no barrier.
+static inline Value *handle_cells(const sam_value *handle) { return as_vector(handle_parts(handle))->data; }
 // Both raise an error for NULL.
 Value handle_value(Runtime *rt, const sam_value *handle);
 const char *given_text(Runtime *rt, const char *text);

@@ -55,6 +55,8 @@ FOR_EACH_INSTRUCTION_SET static void temper_words(uint32_t *out, const uint32_t 
     for (int64_t i = 0; i < count; i++) out[i] = temper(words[i]);
 }
 
+void twister_peek(const Twister *twister, uint32_t *out) { temper_words(out, twister->words, TWISTER_WORDS); }
+
 uint32_t twister_word(Twister *twister) {
     if (twister->position >= TWISTER_WORDS) regenerate(twister);
     return temper(twister->words[twister->position++]);

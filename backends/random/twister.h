@@ -15,6 +15,8 @@ typedef struct Twister {
 void twister_seed(Twister *twister, uint32_t seed);
 uint32_t twister_word(Twister *twister);
 void twister_words(Twister *twister, uint32_t *out, int64_t count);
+// All TWISTER_WORDS that it has in hand, used or not, with no change to it.
+void twister_peek(const Twister *twister, uint32_t *out);
 
 // In (0, 1): a word of 0 stands for half a step.
 static inline double uniform_of_word(uint32_t word) {

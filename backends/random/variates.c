@@ -62,12 +62,13 @@ FOR_EACH_INSTRUCTION_SET static void convert_uniforms(Variates to, double *out, 
 }
 
 // Treats all as central, and then mends those in the tails, which are listed without a branch to mispredict.
-FOR_EACH_INSTRUCTION_SET static void convert_normals(Variates to, double *out, const uint32_t *words, int64_t count) {
+static inline __attribute__((always_inline)) void normals_of_words(Variates to, double *out, const uint32_t *words,
+                                                                   int64_t step, int64_t count) {
     double p[RUN];
     int tails[RUN], tail_count = 0;
 #pragma omp simd
     for (int64_t i = 0; i < count; i++) {
-        p[i] = fine_uniform(words[2 * i], words[2 * i + 1]);
+        p[i] = fine_uniform(words[step * i], words[step * i + 1]);
         out[i] = to.shift + to.scale * centre_quantile(p[i]);
     }
     for (int i = 0; i < count; i++) {
@@ -76,6 +77,16 @@ FOR_EACH_INSTRUCTION_SET static void convert_normals(Variates to, double *out, c
     }
     for (int k = 0; k < tail_count; k++) out[tails[k]] = to.shift + to.scale * tail_quantile(p[tails[k]]);
 }
+
+FOR_EACH_INSTRUCTION_SET static void convert_normals(Variates to, double *out, const uint32_t *words, int64_t count) {
+    normals_of_words(to, out, words, 2, count);
+}
+
+FOR_EACH_INSTRUCTION_SET static void convert_overlapping(double *out, const uint32_t *words, int64_t count) {
+    normals_of_words((Variates){VARIATE_NORMAL, 0, 1}, out, words, 1, count);
+}
+
+void overlapping_normals(double *out, const uint32_t *words, int64_t count) { convert_overlapping(out, words, count); }
 
 static void convert(Variates to, double *out, const uint32_t *words, int64_t count) {
     for (int64_t start = 0; start < count; start += RUN) {

@@ -13,3 +13,5 @@ typedef struct Variates {
 
 void variates_fill(Twister *twister, Variates variates, double *out, int64_t count, int threads);
 double variates_draw(Twister *twister, Variates variates);
+// The standard normal that each of at most 1024 words would give with the word after it.
+void overlapping_normals(double *out, const uint32_t *words, int64_t count);

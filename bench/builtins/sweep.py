@@ -20,6 +20,7 @@ HERE = Path(__file__).resolve().parent
 ROOT = HERE.parent.parent
 WORD_LIST = re.compile(r"@\{(.*?)\}")
 LARGE = 1e6  # from here on, NumPy is to be beaten too
+CALL_OF_R = "identity(n)"  # a host of R pays for a call too, so the C interface is held against this and the case
 SWEPT_TOPICS = ("Arithmetic", "Frames", "Numerics", "Sparse", "Text", "Vectors")
 
 
@@ -138,12 +139,14 @@ class Sweep:
         return defaultdict(Timing, {code: Timing(*timing) for code, timing in kept.items()})
 
     def rows(self, cases: list[Case], size: float) -> Iterator[Row]:
-        r = self.peer("R", size, [case.code for case in cases])
+        r = self.peer("R", size, [CALL_OF_R, *(case.code for case in cases)])
         numpy = self.peer("NumPy", size, [case.numpy for case in cases])
         for side in self.options.sides.split(",") if self.options.sides else ():
             chosen = [case for case in cases if side != "drm" or re.search(r"(?<![\w.])[XYS]\b", case.code)]
             for case, ours in zip(chosen, self.measure(side, size, [case.code for case in chosen]), strict=True):
-                yield Row(case, size, side, ours, r[case.code], numpy[case.numpy])
+                call = r[CALL_OF_R].seconds if side == "api" else 0
+                of_r = r[case.code]._replace(seconds=r[case.code].seconds + call)
+                yield Row(case, size, side, ours, of_r, numpy[case.numpy])
 
 
 def cases_by_size(cases: list[Case], sizes: list[float]) -> dict[float, list[Case]]:

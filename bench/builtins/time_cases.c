@@ -16,7 +16,7 @@ typedef struct Case {
     clockid_t clock;
     sam_value *function, *operands[MOST_OPERANDS];
     int count;
-    sam_value *forget; // keeps the engine from finding its last result again, and is R's NULL for tiny operands
+    sam_value *forget; // keeps the engine from finding its last result again, or NULL
 } Case;
 
 static void check(sam_state *sam, sam_status status) {
@@ -41,7 +41,7 @@ static Case case_new(sam_state *sam, clockid_t clock, const char *code) {
     sam_value *operands = evaluated(sam, "used <- intersect(all.names(prepare(case)), names(recipes)); mget(used)");
     sam_value *parameters = evaluated(sam, "toString(used)");
     Case made = {sam, clock, .count = (int)sam_length(operands)};
-    check(sam, sam_eval(sam, "if (n > 100) .forgetResults", &made.forget));
+    made.forget = evaluated(sam, ".forgetResults");
     const char *text = NULL;
     check(sam, sam_read_string(sam, parameters, 0, &text));
     check(sam, sam_compile(sam, text, code, &made.function));
@@ -70,10 +70,10 @@ static double batch_seconds(const Case *timed, int calls, sam_value **result) {
     double start = now(timed->clock);
     for (int i = 0; i < calls; i++) {
         sam_release(sam, *result);
-        if (sam_type_of(timed->forget) == SAM_FUNCTION) check(sam, sam_call(sam, timed->forget, NULL, 0, NULL));
+        if (timed->forget) check(sam, sam_call(sam, timed->forget, NULL, 0, NULL));
         check(sam, sam_call(sam, timed->function, timed->operands, timed->count, result));
         if (sam_type_of(*result) == SAM_NUMBERS) check(sam, sam_read_matrix(sam, *result, &(sam_matrix){0}));
-        if (sam_type_of(*result) == SAM_SPARSE) check(sam, sam_read_csr(sam, *result, &(sam_csr){0}));
+        if (sam_type_of(*result) == SAM_SPARSE) check(sam, sam_read_csc(sam, *result, &(sam_csc){0}));
     }
     return now(timed->clock) - start;
 }
@@ -99,9 +99,14 @@ static double digest_of(sam_state *sam, sam_value *result) {
 }
 
 static void time_case(Case timed) {
+    Case unforgetful = timed;
+    unforgetful.forget = NULL;
     sam_value *result = NULL;
     double first = batch_seconds(&timed, 1, &result), digest = digest_of(timed.sam, result);
-    printf("%.4g %.12g\n", best_seconds(&timed, first, &result), digest);
+    double seconds = best_seconds(&timed, first, &result);
+    // What is this quick never reached the engine, and forgetting would be much of its time.
+    if (seconds < 1e-6) seconds = best_seconds(&unforgetful, first, &result);
+    printf("%.4g %.12g\n", seconds, digest);
     fflush(stdout);
     sam_release(timed.sam, result);
     case_free(&timed);

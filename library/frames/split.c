@@ -82,25 +82,7 @@ static Value split_by_codes(Call *call) {
     return groups;
 }
 
-// The interval of `breaks` that holds each number, from 1, or NA.
-static Value bincode(Call *call) {
-    Runtime *rt = call->rt;
-    const double *x = reals(rt, call->args[0]), *breaks = reals(rt, call->args[1]);
-    int64_t last = length_of(call->args[1]) - 1;
-    if (last < 1) raise_invalid_argument(call, 1);
-    bool right = flag_argument(call, 2), closed = flag_argument(call, 3);
-    Value result = vector_new(rt, T_INTEGER, length_of(call->args[0]));
-    int32_t *codes = ints_mut(rt, result);
-    EACH_TURN(rt, i, length_of(result), MANY_DEAR_TURNS, {
-        int64_t code = PARTITION_POINT(k, 1, last, right ? x[i] > breaks[k] : x[i] >= breaks[k]);
-        bool inside = x[i] >= breaks[0] && x[i] <= breaks[last] && (closed || x[i] != breaks[right ? 0 : last]);
-        codes[i] = inside ? (int32_t)code : NA_INT;
-    });
-    return result;
-}
-
 BUILTINS(split) = {
     {".splitByCodes", "x, f, groups", split_by_codes},
-    {".bincode", "x, breaks, right = TRUE, include.lowest = FALSE", bincode},
     {0},
 };

@@ -77,6 +77,20 @@ static Value missing(Call *call) {
     return logical_value(is_left_out(rt, binding) || (is_promise(binding) && as_promise(binding)->is_default));
 }
 
+// A parameter's default, evaluated anew in the frame, or NULL where it has none.
+static Value default_of(Call *call) {
+    Runtime *rt = call->rt;
+    Symbol *name = intern(rt, string_argument(call, 0));
+    const Activation *activation = function_of(rt, env_argument(call, 1));
+    for (int32_t i = 0; activation && i < activation->code->program->parameter_count; i++) {
+        const Program *program = activation->code->program;
+        Value fallback = list_at(program->defaults, i);
+        if (as_symbol(list_at(program->layout, i)) != name || is_missing(fallback)) continue;
+        return is_object_of(fallback, T_CODE) ? run_code(rt, as_code(fallback), activation->env) : fallback;
+    }
+    return NIL;
+}
+
 static Value on_exit_code(Call *call) {
     Runtime *rt = call->rt;
     for (int i = 1; i <= 2; i++) call->args[i] = force(rt, call->args[i]);
@@ -217,6 +231,7 @@ BUILTINS(call_frames) = {
     {"nargs", "", argument_count, 0, "Counts the arguments that the current function was given.",
      "(function(a, b) nargs())(1)"},
     {"missing", "x", missing, LAZY, "Tells whether an argument was left out.", "(function(a = 1) missing(a))()"},
+    {".defaultOf", "name, frame", default_of},
     {"on.exit", "expr = NULL, add = FALSE, after = TRUE", on_exit_code, LAZY | INVISIBLE,
      "Sets code to run when the current function ends.", "(function() { on.exit(cat(\"bye\\n\")); 1 })()"},
     {"Recall", "...", recall, LAZY | SETS_VISIBLE, "Calls the current function.",

@@ -1,4 +1,4 @@
-// Searching and reversing: which(), match(), unique(), duplicated(), findInterval() and rev().
+// Searching and reversing: which(), match(), unique(), duplicated() and rev().
 #include "frontend/engine/index.h"
 #include "frontend/vm.h"
 #include "library/vectors/lookup.h"
@@ -136,40 +136,6 @@ static Value find_repeats(Call *call) {
     return result;
 }
 
-// ---- Intervals
-
-// How many breaks are below x, or with `or_equal` not above it. The search has no branch to mispredict.
-static inline int64_t breaks_below(const double *breaks, int64_t count, double x, bool or_equal) {
-    if (count == 0) return 0;
-    const double *base = breaks;
-    for (; count > 1; count -= count / 2) {
-        double middle = base[count / 2 - 1];
-        base += (or_equal ? middle <= x : middle < x) * (count / 2);
-    }
-    return base - breaks + (or_equal ? *base <= x : *base < x);
-}
-
-static Value find_interval(Call *call) {
-    Runtime *rt = call->rt;
-    const double *x = reals(rt, call->args[0]), *breaks = reals(rt, call->args[1]);
-    int64_t length = length_of(call->args[0]), count = length_of(call->args[1]);
-    bool closed = flag_argument(call, 2), inside = flag_argument(call, 3), left_open = flag_argument(call, 4);
-    for (int64_t i = 0; i < count; i++)
-        if (isnan(breaks[i]) || (i > 0 && breaks[i] < breaks[i - 1]))
-            raise_error(rt, "'vec' must be sorted non-decreasingly and not contain NAs");
-    Value result = vector_new(rt, T_INTEGER, length);
-    int32_t *cells = ints_mut(rt, result);
-    EACH_TURN(rt, i, length, MANY_DEAR_TURNS, {
-        int64_t at = left_open ? breaks_below(breaks, count, x[i], false) : breaks_below(breaks, count, x[i], true);
-        if (count > 0 && at == 0)
-            at = inside || (closed && left_open && x[i] == breaks[0]);
-        else if (count > 0 && at == count)
-            at -= inside || (closed && !left_open && x[i] == breaks[count - 1]);
-        cells[i] = isnan(x[i]) ? NA_INT : (int32_t)at;
-    });
-    return unbox_if_scalar(result);
-}
-
 #define REPEAT_FORMALS "x, incomparables = FALSE, fromLast = FALSE, MARGIN = 1"
 
 BUILTINS(vector_search) = {
@@ -186,7 +152,5 @@ BUILTINS(vector_search) = {
      "duplicated(c(3, 1, 3))", DUPLICATED},
     {"anyDuplicated", REPEAT_FORMALS, find_repeats, GENERIC, "The position of the first repeat, or 0.",
      "anyDuplicated(c(3, 1, 3))", ANY_DUPLICATED},
-    {"findInterval", "x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE", find_interval, 0,
-     "For each number, how many of the sorted breaks are not above it.", "findInterval(c(0.5, 2, 9), 1:3)"},
     {0},
 };

@@ -237,6 +237,11 @@ static void sparse_matrices_pass_both_ways(void **state) {
     assert_ok(sam, sam_new_csr(sam, &given, &value));
     give_to_script(sam, "S", value);
     assert_true(number_of(sam, "sum(S %*% c(1, 10, 100, 1000))") == 2031);
+    sam_csc by_columns;
+    assert_ok(sam, sam_read_csc(sam, value_of(sam, "t(S)"), &by_columns));
+    assert_int_equal(by_columns.cols, 3);
+    assert_memory_equal(by_columns.column_starts, starts, sizeof starts);
+    assert_memory_equal(by_columns.row_numbers, columns, sizeof columns);
     assert_ok(sam, sam_read_csr(sam, value_of(sam, "t(S)"), &read));
     assert_memory_equal(read.row_starts, ((int64_t[]){0, 1, 2, 2, 3}), 5 * sizeof(int64_t));
     assert_memory_equal(read.columns, ((int32_t[]){0, 2, 0}), sizeof columns);

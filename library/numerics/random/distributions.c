@@ -4,6 +4,7 @@
 #include "frontend/deferred.h"
 #include "frontend/tiny.h"
 #include "frontend/vm.h"
+#include "library/numerics/random/bulk_draws.h"
 #include "library/numerics/random/rmath.h"
 
 // How a family's last formal parameter relates to what libRmath takes.
@@ -158,7 +159,9 @@ static Value draw(Call *call) {
                          call->args[1], call->args[2], call->args[3]);
     Value result = vector_new(rt, T_REAL, count);
     request.twister = random_stream(rt);
-    rmath_evaluate(rt, call->row->name, &request, reals_mut(rt, result), count);
+    double *out = reals_mut(rt, result);
+    if (!draw_in_bulk(rt, call->row->name, &request, out, count))
+        rmath_evaluate(rt, call->row->name, &request, out, count);
     if (any_argument_empty(&request)) fill_na(rt, result, 0, count);
     return unbox_if_scalar(variant.counts ? integers_if_they_fit(rt, result) : result);
 }
@@ -176,7 +179,8 @@ static void draw_counts(void *context) {
     Multinomial *m = context;
     for (int32_t k = 0, left = m->size; k < m->classes; left -= *m->counts++, k++) {
         bool is_certain = left == 0 || !(m->shares[k] > 0 && m->shares[k] < 1);
-        *m->counts = is_certain ? left * (m->shares[k] > 0) : (int32_t)rmath_draw(RMATH_rbinom, 2, left, m->shares[k]);
+        *m->counts = is_certain ? left * (m->shares[k] > 0)
+                                : (int32_t)rmath_draw(RMATH_rbinom, 2, (double[]){left, m->shares[k]});
     }
 }
 
@@ -201,8 +205,8 @@ static void draw_matrix(void *context) {
     Wishart w = *(Wishart *)context;
     int p = (int)w.order;
     for (int64_t j = 0; j < p; j++) {
-        w.factor[j * p + j] = sqrt(rmath_draw(RMATH_rchisq, 1, w.freedom - (double)j, 0));
-        for (int64_t i = 0; i < j; i++) w.factor[j * p + i] = rmath_draw(RMATH_rnorm, 2, 0, 1);
+        w.factor[j * p + j] = sqrt(rmath_draw(RMATH_rchisq, 1, (double[]){w.freedom - (double)j}));
+        for (int64_t i = 0; i < j; i++) w.factor[j * p + i] = rmath_draw(RMATH_rnorm, 2, (double[]){0, 1});
     }
     cblas_dtrmm(CblasColMajor, CblasRight, CblasUpper, CblasNoTrans, CblasNonUnit, p, p, 1, w.root, p, w.factor, p);
     cblas_dsyrk(CblasColMajor, CblasUpper, CblasTrans, p, p, 1, w.factor, p, 0, w.cells, p);

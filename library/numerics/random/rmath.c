@@ -1,5 +1,5 @@
-// The one place that calls libRmath. The build renames the archive's references to printf, exit and the uniform
-// generator to the rmath_hook functions here, so that it draws from the script's stream and reports through R's
+// The one place that calls libRmath. The build renames the archive's references to printf, exit and its basic
+// generators to the rmath_hook functions here, so that it draws from the script's stream and reports through R's
 // conditions.
 #include "library/numerics/random/rmath.h"
 
@@ -20,8 +20,8 @@ void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context),
     rmath_evaluate(rt, name, NULL, NULL, 0);
 }
 
-double rmath_draw(RmathFunction function, int count, double first, double second) {
-    (void)function, (void)count, (void)first, (void)second;
+double rmath_draw(RmathFunction function, int count, const double *parameters) {
+    (void)function, (void)count, (void)parameters;
     return NAN;
 }
 
@@ -32,6 +32,9 @@ double rmath_draw(RmathFunction function, int count, double first, double second
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "backends/random/preview.h"
+#include "backends/random/variates.h"
 
 static double missing_real(void) { return NA_REAL; }
 #undef NA_REAL // libRmath has a variable of this name
@@ -54,12 +57,16 @@ static pthread_mutex_t generators = PTHREAD_MUTEX_INITIALIZER;
 
 FILE *const rmath_hook_stderr = NULL;
 double rmath_hook_uniform(void);
+double rmath_hook_normal(void);
+double rmath_hook_exponential(void);
 double rmath_hook_index(double bound);
 int rmath_hook_printf(const char *format, ...);
 int rmath_hook_checked_printf(int level, const char *format, ...);
 _Noreturn void rmath_hook_exit(int status);
 
 double rmath_hook_uniform(void) { return twister_uniform(session->twister); }
+double rmath_hook_normal(void) { return variates_draw(session->twister, (Variates){VARIATE_NORMAL, 0, 1}); }
+double rmath_hook_exponential(void) { return twister_exponential(session->twister); }
 double rmath_hook_index(double bound) { return (double)twister_index(session->twister, bound); }
 
 static int record_message(const char *format, va_list arguments) {
@@ -188,8 +195,8 @@ void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context),
     raise_reports(rt, &own);
 }
 
-double rmath_draw(RmathFunction function, int count, double first, double second) {
-    return call_without_flags(FUNCTIONS[function], count, (double[]){first, second, 0});
+double rmath_draw(RmathFunction function, int count, const double *parameters) {
+    return call_without_flags(FUNCTIONS[function], count, parameters);
 }
 
 // Keeps the message of the earliest chunk, so that the warning does not depend on the threads.

@@ -50,4 +50,4 @@ bool rmath_try(const RmathRequest *request, double *out, int64_t count);
 // may raise nothing.
 void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context), void *context, int64_t count);
 // `count` is the number of parameters that the function takes.
-double rmath_draw(RmathFunction function, int count, double first, double second);
+double rmath_draw(RmathFunction function, int count, const double *parameters);

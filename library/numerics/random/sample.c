@@ -1,5 +1,6 @@
 // Samples of whole numbers. Each method uses the stream as R does, so the same seed gives the same sample.
 #include "library/numerics/random/stream.h"
+#include "library/vectors/radix.h"
 #include "runtime/loops.h"
 
 // With more likely items than this, sampling with replacement uses Walker's alias table.
@@ -51,15 +52,36 @@ static void sample_independently(const Sample *sample) {
     EACH_CELL(sample->rt, i, sample->size, out[i]++);
 }
 
-// The places do not depend on the urn, so they are drawn first, and the random reads can then be fetched ahead.
-static void sample_from_urn(const Sample *sample) {
+// A few of the population's indices, each with an item.
+typedef struct Entry {
+    int64_t key; // the index and 1, or 0 where the entry is free
+    int32_t item;
+} Entry;
+
+typedef struct IndexTable {
+    Entry *entries;
+    int bits;
+} IndexTable;
+
+static IndexTable index_table(Runtime *rt, int64_t most) {
+    int bits = 1;
+    while (INT64_C(1) << bits < 2 * most) bits++;
+    return (IndexTable){scratch_zeros(rt, INT64_C(1) << bits, sizeof(Entry)), bits};
+}
+
+// The entry of this index, or the free one where it would go.
+static Entry *entry_for(IndexTable table, int64_t index) {
+    uint64_t slot = scrambled((uint64_t)index) >> (64 - table.bits);
+    while (table.entries[slot].key != 0 && table.entries[slot].key != index + 1)
+        slot = (slot + 1) & ((UINT64_C(1) << table.bits) - 1);
+    return &table.entries[slot];
+}
+
+// Both of these turn places in the urn into its items. The last item takes the place of each that is drawn.
+static void take_from_whole_urn(const Sample *sample) {
     enum { AHEAD = 32 };
-    if (!sample->small) raise_unsupported(sample->rt, "a shuffle of more than 2^31 - 1 items");
     int64_t left = (int64_t)sample->population;
     int32_t *urn = first_indices(sample->rt, left), *out = sample->small;
-    if (!sample->rounds) twister_indices(sample->twister, (int32_t)left, true, out, sample->size);
-    for (int64_t i = 0; sample->rounds && i < sample->size; i++)
-        out[i] = (int32_t)draw_index(sample, (double)(left - i));
     for (int64_t i = 0; i < sample->size; i++) {
         if (i + AHEAD < sample->size) __builtin_prefetch(urn + out[i + AHEAD]);
         int32_t place = out[i];
@@ -68,19 +90,38 @@ static void sample_from_urn(const Sample *sample) {
     }
 }
 
-// Draws again on a repeat, so it needs memory only for the sample.
+// Notes only the items that have moved, so the time does not depend on the population.
+static void take_from_implied_urn(const Sample *sample) {
+    IndexTable moved = index_table(sample->rt, sample->size);
+    int32_t last = (int32_t)sample->population - 1, *out = sample->small;
+    for (int64_t i = 0; i < sample->size; i++, last--) {
+        int32_t place = out[i];
+        Entry *drawn = entry_for(moved, place), *at_end = entry_for(moved, last);
+        out[i] = (drawn->key ? drawn->item : place) + 1;
+        *drawn = (Entry){place + 1, at_end->key ? at_end->item : last};
+    }
+}
+
+// The places do not depend on the urn, so they are drawn first.
+static void sample_from_urn(const Sample *sample) {
+    enum { ITEMS_FILLED_PER_LOOKUP = 128 };
+    if (!sample->small) raise_unsupported(sample->rt, "a shuffle of more than 2^31 - 1 items");
+    int32_t count = (int32_t)sample->population;
+    if (!sample->rounds) twister_indices(sample->twister, count, true, sample->small, sample->size);
+    for (int64_t i = 0; sample->rounds && i < sample->size; i++)
+        sample->small[i] = (int32_t)draw_index(sample, (double)(count - i));
+    (count / ITEMS_FILLED_PER_LOOKUP > sample->size ? take_from_implied_urn : take_from_whole_urn)(sample);
+}
+
+// Draws again on a repeat.
 static void sample_by_rejection(const Sample *sample) {
-    int bits = 1;
-    while (INT64_C(1) << bits < 2 * sample->size) bits++;
-    uint64_t mask = (UINT64_C(1) << bits) - 1;
-    int64_t *seen = scratch_zeros(sample->rt, (int64_t)mask + 1, sizeof *seen);
+    IndexTable seen = index_table(sample->rt, sample->size);
     for (int64_t i = 0; i < sample->size;) {
-        int64_t item = draw_index(sample, sample->population) + 1;
-        uint64_t slot = scrambled((uint64_t)item) >> (64 - bits);
-        while (seen[slot] != 0 && seen[slot] != item) slot = (slot + 1) & mask;
-        if (seen[slot] == item) continue;
-        seen[slot] = item;
-        pick(sample, i++, item - 1);
+        int64_t index = draw_index(sample, sample->population);
+        Entry *entry = entry_for(seen, index);
+        if (entry->key) continue;
+        entry->key = index + 1;
+        pick(sample, i++, index);
     }
 }
 
@@ -94,7 +135,7 @@ typedef struct Weighted {
 // Sinks `item` from `hole` in a heap of `count` items whose lightest is on top.
 static void sink(Weighted *heap, int64_t count, int64_t hole, Weighted item) {
     for (int64_t child = 2 * hole + 1; child < count; hole = child, child = 2 * hole + 1) {
-        if (child + 1 < count && heap[child].weight > heap[child + 1].weight) child++;
+        if (child + 1 < count) child += heap[child].weight > heap[child + 1].weight;
         if (item.weight <= heap[child].weight) break;
         heap[hole] = heap[child];
     }
@@ -111,8 +152,10 @@ static void sort_heaviest_first(Weighted *items, int64_t count) {
     }
 }
 
+// A way to draw from items that stand heaviest first. It may change them.
+typedef void OrderedSampler(const Sample *sample, Weighted *items, int32_t count);
+
 static void sample_by_inversion(const Sample *sample, Weighted *items, int32_t count) {
-    sort_heaviest_first(items, count);
     for (int32_t j = 1; j < count; j++) items[j].weight += items[j - 1].weight;
     for (int64_t i = 0; i < sample->size; i++) {
         double uniform = twister_uniform(sample->twister);
@@ -123,19 +166,98 @@ static void sample_by_inversion(const Sample *sample, Weighted *items, int32_t c
     }
 }
 
-static void sample_and_remove(const Sample *sample, Weighted *items, int32_t count) {
-    sort_heaviest_first(items, count);
-    double total = 1;
-    for (int64_t i = 0; i < sample->size; i++, count--) {
-        double target = total * twister_uniform(sample->twister), passed = items[0].weight;
-        int32_t j = 0;
-        while (j < count - 1 && passed < target) passed += items[++j].weight;
-        pick(sample, i, items[j].index);
-        total -= items[j].weight;
-        for (; j > 0; j--) items[j] = items[j - 1];
-        items++;
-        if (count > 4096) check_interrupt(sample->rt);
+enum { REMOVED = -1 };
+
+// The first item at which the running sum reaches the target, or else the last.
+static int64_t scan_for(const Weighted *items, int32_t count, double target) {
+    int64_t found = 0;
+    double passed = 0;
+    for (int32_t j = 0; j < count; j++) {
+        if (items[j].index == REMOVED) continue;
+        found = j;
+        if ((passed += items[j].weight) >= target) break;
     }
+    return found;
+}
+
+// Each node is the sum of those at twice its place and the next.
+typedef struct SumTree {
+    double *nodes;
+    int64_t leaves; // a power of 2, and the place of the first
+} SumTree;
+
+static SumTree sum_tree(Runtime *rt, const Weighted *items, int32_t count) {
+    int64_t leaves = 1;
+    while (leaves < count) leaves *= 2;
+    double *nodes = scratch_zeros(rt, 2 * leaves, sizeof *nodes);
+    for (int32_t j = 0; j < count; j++) nodes[leaves + j] = items[j].weight;
+    for (int64_t at = leaves - 1; at > 0; at--) nodes[at] = nodes[2 * at] + nodes[2 * at + 1];
+    return (SumTree){nodes, leaves};
+}
+
+// Takes what scan_for() would find. The tree rounds its sums otherwise, so it leaves the close calls to the scan.
+static int64_t take_from_tree(SumTree tree, const Weighted *items, int32_t count, double target) {
+    double rest = target, doubt = fabs(target) * (count + 64.0) * 0x1p-51;
+    int64_t at = 1;
+    while (at < tree.leaves) {
+        bool is_beyond = rest > tree.nodes[2 * at];
+        rest -= is_beyond * tree.nodes[2 * at];
+        at = 2 * at + is_beyond;
+    }
+    int64_t found = rest > doubt && rest < tree.nodes[at] - doubt ? at - tree.leaves : scan_for(items, count, target);
+    tree.nodes[at = tree.leaves + found] = 0;
+    while ((at /= 2) > 0) tree.nodes[at] = tree.nodes[2 * at] + tree.nodes[2 * at + 1];
+    return found;
+}
+
+static void sample_and_remove(const Sample *sample, Weighted *items, int32_t count) {
+    enum { FEW_DRAWS = 8 };
+    SumTree tree = sample->size > FEW_DRAWS ? sum_tree(sample->rt, items, count) : (SumTree){0};
+    double total = 1;
+    for (int64_t i = 0; i < sample->size; i++) {
+        double target = total * twister_uniform(sample->twister);
+        int64_t found = tree.nodes ? take_from_tree(tree, items, count, target) : scan_for(items, count, target);
+        pick(sample, i, items[found].index);
+        total -= items[found].weight;
+        items[found].index = REMOVED;
+        check_interrupt(sample->rt);
+    }
+}
+
+static bool has_drawn_tie(const Sample *sample, const uint64_t *keys, int32_t count) {
+    for (int64_t i = 0; i < sample->size; i++) {
+        int32_t rank = sample->small[i] - 1;
+        if ((rank > 0 && keys[rank - 1] == keys[rank]) || (rank + 1 < count && keys[rank + 1] == keys[rank]))
+            return true;
+    }
+    return false;
+}
+
+// Any sort gives the same ranks to draw, so the slow one is needed only to tell the items of a tied rank apart.
+static void sample_by_rank(const Sample *sample, OrderedSampler *sampler, Weighted *items, int32_t count) {
+    Runtime *rt = sample->rt;
+    uint64_t *keys = SCRATCH(rt, uint64_t, count);
+    int32_t *order = first_indices(rt, count);
+    EACH_CELL(rt, j, count, keys[j] = ~real_key(items[j].weight + 0.0));
+    radix_sort(rt, keys, order, count);
+    Weighted *ranks = SCRATCH(rt, Weighted, count);
+    EACH_CELL(rt, j, count, ranks[j] = (Weighted){real_of_key(~keys[j]), (int32_t)j});
+    sampler(sample, ranks, count);
+    if (has_drawn_tie(sample, keys, count)) {
+        sort_heaviest_first(items, count);
+        for (int32_t j = 0; j < count; j++) order[j] = items[j].index;
+    }
+    for (int64_t i = 0; i < sample->size; i++) pick(sample, i, order[sample->small[i] - 1]);
+}
+
+static void sample_in_order(const Sample *sample, OrderedSampler *sampler, Weighted *items, int32_t count) {
+    enum { FEW_ITEMS = 32 };
+    if (count > FEW_ITEMS) {
+        sample_by_rank(sample, sampler, items, count);
+        return;
+    }
+    sort_heaviest_first(items, count);
+    sampler(sample, items, count);
 }
 
 // Walker's table (1977), built as in Ripley's Stochastic Simulation (1987): each item becomes a cell that keeps
@@ -186,12 +308,10 @@ static void sample_weighted(const Sample *sample, Value prob, bool replace) {
     int32_t count = (int32_t)sample->population, likely = 0;
     Weighted *items = normalized_weights(sample->rt, prob, replace ? 0 : sample->size);
     for (int32_t j = 0; j < count; j++) likely += count * items[j].weight > 0.1;
-    if (!replace)
-        sample_and_remove(sample, items, count);
-    else if (likely > ALIAS_FROM)
+    if (replace && likely > ALIAS_FROM)
         sample_by_aliases(sample, items, count);
     else
-        sample_by_inversion(sample, items, count);
+        sample_in_order(sample, replace ? sample_by_inversion : sample_and_remove, items, count);
 }
 
 static bool samples_by_rejection(const Call *call, const Sample *sample) {

@@ -1,0 +1,7 @@
+// Many draws with the same parameters: R's stream bit for bit, in a fraction of libRmath's time.
+#pragma once
+
+#include "library/numerics/random/rmath.h"
+
+// Returns false, having drawn nothing, where the request is left to rmath_evaluate().
+bool draw_in_bulk(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count);
