@@ -18,7 +18,7 @@ static inline Operand operand(const Worker *worker, const Step *step, int k, int
     const Step *input = input_step(worker, step, k);
     Operand x = worker->registers[step->inputs[k]];
     if (input->width == 1) return (Operand){x.data, x.row_step, 0};
-    if (!input->holds_panel) x.data += first * x.col_step;
+    if (!input->holds_panel && x.data) x.data += first * x.col_step; // none before its band of rows
     return x;
 }
 

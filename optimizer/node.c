@@ -123,6 +123,9 @@ Node *node_unary(Graph *graph, UnaryOp op, Node *x) {
     if (op == cast_to(node_type(x))) return x;
     if (node_is(x, NODE_DIAGONAL) && (op == UNARY_SQRT || op == UNARY_ABS))
         return node_diagonal(graph, node_unary(graph, op, node_input(x, 0)));
+    // Tiles hold integers as doubles, where a negated 0 would keep its sign.
+    if (op == UNARY_NEGATE && node_type(x) != T_REAL)
+        return node_binary(graph, BINARY_SUBTRACT, node_constant(graph, T_INTEGER, 0, 1, 1), x);
     Type type = unary_type(op, node_type(x));
     if (op == cast_to(type) && type > node_type(x) && node_is(x, NODE_CONSTANT))
         return node_constant(graph, type, x->form.value, node_rows(x), node_cols(x));

@@ -71,11 +71,28 @@ static void fetch_parts(Compiler *c, const Assignment *assignment, Level *levels
     }
 }
 
+static bool has_computed_index(Value part) {
+    for (; is_call(part) && length_of(part) > 1; part = list_at(part, 1))
+        for (int64_t i = 2; i < length_of(part); i++)
+            if (is_call(list_at(part, i))) return true;
+    return false;
+}
+
+// Variables are read when the setter runs, but R takes the value and then the target before any index.
+static int32_t compile_value(Compiler *c, const Assignment *assignment, Value part, int32_t target) {
+    int32_t value = compile_operand(c, assignment->value_expression);
+    bool calls_follow = has_computed_index(part);
+    bool may_change = calls_follow && ((c->volatiles & variable_bit(value)) || has_assignment(c->rt, part));
+    if (value < c->program.variable_count && (target != DISCARD || may_change))
+        value = instruction_at(c, emit(c, OP_MOVE, new_temporaries(c, 1), value, 0, 0))->a;
+    force_parameter(c, value);
+    if (calls_follow && !assignment->outer) force_parameter(c, variable_register(c, assignment->name));
+    return value;
+}
+
 static void assign_part(Compiler *c, const Assignment *assignment, Value call, int depth, int32_t target) {
     Value part = list_at(call, 1), holder = symbol_value(c->rt, "*tmp*");
-    int32_t value = compile_operand(c, assignment->value_expression);
-    if (value < c->program.variable_count && (target != DISCARD || has_assignment(c->rt, part)))
-        value = instruction_at(c, emit(c, OP_MOVE, new_temporaries(c, 1), value, 0, 0))->a;
+    int32_t value = compile_value(c, assignment, part, target);
     Level *levels = SCRATCH(c->rt, Level, depth);
     for (int i = 0; i < depth; i++, part = list_at(part, 1)) {
         if (i > 0) levels[i].getter = draft_call(c, part, list_at(part, 0), 2);

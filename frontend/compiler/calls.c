@@ -66,6 +66,12 @@ static Input lazy_operand(Compiler *c, Value argument) {
     return (Input){INPUT_THUNK, false, NO_REGISTER, thunk, argument};
 }
 
+void force_parameter(Compiler *c, int32_t reg) {
+    if (reg == NO_REGISTER || reg >= c->program.parameter_count || (c->forced & variable_bit(reg))) return;
+    emit(c, OP_FORCE, NO_REGISTER, reg, 0, 0);
+    c->forced |= variable_bit(reg);
+}
+
 // A variable is read when the call runs, which is after the later arguments. That must not show.
 static int32_t variable_operand(Compiler *c, Value call, int64_t index, int32_t reg) {
     bool calls_follow = false, may_change = false;
@@ -75,10 +81,7 @@ static int32_t variable_operand(Compiler *c, Value call, int64_t index, int32_t 
         may_change = reg >= 64 || (c->volatiles & variable_bit(reg)) || has_assignment(c->rt, list_at(call, i));
     }
     if (may_change) return instruction_at(c, emit(c, OP_MOVE, new_temporaries(c, 1), reg, MOVE_ALLOWS_MISSING, 0))->a;
-    if (calls_follow && reg < c->program.parameter_count && !(c->forced & variable_bit(reg))) {
-        emit(c, OP_FORCE, NO_REGISTER, reg, 0, 0);
-        c->forced |= variable_bit(reg);
-    }
+    if (calls_follow) force_parameter(c, reg);
     return reg;
 }
 

@@ -90,6 +90,8 @@ typedef struct Draft {
 // there is room for one more after them.
 Draft draft_call(Compiler *c, Value call, Value callee, int64_t first);
 Input register_operand(const Compiler *c, int32_t reg, Value expression);
+// Where `reg` is a parameter that may still be a promise, evaluates it here.
+void force_parameter(Compiler *c, int32_t reg);
 void emit_call(Compiler *c, const Draft *draft, int32_t result);
 void compile_call(Compiler *c, Value call, int32_t target);
 int32_t add_site(Compiler *c, const Draft *draft);

@@ -38,7 +38,10 @@ static void fill_defaults(const Call *call, const int32_t *places) {
     for (int f = 0, count = (int)length_of(function->formals); f < count; f++) {
         if (!is_missing(call->args[f]) || f == function->dots_index) continue;
         Value fallback = list_at(function->formals, f);
-        if (is_missing(fallback)) {
+        // The default of as.numeric(x = NULL) is for a call with no argument, and not for one that is missing.
+        bool is_only_argument = count == 1 && call->invocation->arguments.count == 1 && is_null(fallback);
+        if (is_only_argument && is_null(call->expression)) continue; // from C, which passes values
+        if (is_missing(fallback) || is_only_argument) {
             int index = call->invocation->arguments.count - 1;
             while (index >= 0 && places[index] != f) index--;
             if (index >= 0 && is_computed(call->rt, call->invocation, index)) continue;

@@ -85,8 +85,8 @@ static bool is_safe_to_force(Runtime *rt, Value branch, Value test) {
 // R evaluates only the branches that the test selects, and only those decide the type. Learning which they are costs a
 // pass over the test, which is spared where both branches are harmless and of one type.
 static bool both_branches_serve(Runtime *rt, const Value *branches, Value test) {
-    return should_defer(rt, test) && is_safe_to_force(rt, branches[0], test) &&
-           is_safe_to_force(rt, branches[1], test) &&
+    if (!should_defer(rt, test) || (!is_deferred(test) && logicals(rt, test)[0] == NA_INT)) return false;
+    return is_safe_to_force(rt, branches[0], test) && is_safe_to_force(rt, branches[1], test) &&
            type_of(force(rt, branches[0])) == type_of(force(rt, branches[1]));
 }
 

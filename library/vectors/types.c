@@ -83,10 +83,7 @@ static Value as_atomic(Runtime *rt, Value x, Type type) {
     return stripped(rt, converted(rt, x, type));
 }
 
-static Value convert_atomic(Call *call) {
-    Value x = call->args[0];
-    return as_atomic(call->rt, is_missing(x) ? NIL : x, call->row->variant);
-}
+static Value convert_atomic(Call *call) { return as_atomic(call->rt, call->args[0], call->row->variant); }
 
 static Value as_symbol_value(Runtime *rt, Value x) {
     if (type_of(x) == T_SYMBOL) return x;
@@ -156,7 +153,7 @@ static Value convert_list(Call *call) {
     { name, "x", has_type, 0, "Whether x is " what ".", name "(" example ")", types }
 #define CONVERSION(name, type, what, example)                                                                          \
     {                                                                                                                  \
-        name, "x = .optional", convert_atomic, GENERIC, "Converts to " what ", and drops all attributes.",             \
+        name, "x = NULL", convert_atomic, GENERIC, "Converts to " what ", and drops all attributes.",                  \
             name "(" example ")", type, tiny_convert                                                                   \
     }
 
