@@ -13,7 +13,7 @@ typedef struct LibraryEntry {
     Symbol *name;
     const char *file;
     const Builtin *row; // NULL for a definition in the language
-    bool dispatches;
+    bool dispatches, is_implied_default;
     const char *comment, *start, *end; // of that definition
 } LibraryEntry;
 
@@ -37,7 +37,8 @@ static void add_file(Runtime *rt, Text *entries, const LibraryFile *file) {
     const char *line = file->text;
     for (; *line; line = next_line(line)) {
         Symbol *name = defined_name(rt, line);
-        if (name) APPEND(*entries, LibraryEntry, {name, file->name, NULL, false, comment ? comment : line, line});
+        if (name)
+            APPEND(*entries, LibraryEntry, {name, file->name, .comment = comment ? comment : line, .start = line});
         comment = *line != '#' ? NULL : comment ? comment : line;
     }
     LibraryEntry *added = ITEMS(*entries, LibraryEntry);
@@ -47,12 +48,19 @@ static void add_file(Runtime *rt, Text *entries, const LibraryFile *file) {
     }
 }
 
+// name.default is the same definition, which does not dispatch.
+static void add_default(Runtime *rt, Text *entries, LibraryEntry entry) {
+    entry.name = intern(rt, scratch_printf(rt, "%s.default", entry.name->name));
+    entry.dispatches = false;
+    entry.is_implied_default = true;
+    APPEND(*entries, LibraryEntry, entry);
+}
+
 static void add_table(Runtime *rt, Text *entries, const BuiltinTable *table) {
     for (const Builtin *row = table->rows; row->name; row++) {
-        APPEND(*entries, LibraryEntry, {intern(rt, row->name), table->name, row, true});
-        if (row->flags & (GENERIC | BINDS))
-            APPEND(*entries, LibraryEntry,
-                   {intern(rt, scratch_printf(rt, "%s.default", row->name)), table->name, row, false});
+        LibraryEntry entry = {intern(rt, row->name), table->name, row, true};
+        APPEND(*entries, LibraryEntry, entry);
+        if (row->flags & (GENERIC | BINDS)) add_default(rt, entries, entry);
     }
 }
 
@@ -74,29 +82,48 @@ static Value definition_of(Runtime *rt, const LibraryEntry *entry) {
     return list_at(list_at(parse_text(rt, entry->file, text), 0), 2);
 }
 
+// Of a generic in the language: a function of its definition's first argument, which only dispatches.
+static Value dispatcher_of(Runtime *rt, const LibraryEntry *entry) {
+    const char *first = string_at(names_of(rt, list_at(definition_of(rt, entry), 1)), 0);
+    const char *text = scratch_printf(rt, "function(`%s`, ...) UseMethod(\"%s\")", first, entry->name->name);
+    return list_at(parse_text(rt, entry->file, text), 0);
+}
+
 static Value load_base(Runtime *rt, Symbol *name) {
     const LibraryEntry *entry = name->entry;
     Scope scope = scope_open(rt);
     bool visible = rt->vm->visible;
     Value value = entry->row ? builtin_new(rt, entry->row, builtin_formals(rt, entry->row), entry->dispatches)
-                             : evaluate(rt, definition_of(rt, entry), rt->base);
+                             : evaluate(rt, (entry->dispatches ? dispatcher_of : definition_of)(rt, entry), rt->base);
     rt->vm->visible = visible;
     return scope_return(rt, scope, value);
 }
 
-static bool is_implied_default(const LibraryEntry *entry) { return entry->row && !entry->dispatches; }
+static int compare_names(const void *name, const void *listed) { return strcmp(name, *(const char *const *)listed); }
+
+static void mark_generics(Runtime *rt, Text *entries, int32_t first) {
+    for (int32_t i = ITEM_COUNT(*entries, LibraryEntry) - 1; i >= first; i--) {
+        LibraryEntry *entry = ITEMS(*entries, LibraryEntry) + i;
+        entry->dispatches =
+            bsearch(entry->name->name, library_generics, library_generic_count, sizeof(char *), compare_names);
+        if (entry->dispatches) add_default(rt, entries, *entry);
+    }
+}
 
 void registry_open(Runtime *rt) {
     Vm *vm = rt->vm;
     Text entries = text_new(rt);
     for (const BuiltinTable *table = builtin_tables; table->name; table++) add_table(rt, &entries, table);
+    int32_t builtins = ITEM_COUNT(entries, LibraryEntry);
     for (const LibraryFile *file = library_files; file->name; file++) add_file(rt, &entries, file);
+    mark_generics(rt, &entries, builtins);
     vm->entries = malloc(entries.length + 1);
     if (!vm->entries) raise_out_of_memory(rt);
     memcpy(vm->entries, entries.chars, entries.length);
     vm->entry_count = ITEM_COUNT(entries, LibraryEntry);
     for (LibraryEntry *entry = vm->entries; entry < vm->entries + vm->entry_count; entry++)
-        if (!entry->name->entry || is_implied_default(entry->name->entry)) entry->name->entry = entry;
+        if (!entry->name->entry || ((const LibraryEntry *)entry->name->entry)->is_implied_default)
+            entry->name->entry = entry;
     rt->hooks.load_base = load_base;
 }
 
@@ -108,7 +135,7 @@ Value library_duplicates(Runtime *rt) {
     Value found = vector_new(rt, T_LIST, 0);
     for (const LibraryEntry *entry = rt->vm->entries; entry < rt->vm->entries + rt->vm->entry_count; entry++) {
         const LibraryEntry *chosen = entry->name->entry;
-        if (chosen == entry || is_implied_default(entry)) continue;
+        if (chosen == entry || entry->is_implied_default) continue;
         list_push(rt, found,
                   string_value(rt, scratch_printf(rt, "%s: %s and %s", entry->name->name, chosen->file, entry->file)));
     }
@@ -145,10 +172,12 @@ Topic library_topic(Runtime *rt, const char *name) {
     Symbol *symbol = intern(rt, name);
     const LibraryEntry *entry = symbol->entry;
     if (!entry) return (Topic){0};
-    if (is_implied_default(entry)) return (Topic){symbol->name, entry->row->signature, NULL, NULL, entry->file};
+    if (entry->is_implied_default)
+        return (Topic){symbol->name, entry->row ? entry->row->signature : NULL, NULL, NULL, entry->file};
     if (entry->row)
         return (Topic){symbol->name, entry->row->signature, entry->row->help, entry->row->example, entry->file};
-    Value value = env_get_here(rt, rt->base, symbol);
+    Value value =
+        entry->dispatches ? evaluate(rt, definition_of(rt, entry), rt->base) : env_get_here(rt, rt->base, symbol);
     const char *signature = type_of(value) == T_CLOSURE   ? closure_signature(rt, value)
                             : type_of(value) == T_BUILTIN ? as_builtin(value)->row->signature
                                                           : NULL;

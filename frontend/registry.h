@@ -15,3 +15,7 @@ typedef struct LibraryFile {
 
 extern const BuiltinTable builtin_tables[];
 extern const LibraryFile library_files[];
+
+// The functions of the .sam files that try a method name.class first, in the order of strcmp().
+extern const char *const library_generics[];
+extern const size_t library_generic_count;
