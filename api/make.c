@@ -4,7 +4,7 @@
 
 #include "api/state.h"
 #include "runtime/attributes.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 static Value make_number(Runtime *rt, const void *number) {
     (void)rt;

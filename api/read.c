@@ -4,7 +4,7 @@
 #include "api/state.h"
 #include "runtime/attributes.h"
 #include "runtime/coerce.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 static Value value_or_null(const sam_value *handle) {
     return handle ? list_at(handle_parts(handle), HANDLE_VALUE) : NIL;

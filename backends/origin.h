@@ -3,7 +3,7 @@
 
 #include "formats/job.h"
 #include "runtime/block.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 typedef enum OriginKind { ORIGIN_UNIFORM, ORIGIN_NORMAL } OriginKind;
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "backends/windows.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 static const double CYCLES_PER_SECOND = 3e9, NOTICED_DELAY = 5e-4, MOST_CALM_DELAYS = 50;
 

@@ -5,7 +5,7 @@
 
 #include "backends/partials.h"
 #include "backends/windows.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 enum {
     LINE_CELLS = BUFFER_ALIGNMENT / sizeof(double),

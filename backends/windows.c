@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "formats/conversion.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 enum {
     WINDOW_BYTES = 128 << 10,

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runtime/buffer.h"
+#include "runtime/buffers/buffer.h"
 
 // Start one as (Bytes){pool}.
 typedef struct Bytes {

@@ -3,7 +3,7 @@
 
 #include "formats/job.h"
 #include "runtime/block.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 // Between blocks of one shape and cell type, in any orientations.
 void copy_block(Block to, Block from);

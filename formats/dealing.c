@@ -1,8 +1,8 @@
 // Counting, dealing and sorting the entries of a sparse file.
 #include "formats/dealing.h"
 
-#include "runtime/away.h"
-#include "runtime/sparse_work.h"
+#include "runtime/buffers/away.h"
+#include "runtime/sparse/work.h"
 
 enum { USUAL_BINS = 512, LINE_BITS = 16, INDEX_BITS = 31 };
 // Sorting a run takes four times its memory, so only a small share of the entries is being sorted at any time.

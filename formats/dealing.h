@@ -4,7 +4,7 @@
 #pragma once
 
 #include "formats/job.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 // One part's entries in each bin of 2^shift lines. Start one as (LineTally){{pool}}.
 typedef struct LineTally {

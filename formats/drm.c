@@ -1,7 +1,7 @@
 // Matrices in .drm files: a description, then one section for each run of rows. See docs/files.md.
 #include "formats/conversion.h"
 #include "formats/format.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // A wide block still has enough rows to fill whole cache lines of each column.
 enum { LEAST_BLOCK_ROWS = 8, ENTRY_BYTES = sizeof(double) + sizeof(int32_t) };

@@ -52,7 +52,8 @@ struct Format {
     // `first` is the number of rows already written.
     bool (*write)(MatrixWriter *writer, int64_t first, const Rows *rows, Status *status);
     bool (*end)(MatrixWriter *writer, Status *status); // optional
-    // Only where a dense matrix streams: see Feed in runtime/away.h. `read` must then take several callers at once.
+    // Only where a dense matrix streams: see Feed in runtime/buffers/away.h. `read` must then take several callers at
+    // once.
     int64_t (*run_end)(const MatrixReader *reader, int64_t row);
     void (*read_ahead)(const MatrixReader *reader, int64_t first, int64_t end); // optional
     // Only where `open` may leave the width unknown.

@@ -14,7 +14,7 @@
 #include <zlib.h>
 
 #include "formats/outlet.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 enum { COPY_BYTES = 64 << 10, LANE_LIMIT = 32 };
 

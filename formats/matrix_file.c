@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "formats/conversion.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 static const Format *const FORMATS[] = {&CSV_FORMAT,   &TSV_FORMAT, &MARKET_FORMAT, &LIBSVM_FORMAT,
                                         &EDGES_FORMAT, &NPY_FORMAT, &DRM_FORMAT,    NULL};

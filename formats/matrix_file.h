@@ -4,7 +4,7 @@
 #include "formats/input.h"
 #include "formats/outlet.h"
 #include "runtime/block.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 // What the cells mean. Dense integers and logicals lie in CELL_INT blocks; a sparse block always holds doubles.
 typedef enum Content { CONTENT_REAL, CONTENT_INTEGER, CONTENT_LOGICAL, CONTENT_PATTERN } Content;

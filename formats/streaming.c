@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "formats/format.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 typedef struct ReaderFeed {
     Feed feed;

@@ -9,7 +9,7 @@ typedef struct BuiltinTable {
 } BuiltinTable;
 
 typedef struct LibraryFile {
-    const char *name; // its path from the project's root, such as "library/language/apply.sam"
+    const char *name; // its path from the project's root, such as "library/arithmetic/apply.sam"
     const char *text;
 } LibraryFile;
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "runtime/scope.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 static void indent_new_line(Deparser *out) {
     enum { WIDE_LEVELS = 4 };

@@ -6,8 +6,8 @@
 #include "grammar/deparser.h"
 #include "runtime/attributes.h"
 #include "runtime/function.h"
-#include "runtime/number_text.h"
 #include "runtime/scope.h"
+#include "runtime/text/numbers.h"
 
 enum { DIGITS = 15 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "grammar/deparse.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 typedef struct Deparser {
     Runtime *rt;

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "grammar/parse_state.h"
-#include "runtime/number_text.h"
 #include "runtime/scope.h"
-#include "runtime/utf8.h"
+#include "runtime/text/numbers.h"
+#include "runtime/text/utf8.h"
 
 static int token_length(const Parser *parser) { return (int)(parser->token_end - parser->token_start); }
 

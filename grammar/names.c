@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unictype.h>
 
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 

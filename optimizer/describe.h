@@ -2,7 +2,7 @@
 #pragma once
 
 #include "optimizer/rewrite.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 // The operator's name, such as "OpAtB" or "OpUnary exp".
 void describe_operator(Text *text, const Node *node);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "optimizer/properties.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 #include "runtime/scope.h"
 
 // So many nodes are visited at most, since shared ones are visited again.

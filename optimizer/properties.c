@@ -3,7 +3,7 @@
 
 #include "optimizer/factors.h"
 #include "optimizer/sparse_node.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 #include "runtime/runtime.h"
 
 enum { MOST_VISITS = 64 };

@@ -7,7 +7,7 @@
 #include "optimizer/costs.h"
 #include "optimizer/pattern.h"
 #include "optimizer/usage.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 // More rewrites than this, each of the result of the one before, can only be a cycle, whose rules are among the last.
 enum { NESTING_LIMIT = 2500, CYCLE_LIMIT = 64 };

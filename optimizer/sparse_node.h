@@ -3,7 +3,7 @@
 #pragma once
 
 #include "optimizer/node.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 enum { SPARSE_STARTS, SPARSE_VALUES, SPARSE_INDICES };
 

@@ -1,7 +1,7 @@
 // Infers which nodes are triangular, diagonal or symmetric.
 #include "optimizer/traits.h"
 
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 #include "runtime/runtime.h"
 
 static bool is_square(const Node *node) { return node_rows(node) == node_cols(node); }

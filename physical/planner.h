@@ -3,7 +3,7 @@
 
 #include "optimizer/list.h"
 #include "physical/plan.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 // What a plan depends on. It lives in the current scope.
 typedef struct Request {

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/scope.h"
 
 static Value pairs_of(Value v) { return is_object(v) ? as_object(v)->attributes : NIL; }

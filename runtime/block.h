@@ -1,7 +1,7 @@
 // A dense block: a rectangular view, in either orientation, of a counted buffer.
 #pragma once
 
-#include "runtime/buffer.h"
+#include "runtime/buffers/buffer.h"
 
 // Logicals are stored as CELL_INT.
 typedef enum CellType { CELL_REAL, CELL_INT } CellType;

@@ -1,3 +1,4 @@
+// Converting cells from one type to another.
 #include "runtime/coerce.h"
 
 #include <complex.h>
@@ -5,8 +6,8 @@
 
 #include "runtime/attributes.h"
 #include "runtime/loops.h"
-#include "runtime/number_text.h"
 #include "runtime/scope.h"
+#include "runtime/text/numbers.h"
 
 // What a conversion lost, for one warning at its end.
 typedef struct Losses {

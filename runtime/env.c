@@ -1,10 +1,11 @@
+// Making environments, and finding and binding their variables.
 #include "runtime/env.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "runtime/function.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/scope.h"
 
 Env *env_new(Runtime *rt, Env *parent) {

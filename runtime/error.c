@@ -1,3 +1,4 @@
+// Raising and catching errors, and the checks for interrupts and a full stack.
 #include "runtime/error.h"
 
 #include <setjmp.h>

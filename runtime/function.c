@@ -1,7 +1,8 @@
+// Making closures, builtins and promises.
 #include "runtime/function.h"
 
 #include "runtime/attributes.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/scope.h"
 
 Code *code_new(Runtime *rt, Value formals, Value body) {

@@ -1,3 +1,4 @@
+// Comparing values cell by cell and attribute by attribute.
 #include "runtime/identical.h"
 
 #include <string.h>
@@ -5,7 +6,7 @@
 #include "runtime/attributes.h"
 #include "runtime/function.h"
 #include "runtime/scope.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 static bool numbers_identical(Strictness how, double a, double b) {
     bool by_bits = isnan(a) ? how.tells_nans_apart : how.tells_zeros_apart;

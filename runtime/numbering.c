@@ -1,3 +1,4 @@
+// A hash table from objects to their numbers.
 #include "runtime/numbering.h"
 
 #include <string.h>

@@ -1,9 +1,10 @@
+// Opening and closing a runtime, and the state of its modules.
 #include "runtime/runtime.h"
 
 #include <omp.h>
 #include <stdlib.h>
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/scope.h"
 
 static Env *root_env(Runtime *rt, EnvKind kind, Env *parent) {

@@ -1,3 +1,4 @@
+// Opening and closing scopes, and what lives in them.
 #include "runtime/scope.h"
 
 #include <stdarg.h>
@@ -5,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 
 void scope_grow(Runtime *rt, Value pending) {
     size_t capacity = 2 * rt->scope_capacity + 1024;

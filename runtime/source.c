@@ -1,8 +1,9 @@
+// Keeping source texts, and finding lines in them.
 #include "runtime/source.h"
 
 #include <string.h>
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 
 // A longer line is shown around the column only.
 enum { EXCERPT_BYTES = 160 };

@@ -1,7 +1,7 @@
 // Source texts, and places in them. A call keeps its source alive, so that an error can show the line.
 #pragma once
 
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 // A source is a character vector of its name and its text.
 Value source_new(Runtime *rt, const char *name, const char *text, size_t length);

@@ -1,3 +1,4 @@
+// Recording a failure.
 #include "runtime/status.h"
 
 #include <stdarg.h>

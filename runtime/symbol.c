@@ -1,3 +1,4 @@
+// The table of symbols.
 #include "runtime/symbol.h"
 
 #include <stdlib.h>
@@ -5,7 +6,7 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 
 static Symbol **slot_for(const SymbolTable *table, const char *name, size_t length, uint32_t hash) {
     for (uint32_t i = hash;; i++) {

@@ -1,3 +1,4 @@
+// Making, reading and changing vectors.
 #include "runtime/vector.h"
 
 #include <complex.h>
@@ -7,11 +8,11 @@
 #include "runtime/attributes.h"
 #include "runtime/coerce.h"
 #include "runtime/function.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/loops.h"
 #include "runtime/scope.h"
-#include "runtime/sparse.h"
-#include "runtime/text_chunks.h"
+#include "runtime/sparse/sparse.h"
+#include "runtime/text/chunks.h"
 
 enum { INLINE_BYTES = LARGEST_CELL - sizeof(Vector), INLINE_TEXT_BYTES = 256 };
 

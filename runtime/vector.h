@@ -1,7 +1,7 @@
 // Vectors: atomic ones, lists and calls. The readers take any value, unboxed scalars and NULL included.
 #pragma once
 
-#include "runtime/buffer.h"
+#include "runtime/buffers/buffer.h"
 #include "runtime/value.h"
 
 struct Node;

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 enum { INLINE_BYTES = 16 << 10 };
 

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // A spare that is more than this part of the budget is kept only for the very next buffer.
 enum { SPARE_SHARE = 32 };

@@ -1,7 +1,7 @@
 // Who holds which bytes of the shared buffers, and moving them.
 #include "backends/mpi/orders.h"
 
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 typedef struct Move {
     int32_t id, from, to;

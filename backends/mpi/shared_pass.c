@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // The pass runs from a copy of the plan, in which a gather that a shuffle has done reads a slot of its own.
 typedef struct SharedPass {

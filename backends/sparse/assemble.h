@@ -1,7 +1,7 @@
 // Making a sparse block line by line, on all threads. Every kernel with a sparse result is written on this.
 #pragma once
 
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 // Where a line's entries go, and the number of the thread that writes them.
 typedef struct LineOutput {

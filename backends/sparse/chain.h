@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/sparse/products.h"
-#include "runtime/sparse_value.h"
+#include "runtime/sparse/value.h"
 
 typedef struct ChainEstimate {
     double entries; // in the product

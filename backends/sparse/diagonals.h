@@ -1,7 +1,7 @@
 // Kernels that place entries by their diagonal. A result has the orientation of its operands, which must agree.
 #pragma once
 
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 // Keeps the entries whose column less their row lies in the range.
 bool sparse_band(Workspace *work, const SparseBlock *block, Range offsets, SparseBlock *result);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 typedef struct Determinant {
     double log_modulus;

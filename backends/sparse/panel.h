@@ -4,7 +4,7 @@
 
 #include "backends/kernels/kernels.h"
 #include "runtime/clones.h"
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 // For a function that is compiled anew for each constant argument and each instruction set.
 

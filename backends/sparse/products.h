@@ -4,7 +4,7 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 // Cell (i, j) is data[i * row_step + j * col_step].
 typedef struct Target {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 // Rows of a dense matrix, numbered from 1.
 typedef struct PickedRows {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "backends/kernels/kernels.h"
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/work.h"
 
 // ---- elementwise.c
 

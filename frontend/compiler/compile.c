@@ -4,7 +4,7 @@
 
 #include "frontend/compiler/compiler.h"
 #include "frontend/interpreter/interpreter.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 
 int32_t emit(Compiler *c, Opcode op, int32_t a, int32_t b, int32_t operand_c, int32_t d) {
     APPEND(c->instructions, Instruction, {op, 0, 0, a, b, operand_c, d, c->site});

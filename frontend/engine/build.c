@@ -5,7 +5,7 @@
 #include "frontend/engine/sparse.h"
 #include "frontend/vm.h"
 #include "runtime/attributes.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // More runs of adjacent columns or rows than this are gathered instead.
 enum { COLUMN_RUN_LIMIT = 512, ROW_RUN_LIMIT = 4 };

@@ -2,7 +2,7 @@
 #include "frontend/engine/errand.h"
 
 #include "frontend/engine/placed.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 #include "runtime/coerce.h"
 
 int rank_count(const Runtime *rt) { return rt->engine->cluster ? cluster_ranks(rt->engine->cluster) : 1; }

@@ -10,7 +10,7 @@
 #include "frontend/vm.h"
 #include "optimizer/describe.h"
 #include "optimizer/memo.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // Only so many of the newest live results are considered for a ride on a pass.
 enum { COMPANION_SEARCH = 256, REMEMBERED_BYTES = 1 << 18 };

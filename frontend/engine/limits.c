@@ -5,7 +5,7 @@
 #include "backends/mpi/cluster.h"
 #include "frontend/vm.h"
 #include "optimizer/memo.h"
-#include "runtime/sparse_value.h"
+#include "runtime/sparse/value.h"
 
 enum {
     DEPTH_LIMIT = 120,

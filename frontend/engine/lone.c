@@ -6,7 +6,7 @@
 
 #include "backends/parts.h"
 #include "physical/operators.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 typedef struct Lone {
     const Kernels *kernels;

@@ -2,7 +2,7 @@
 #include "frontend/engine/placed.h"
 
 #include "optimizer/properties.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 bool join_cluster(Runtime *rt, Joining joining) {
     Engine *engine = rt->engine;

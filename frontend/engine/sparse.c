@@ -11,7 +11,7 @@
 #include "optimizer/sparse_node.h"
 #include "runtime/attributes.h"
 #include "runtime/scope.h"
-#include "runtime/sparse_value.h"
+#include "runtime/sparse/value.h"
 
 Operand dense_operand(Runtime *rt, Value x) {
     if (type_of(x) != T_REAL || !is_matrix(x) || !is_deferred(x)) return (Operand){reals(rt, x), 1, rows_of(x)};

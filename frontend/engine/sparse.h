@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/deferred.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 // The cells of a numeric matrix or vector as doubles, where they lie.
 Operand dense_operand(Runtime *rt, Value x);

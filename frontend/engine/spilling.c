@@ -6,8 +6,8 @@
 #include "formats/conversion.h"
 #include "frontend/engine/placed.h"
 #include "optimizer/placement.h"
-#include "runtime/away.h"
-#include "runtime/pool.h"
+#include "runtime/buffers/away.h"
+#include "runtime/buffers/pool.h"
 
 // ---- Dropping
 

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "frontend/interpreter/interpreter.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 
 enum { FEW_ARGUMENTS = 16 };
 

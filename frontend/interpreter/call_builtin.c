@@ -1,6 +1,6 @@
 // Calling builtins: forcing their arguments, dispatching on them and putting them in place.
 #include "frontend/interpreter/interpreter.h"
-#include "runtime/profile.h"
+#include "runtime/buffers/profile.h"
 
 enum { FEW = 16 };
 #define DISPATCHING (GENERIC | GROUP_OPS | GROUP_MATH | GROUP_SUMMARY | BINDS)

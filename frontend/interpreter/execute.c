@@ -6,7 +6,7 @@
 
 #include "frontend/interpreter/quick.h"
 #include "frontend/native/native.h"
-#include "runtime/profile.h"
+#include "runtime/buffers/profile.h"
 
 ALWAYS_INLINE void set_register(Runtime *rt, Value *place, Value counted) {
     Value old = *place;

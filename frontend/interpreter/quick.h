@@ -5,7 +5,7 @@
 
 #include "frontend/compiler/bytecode.h"
 #include "runtime/attributes.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/scalar.h"
 
 // The builtins find one among more names by hashing.

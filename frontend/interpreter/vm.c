@@ -6,9 +6,9 @@
 #include "frontend/interpreter/interpreter.h"
 #include "grammar/deparse.h"
 #include "grammar/parse.h"
-#include "runtime/census.h"
-#include "runtime/heap.h"
-#include "runtime/profile.h"
+#include "runtime/buffers/profile.h"
+#include "runtime/heap/census.h"
+#include "runtime/heap/heap.h"
 
 enum { DEFAULT_DEPTH_LIMIT = 5000 };
 

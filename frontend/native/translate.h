@@ -2,7 +2,7 @@
 #pragma once
 
 #include "frontend/native/services.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 // It returns the instruction to go on from, counted from the loop's first.
 typedef int32_t NativeCode(NativeState *state);

@@ -1,7 +1,7 @@
 // The few x86-64 encodings that native loops need.
 #pragma once
 
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 typedef enum Gpr { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15, NO_INDEX = -1 } Gpr;
 enum { XMM0, XMM1, XMM2, XMM_COUNT = 16 };

@@ -4,7 +4,7 @@
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
 #include "library/text/strings.h"
-#include "library/vectors/collate.h"
+#include "library/vectors/ordering/collate.h"
 #include "runtime/loops.h"
 
 static bool is_comparison(BinaryOp op) { return op >= BINARY_EQUAL && op <= BINARY_GREATER_EQUAL; }

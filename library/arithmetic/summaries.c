@@ -2,7 +2,7 @@
 #include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
-#include "library/vectors/collate.h"
+#include "library/vectors/ordering/collate.h"
 
 static _Noreturn void refuse_type(Runtime *rt, Value x) {
     raise_error(rt, "invalid 'type' (%s) of argument", type_name(type_of(x)));

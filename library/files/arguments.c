@@ -1,7 +1,7 @@
 // Checking the arguments that describe a text file.
 #include "library/files/arguments.h"
 
-#include "formats/records.h"
+#include "formats/text/records.h"
 
 const char *optional_string(const Call *call, int index) {
     return is_null(call->args[index]) ? NULL : string_argument(call, index);

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "library/files/connection.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 enum { OPEN_FOLDER_LIMIT = 16 };
 

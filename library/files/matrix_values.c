@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/text_chunks.h"
+#include "runtime/text/chunks.h"
 
 static void close_matrix(void *pointer) {
     OpenMatrix *file = pointer;

@@ -3,7 +3,7 @@
 
 #include "formats/matrix_file.h"
 #include "library/files/access.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // An open file, and what has been read from it. It lasts until the scope closes.
 typedef struct OpenMatrix {

@@ -1,7 +1,7 @@
 // scan(): the fields of a connection's lines, as a vector or as the columns of records.
 #include <stdlib.h>
 
-#include "formats/fields.h"
+#include "formats/text/fields.h"
 #include "library/files/arguments.h"
 #include "library/files/connection.h"
 

@@ -1,8 +1,8 @@
 // The parts of read.table() and write.table() that touch the text.
 #include <stdlib.h>
 
-#include "formats/delimited_read.h"
-#include "formats/delimited_write.h"
+#include "formats/text/delimited_read.h"
+#include "formats/text/delimited_write.h"
 #include "frontend/vm.h"
 #include "library/files/arguments.h"
 #include "library/files/connection.h"

@@ -1,7 +1,7 @@
 // Writing any value as a stream.
 #include "frontend/builtin.h"
 #include "library/files/value_stream.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 Numbering standard_environments(Runtime *rt) {
     Numbering known = numbering_new(rt);

@@ -5,7 +5,7 @@
 #include "library/files/arguments.h"
 #include "library/files/connection.h"
 #include "library/files/on_ranks.h"
-#include "runtime/sparse_value.h"
+#include "runtime/sparse/value.h"
 
 static void describe_sparse(Runtime *rt, Value x, MatrixInfo *info, Rows *rows) {
     static const Content CONTENTS[] = {

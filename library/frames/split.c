@@ -1,6 +1,6 @@
 // Cutting a vector into groups by a factor's codes.
 #include "library/vectors/lazy.h"
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 #include "runtime/loops.h"
 
 // Where each part of the cells writes those of each group: at [part * (groups + 1) + code], with 0 for NA.

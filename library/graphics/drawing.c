@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "library/graphics/device.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 // Cairo's fixed-point places overflow far outside a picture.
 enum { FARTHEST = 30000, LARGEST_RASTER = 16384, SYMBOL_COUNT = 26 };

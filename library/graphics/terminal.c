@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 enum { DOTS_ACROSS = 2, DOTS_DOWN = 4, BRAILLE = 0x2800, COVERED = -1, PALE = 200, GREY_SPREAD = 40 };
 

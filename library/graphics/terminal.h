@@ -2,7 +2,7 @@
 #pragma once
 
 #include "library/graphics/canvas.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 // Adds the picture so far, line by line.
 void add_terminal_picture(Text *text, Canvas *canvas, bool coloured);

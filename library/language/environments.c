@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "runtime/heap.h"
+#include "runtime/heap/heap.h"
 
 void bind_items(Runtime *rt, Value list, Env *env) {
     Value names = names_of(rt, list);

@@ -3,9 +3,9 @@
 #include "frontend/deferred.h"
 #include "frontend/vm.h"
 #include "optimizer/memo.h"
-#include "runtime/census.h"
-#include "runtime/heap.h"
-#include "runtime/sparse.h"
+#include "runtime/heap/census.h"
+#include "runtime/heap/heap.h"
+#include "runtime/sparse/sparse.h"
 
 static Value collect(Call *call) {
     heap_collect(call->rt);

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "library/vectors/lookup.h"
+#include "library/vectors/ordering/lookup.h"
 
 static const Module CHANGES = {sizeof(Pin *)};
 

@@ -3,7 +3,7 @@
 #include "frontend/builtin.h"
 #include "frontend/engine/placed.h"
 #include "frontend/vm.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
 

@@ -8,7 +8,7 @@
 #include "library/sparse/recipe.h"
 #include "optimizer/placement.h"
 #include "optimizer/structure.h"
-#include "runtime/text.h"
+#include "runtime/text/text.h"
 
 static bool cells_are_finite(const Runtime *rt, double *cells, int64_t count) {
     return block_is_finite(block_of_column(NULL, cells, count, CELL_REAL), rt->options.threads);

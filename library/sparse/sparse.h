@@ -3,8 +3,8 @@
 
 #include "backends/kernels/kernels.h"
 #include "frontend/builtin.h"
-#include "runtime/sparse_value.h"
-#include "runtime/sparse_work.h"
+#include "runtime/sparse/value.h"
+#include "runtime/sparse/work.h"
 
 // As work_finish(), after a kernel that has made `block` unless it failed.
 Value work_result(Runtime *rt, Workspace *work, const SparseBlock *block, SparseKind kind);

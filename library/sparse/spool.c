@@ -5,7 +5,7 @@
 
 #include "backends/sparse/structure.h"
 #include "frontend/vm.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // Binding the blocks doubles them, and whoever asked for the stack needs room too.
 enum { SHARE_OF_BUDGET = 8 };

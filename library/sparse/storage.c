@@ -4,7 +4,7 @@
 
 #include "frontend/engine/sparse.h"
 #include "library/sparse/distributed.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 static SparseKind kind_of_cells(Runtime *rt, Value x) {
     if (!is_number(x))

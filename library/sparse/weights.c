@@ -1,7 +1,7 @@
 // Counting and weighting the columns of a sparse matrix, each in one sweep over its entries.
 #include "frontend/deferred.h"
 #include "library/sparse/sparse.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // ---- Counting
 

@@ -4,7 +4,7 @@
 #include "frontend/builtin.h"
 #include "grammar/deparse.h"
 #include "grammar/parse.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 static unsigned control_style(Runtime *rt, const char *option) {
     enum { ALL = DEPARSE_DEFAULT | DEPARSE_QUOTE_EXPRESSIONS };

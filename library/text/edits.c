@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "library/text/strings.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 // The code points of string i. Returns how many there are.
 static int64_t decode(Runtime *rt, Value strings, int64_t i, int32_t *codes) {

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "library/text/search.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 typedef struct Locator {
     Runtime *rt;

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "library/text/strings.h"
-#include "library/vectors/lookup.h"
+#include "library/vectors/ordering/lookup.h"
 
 static void add_digits(Text *text, int32_t number) {
     if (number >= 10) add_digits(text, number / 10);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "runtime/scope.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 enum { CACHE_SIZE = 16, USES_BEFORE_JIT = 32, WORKSPACE_SIZE = 1024 };
 

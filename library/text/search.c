@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unicase.h>
 
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 PatternOptions search_options(const Call *call, SearchFormals formals, Value subjects) {
     Runtime *rt = call->rt;

@@ -8,7 +8,7 @@
 
 #include "frontend/vm.h"
 #include "runtime/loops.h"
-#include "runtime/utf8.h"
+#include "runtime/text/utf8.h"
 
 Value as_strings(Runtime *rt, Value v) {
     if (is_string(v)) return v;

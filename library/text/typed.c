@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "library/text/strings.h"
-#include "runtime/number_text.h"
+#include "runtime/text/numbers.h"
 
 static const char *after_spaces(const char *text) {
     while (*text == ' ' || (*text >= '\t' && *text <= '\r')) text++;

@@ -3,7 +3,7 @@
 
 #include "frontend/vm.h"
 #include "library/vectors/lazy.h"
-#include "library/vectors/lookup.h"
+#include "library/vectors/ordering/lookup.h"
 #include "library/vectors/shape.h"
 #include "library/vectors/types.h"
 

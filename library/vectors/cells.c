@@ -2,7 +2,7 @@
 #include "library/vectors/cells.h"
 
 #include "runtime/loops.h"
-#include "runtime/text_chunks.h"
+#include "runtime/text/chunks.h"
 #include <string.h>
 
 // Runs shorter than the first are not worth a call of memcpy(), and a recycled pattern grows no longer than the second.

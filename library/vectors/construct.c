@@ -1,9 +1,9 @@
 // Making vectors, matrices and arrays, and rearranging their axes.
 #include "frontend/engine/algebra.h"
 #include "frontend/vm.h"
-#include "library/vectors/assign.h"
+#include "library/vectors/indexing/assign.h"
 #include "library/vectors/lazy.h"
-#include "library/vectors/lookup.h"
+#include "library/vectors/ordering/lookup.h"
 #include "library/vectors/types.h"
 
 static Value blank_vector(Runtime *rt, Type type, Value size) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "frontend/deferred.h"
-#include "library/vectors/subscript.h"
+#include "library/vectors/indexing/subscript.h"
 
 // Whether the index is a sequence such as 1:n whose cells were never stored.
 bool is_symbolic_run(Value index, Places *run);
@@ -19,8 +19,8 @@ Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes);
 // One cell of a deferred vector.
 Value lazy_element(Runtime *rt, Value x, int64_t place);
 
-// x[mask] <- value
-Value lazy_masked_assignment(Runtime *rt, Value x, Value mask, Value value);
+// x[index] <- value, for a logical index.
+Value lazy_masked_assignment(Runtime *rt, Value x, Value index, Value value);
 // c() of a few plain numeric vectors.
 Value lazy_joining(Runtime *rt, const Value *pieces, int count);
 // The matrix that binding along this axis gives.

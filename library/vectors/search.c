@@ -1,7 +1,7 @@
 // Searching and reversing: which(), match(), unique(), duplicated() and rev().
 #include "frontend/engine/index.h"
 #include "frontend/vm.h"
-#include "library/vectors/lookup.h"
+#include "library/vectors/ordering/lookup.h"
 #include "library/vectors/shape.h"
 #include "runtime/loops.h"
 

@@ -3,7 +3,7 @@
 
 #include "frontend/vm.h"
 #include "library/vectors/tiny.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 Value own_for_attributes(Call *call) {
     Value x = call->args[0];

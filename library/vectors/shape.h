@@ -1,7 +1,7 @@
 // Names, extents and dimnames: setting them with R's checks, and dropping extents of 1.
 #pragma once
 
-#include "library/vectors/subscript.h"
+#include "library/vectors/indexing/subscript.h"
 
 // These change x, which the caller made, copied or owns. Each raises its errors before it changes anything.
 void assign_names(Runtime *rt, Value x, Value names);

@@ -9,7 +9,7 @@
 #include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
 #include "library/workers/record.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 // A batch that took less than the first is begun here next time, and one that is begun here moves after the second.
 static const double SHORT_SECONDS = 0.0003, PATIENCE_SECONDS = 0.002;

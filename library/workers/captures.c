@@ -5,8 +5,8 @@
 #include "frontend/interpreter/interpreter.h"
 #include "library/numerics/random/stream.h"
 #include "optimizer/node.h"
-#include "runtime/away.h"
-#include "runtime/sparse.h"
+#include "runtime/buffers/away.h"
+#include "runtime/sparse/sparse.h"
 
 enum { STANDARD_COUNT = 3 };
 // A longer character vector is data, and not names of functions.

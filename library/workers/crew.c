@@ -12,8 +12,8 @@
 #include "library/files/access.h"
 #include "library/language/variables.h"
 #include "library/workers/record.h"
-#include "runtime/heap.h"
-#include "runtime/pool.h"
+#include "runtime/buffers/pool.h"
+#include "runtime/heap/heap.h"
 
 // OpenMP's own locks are hidden from ThreadSanitizer, so it is told of them.
 #ifdef __SANITIZE_THREAD__

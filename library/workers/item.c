@@ -7,7 +7,7 @@
 #include "library/numerics/random/stream.h"
 #include "library/sparse/distributed.h"
 #include "runtime/attributes.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 #include "runtime/scope.h"
 
 static void copy_slab(Runtime *rt, void *whole, Block slab, int64_t first) {

@@ -4,8 +4,8 @@
 #include "frontend/builtin.h"
 #include "frontend/vm.h"
 #include "optimizer/node.h"
-#include "runtime/away.h"
-#include "runtime/sparse_value.h"
+#include "runtime/buffers/away.h"
+#include "runtime/sparse/value.h"
 
 enum { SHARED_CELLS = SAVED_OTHER, SHARED_SPARSE, PLACED_CALL, FORCED_PROMISE, FACTORIZATION, CHOSEN_ROWS };
 enum { FEWEST_SHARED_BYTES = 1024 };

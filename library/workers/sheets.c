@@ -7,7 +7,7 @@
 #include "frontend/vm.h"
 #include "library/files/access.h"
 #include "library/sparse/distributed.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 static void free_sheets(void *pointer) {
     Sheets *sheets = pointer;

@@ -5,7 +5,7 @@
 #include "backends/share.h"
 #include "runtime/block.h"
 #include "runtime/runtime.h"
-#include "runtime/sparse.h"
+#include "runtime/sparse/sparse.h"
 
 enum { DENSE_SHEETS = T_REAL - T_LOGICAL + 1, SPARSE_SHEET = DENSE_SHEETS, SHEET_COUNT };
 

@@ -5,7 +5,7 @@
 #include "library/files/access.h"
 #include "library/sparse/distributed.h"
 #include "library/workers/batch.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 #include <omp.h>
 

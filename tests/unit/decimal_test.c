@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "formats/decimal_print.h"
-#include "formats/decimal_scan.h"
+#include "formats/text/decimal_print.h"
+#include "formats/text/decimal_scan.h"
 
 enum { TRIALS = 100000 };
 

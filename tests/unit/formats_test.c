@@ -13,7 +13,7 @@
 
 #include "formats/conversion.h"
 #include "formats/matrix_file.h"
-#include "runtime/away.h"
+#include "runtime/buffers/away.h"
 
 enum { ROWS = 41, COLS = 5, TINY_PIECE_BYTES = 50 };
 

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "frontend/vm.h"
-#include "runtime/census.h"
 #include "runtime/coerce.h"
-#include "runtime/heap.h"
+#include "runtime/heap/census.h"
+#include "runtime/heap/heap.h"
 #include "runtime/scope.h"
 
 #include <cmocka.h>

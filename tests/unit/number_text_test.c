@@ -9,7 +9,7 @@
 #include <string.h>
 
 #include "runtime/missing.h"
-#include "runtime/number_text.h"
+#include "runtime/text/numbers.h"
 
 static double read_text(const char *text) {
     double x = 0;

@@ -3,7 +3,7 @@
 
 #include "library/numerics/optimization/line_search.h"
 #include "library/numerics/optimization/problem.h"
-#include "library/vectors/radix.h"
+#include "library/vectors/ordering/radix.h"
 
 // Eight sums at once, which the processor need not wait for in turn.
 static inline double quick_dot(const double *x, const double *y, int64_t n) {

@@ -1,3 +1,4 @@
+// Choosing each trial step from the interval that holds a minimum.
 #include "library/numerics/optimization/line_search.h"
 
 #include <math.h>

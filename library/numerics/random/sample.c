@@ -1,6 +1,6 @@
 // Samples of whole numbers. Each method uses the stream as R does, so the same seed gives the same sample.
 #include "library/numerics/random/stream.h"
-#include "library/vectors/radix.h"
+#include "library/vectors/ordering/radix.h"
 #include "runtime/loops.h"
 
 // With more likely items than this, sampling with replacement uses Walker's alias table.

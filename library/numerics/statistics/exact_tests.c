@@ -1,6 +1,6 @@
 // The null distributions that exact tests count out: of a table with fixed margins, and of Wilcoxon's rank sum.
 #include "frontend/builtin.h"
-#include "library/vectors/radix.h"
+#include "library/vectors/ordering/radix.h"
 
 // ---- Fisher's test. A table is a left half of its columns, and a right half that uses the rest of the row sums. Its
 // weight is the sum of its cells' log factorials, so the heavier of two tables is the less likely.
