@@ -44,10 +44,12 @@ enum {
     SETS_VISIBLE = 1 << 7,
     // Empty arguments in `...` arrive as MISSING, as for x[i, ]. Other builtins refuse them.
     EMPTY_ARGUMENTS = 1 << 8,
-    // Its tiny case draws a random number, and gives a single double.
+    // Its tiny case draws random numbers.
     DRAWS = 1 << 9,
     // Of a single double, with no other argument, it is the UnaryOp that its variant names.
     UNARY_MATH = 1 << 10,
+    // Its tiny case takes names in `...`, where all the arguments are there.
+    TINY_DOT_NAMES = 1 << 11,
 };
 
 typedef struct Builtin {

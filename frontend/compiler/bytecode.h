@@ -103,6 +103,7 @@ typedef struct Site {
     bool is_direct;        // inlined and matched, with few arguments: see call_directly()
     bool has_tiny_case;    // and is direct
     Size last_size;        // of what that gave
+    bool shape_varies;     // its results have had more than one Shape
     bool reads_parameters; // in registers, where forcing leaves their values
     bool fills_formals;    // its arguments are the builtin's formals, all of them and in order
     bool fetches;          // see FETCH

@@ -158,8 +158,13 @@ static bool add_presets(Compiler *c, Site *site) {
 
 // The profiler is to hear of every use, and the tests' mode that defers everything is to reach the engine.
 static bool can_use_tiny_case(const Compiler *c, const Site *site, const Draft *draft) {
-    for (int32_t i = 0; i < draft->count; i++)
-        if (draft->names[i] && ITEMS(c->places, int32_t)[site->first + i] == PLACE_IN_DOTS) return false;
+    bool has_dot_names = false, takes_dot_names = site->builtin->row->flags & TINY_DOT_NAMES;
+    for (int32_t i = 0; i < draft->count; i++) {
+        bool is_dot = ITEMS(c->places, int32_t)[site->first + i] == PLACE_IN_DOTS;
+        has_dot_names |= is_dot && draft->names[i];
+        takes_dot_names &= is_dot;
+    }
+    if (has_dot_names && !takes_dot_names) return false;
     // A replacement that is called as a function may not change its first argument.
     bool is_replacement = strstr(site->builtin->row->name, "<-");
     return site->builtin->row->tiny && is_replacement == site->replaces && !c->rt->profile && !c->rt->options.defer_all;

@@ -3,25 +3,31 @@
 
 #include "frontend/interpreter/interpreter.h"
 
-int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
-    const Program *program = activation->code->program;
-    const Site *site = &program->sites[activation->pc->site];
+int32_t quick_case(const Program *program, const Instruction *pc, Value selector) {
+    const Site *site = &program->sites[pc->site];
     const Input *cases = program->operands + site->first;
-    if (!is_vector(selector) || length_of(selector) != 1) raise_error(rt, "EXPR must be a length 1 vector");
-    if (!is_string(selector)) {
-        int32_t number = as_integer(rt, selector);
-        if (number < 1 || number > site->count) return activation->pc->d;
-        if (is_missing(cases[number - 1].expression)) raise_error(rt, "empty alternative in numeric switch");
-        return cases[number - 1].reg;
+    if (is_unboxed(selector)) {
+        double number = unboxed_number(selector);
+        if (!(number >= 1 && number < site->count + 1)) return pc->d;
+        return is_missing(cases[(int)number - 1].expression) ? 0 : cases[(int)number - 1].reg;
     }
+    if (!is_string(selector) || length_of(selector) != 1) return 0;
     const char *choice = string_at(selector, 0) ? string_at(selector, 0) : "NA";
-    int32_t otherwise = activation->pc->d;
+    int32_t otherwise = pc->d;
     for (int32_t i = 0; i < site->count; i++) {
         const Symbol *name = program->names[site->first + i];
         if (name && !strcmp(name->name, choice)) return cases[i].reg;
-        if (!name && otherwise == activation->pc->d) otherwise = cases[i].reg;
+        if (!name && otherwise == pc->d) otherwise = cases[i].reg;
     }
     return otherwise;
+}
+
+int32_t choose_case(Runtime *rt, Activation *activation, Value selector) {
+    if (!is_vector(selector) || length_of(selector) != 1) raise_error(rt, "EXPR must be a length 1 vector");
+    if (!is_string(selector)) selector = integer_value(as_integer(rt, selector));
+    int32_t jump = quick_case(activation->code->program, activation->pc, selector);
+    if (jump == 0) raise_error(rt, "empty alternative in numeric switch");
+    return jump;
 }
 
 bool condition_holds(Runtime *rt, Value condition) {

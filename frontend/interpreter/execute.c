@@ -169,7 +169,11 @@ ALWAYS_INLINE bool owns_target(const Value *r, const Instruction *pc, const Site
 }
 
 ALWAYS_INLINE Value note_shape(Instruction *pc, Value v) {
-    if (is_unboxed(v) || pc->seen < SHAPE_LOGICALS) pc->seen = shape_of(v);
+    Shape shape = shape_of(v);
+    if (shape != pc->seen) {
+        pc->call->shape_varies |= pc->seen != SHAPE_UNSEEN;
+        pc->seen = shape;
+    }
     return v;
 }
 
@@ -351,8 +355,7 @@ DIVIDE:
     RESULT(raw_real(x / y));
 POWER:
     NUMBERS_OR_BUILTIN();
-    if (y != 2) goto BUILTIN; // the kernels decide the last bit of other powers
-    RESULT(raw_real(x * x));
+    RESULT(raw_real(real_pow(x, y)));
 MIN_OF_MANY:
     RESULT_IF_ANY(quick_extreme(r, OPERANDS, SITE->count, false));
 MAX_OF_MANY:

@@ -108,6 +108,8 @@ bool force_parameters(Runtime *rt, Activation *activation, const Site *site);
 Value call_directly(Runtime *rt, Activation *activation, const Site *site);
 // The jump to the case of a SWITCH.
 int32_t choose_case(Runtime *rt, Activation *activation, Value selector);
+// The same for one string or unboxed number. Else, and in place of an error, it is 0.
+int32_t quick_case(const Program *program, const Instruction *pc, Value selector);
 bool condition_holds(Runtime *rt, Value condition);
 int32_t logic_operand(Runtime *rt, Value operand, const char *place, bool is_or);
 

@@ -111,16 +111,32 @@ static inline const char *quick_name(Value index) {
                : NULL;
 }
 
-// The place, from 0, that a number or an exact name picks in a vector; or -1.
-static inline int64_t quick_position(Runtime *rt, Value vector, Value index) {
-    const char *name = quick_name(index);
-    if (!name) return quick_place(index, length_of(vector));
-    Value names = attr_get(rt, vector, SYM(rt, names));
-    for (int64_t i = 0; i < length_of(names) && length_of(names) <= FEW_NAMES; i++) {
-        const char *candidate = string_at(names, i);
-        if (candidate && *candidate == *name && !strcmp(candidate, name)) return i;
-    }
+// As attr_get(), but for the dim of a matrix.
+ALWAYS_INLINE Value own_attribute(Value object, const Symbol *name) {
+    Value pairs = as_object(object)->attributes;
+    for (int64_t i = 0; !is_null(pairs) && i < as_vector(pairs)->length; i += 2)
+        if (as_symbol(list_at(pairs, i)) == name) return list_at(pairs, i + 1);
+    return NIL;
+}
+
+// Names are short, and most differ at once.
+ALWAYS_INLINE bool is_same_name(const char *a, const char *b) {
+    while (*a && *a == *b) a++, b++;
+    return *a == *b;
+}
+
+// The place, from 0, of the first of a few names that is this one; or -1.
+ALWAYS_INLINE int64_t place_of_name(Value names, const char *name) {
+    int64_t count = length_of(names) <= FEW_NAMES ? length_of(names) : 0;
+    for (int64_t i = 0; i < count; i++)
+        if (string_at(names, i) && is_same_name(string_at(names, i), name)) return i;
     return -1;
+}
+
+// The place, from 0, that a number or an exact name picks in a vector; or -1.
+ALWAYS_INLINE int64_t quick_position(Runtime *rt, Value vector, Value index) {
+    const char *name = quick_name(index);
+    return name ? place_of_name(own_attribute(vector, SYM(rt, names)), name) : quick_place(index, length_of(vector));
 }
 
 // Where a list keeps such an item, or an environment the variable. Classes are ignored.

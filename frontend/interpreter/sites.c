@@ -204,6 +204,7 @@ ALWAYS_INLINE Value call_with_count(Runtime *rt, Activation *activation, const S
         tiny.variant = site->builtin->row->variant;
         tiny.first_dot = formal_count;
         tiny.dot_count = dot_count;
+        tiny.dot_names = has_dot_names ? dot_names : NULL;
         Value result = try_tiny_case(pc, &tiny, owns_first);
         if (!is_unbound(result)) return end_direct_call(rt, activation, scope, result);
     }

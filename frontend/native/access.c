@@ -22,6 +22,8 @@ static bool emit_move(Emitter *e, Cell to, bool keeps) {
     if (to == NO_CELL || !is_readable(e, from) || !can_put(e, to, shape_in(e, from))) return false;
     bool is_large = is_object_shape(shape_in(e, from)) && !e->known[from].seems_tiny;
     if (is_large && !is_inlining(e) && e->pc->op == OP_MOVE && (e->pc->c & MOVE_LAST_USE)) return false;
+    // Committing a temporary that stays could free the labels that its room borrows.
+    if (keeps && e->known[from].is_pending && shape_in(e, from) == SHAPE_DATA && is_variable(e, to)) return false;
     prove(e, from);
     Knowledge source = e->known[from];
     Shape shape = load(e, from);
@@ -51,12 +53,23 @@ static bool emit_drop(Emitter *e) {
     return true;
 }
 
+void put_constant(Emitter *e, Cell cell, Value v) {
+    Shape shape = shape_of(v);
+    if (shape == SHAPE_REAL) {
+        x86(e->code, SSE_LOAD, XMM0, in_pool(e, v.bits));
+    } else if (is_vector_shape(shape)) {
+        x86_load_number(e->code, RAX, v.bits);
+        unbox(e, shape);
+    } else {
+        x86_load_number(e->code, RAX, is_scalar_shape(shape) ? (uint64_t)unboxed_int(v) : v.bits - TAG_OBJECT);
+    }
+    put(e, cell, shape);
+}
+
 static bool emit_load(Emitter *e) {
     Value constant = list_at(e->frame->code->constants, e->pc->d);
     if (!can_put(e, cell_of(e, e->pc->a), shape_of(constant))) return false;
-    x86_load_number(e->code, RAX, constant.bits);
-    unbox(e, shape_of(constant));
-    put(e, cell_of(e, e->pc->a), shape_of(constant));
+    put_constant(e, cell_of(e, e->pc->a), constant);
     return true;
 }
 
@@ -68,9 +81,8 @@ static bool is_index(const Emitter *e, int32_t reg) {
     return is_scalar_shape(shape_in(e, cell_of(e, reg))) && shape_in(e, cell_of(e, reg)) != SHAPE_LOGICAL;
 }
 
-static bool picks_element(const Emitter *e, Cell vector) {
-    return is_vector_shape(shape_in(e, vector)) && is_index(e, e->pc->c) &&
-           (!is_matrix_access(e->pc) || is_index(e, e->pc->d));
+static bool picks_element(const Emitter *e) {
+    return is_index(e, e->pc->c) && (!is_matrix_access(e->pc) || is_index(e, e->pc->d));
 }
 
 // The place, from 0, among as many as `extent` says. Whatever is below 1 wraps round to a huge one.
@@ -103,28 +115,55 @@ static void find_element(Emitter *e, Cell vector) {
     x86(e->code, X86_ADD | WIDE, RCX, in_register(RAX));
 }
 
+// Data is taken for doubles.
 static Location element(Emitter *e, Cell vector) {
     x86(e->code, X86_LOAD | WIDE, RDX, at(object_in(e, vector), offsetof(Vector, data)));
-    return at_index(RDX, RCX, shape_in(e, vector) == SHAPE_REALS ? 3 : 2);
+    return at_index(RDX, RCX, shape_in(e, vector) >= SHAPE_REALS ? 3 : 2);
+}
+
+// A NaN from a file can have any bits, and those of a tag with either sign.
+static void check_not_tag(Emitter *e) {
+    x86(e->code, SSE_TO_BITS, XMM0, in_register(RAX));
+    x86(e->code, X86_ADD | WIDE, RAX, in_register(RAX));
+    x86(e->code, X86_CMP | WIDE, RAX, in_pool(e, TAG_INTEGER << 1));
+    leave_if(e, IF_NOT_BELOW);
 }
 
 Shape load_element(Emitter *e, Cell vector) {
     Shape shape = element_shape(shape_in(e, vector));
     x86(e->code, shape == SHAPE_REAL ? SSE_LOAD : X86_WIDEN, RAX, element(e, vector)); // XMM0 has RAX's number
     if (shape == SHAPE_REAL) {
-        x86(e->code, SSE_COMPARE, XMM0, in_register(XMM0));
+        check_not_tag(e);
     } else {
         x86_with_number(e->code, X86_CMP_NUMBER, in_register(RAX), (uint32_t)NA_INT);
+        leave_if(e, IF_EQUAL);
     }
-    leave_if(e, shape == SHAPE_REAL ? IF_UNORDERED : IF_EQUAL);
     return shape;
+}
+
+// Whether the result goes straight to is.na().
+static bool is_tested_for_na(const Emitter *e) {
+    const Instruction *next = e->pc + 1;
+    if (next->op != OP_BUILTIN || next->call->count != 1 || strcmp(next->call->callee->name, "is.na") != 0)
+        return false;
+    const Input *input = program_of(e)->operands + next->call->first;
+    return input->last_use && input->reg == e->pc->a && input->reg >= program_of(e)->first_temporary &&
+           !e->frame->joins[index_of(e) + 1].known && can_put(e, cell_of(e, next->a), SHAPE_LOGICAL);
 }
 
 static bool emit_index(Emitter *e) {
     Cell vector = cell_of(e, e->pc->b);
-    if (!picks_element(e, vector) || !can_put(e, cell_of(e, e->pc->a), SHAPE_REAL)) return false;
+    if (!is_vector_shape(shape_in(e, vector)) || !picks_element(e) || !can_put(e, cell_of(e, e->pc->a), SHAPE_REAL))
+        return false;
     find_element(e, vector);
-    put_result(e, load_element(e, vector));
+    if (shape_in(e, vector) == SHAPE_REALS || !is_tested_for_na(e)) {
+        put_result(e, load_element(e, vector));
+        return true;
+    }
+    x86_with_number(e->code, X86_CMP_NUMBER, element(e, vector), (uint32_t)NA_INT);
+    consume_inputs(e);
+    e->pc++;
+    put_truth(e, IF_EQUAL);
     return true;
 }
 
@@ -141,12 +180,20 @@ static bool emit_length(Emitter *e) {
 }
 
 static bool emit_element_store(Emitter *e, Cell vector) {
-    if (e->pc->op < OP_STORE || e->pc->op > OP_STORE_MATRIX || !picks_element(e, vector)) return false;
+    if (e->pc->op < OP_STORE || e->pc->op > OP_STORE_MATRIX || !picks_element(e)) return false;
     Cell value = inputs_of(e)[e->pc->call->count - 1].reg;
-    Shape shape = element_shape(shape_in(e, vector));
+    // Where the quick case has always stored a double in other data, that is doubles with attributes.
+    bool is_labelled = shape_in(e, vector) == SHAPE_DATA;
+    if (is_labelled && (e->pc->seen != SHAPE_UNSEEN || e->pc->op == OP_STORE_ITEM || shape_in(e, value) < SHAPE_REAL))
+        return false;
+    Shape shape = is_labelled ? SHAPE_REAL : element_shape(shape_in(e, vector));
     if (!is_scalar_shape(shape_in(e, value)) || (shape != SHAPE_REAL && shape_in(e, value) > shape)) return false;
     prove(e, value);
     prove_writable(e, vector);
+    if (is_labelled) {
+        x86_with_byte(e->code, X86_CMP_BYTE, at(object_in(e, vector), offsetof(Object, type)), T_REAL);
+        leave_if(e, IF_NOT_EQUAL);
+    }
     find_element(e, vector);
     if (shape == SHAPE_REAL) {
         load_real(e, XMM0, value);
@@ -168,7 +215,7 @@ static bool emit_replacement(Emitter *e) {
     if (is_named && (!replaces_in(first + 1, first->a) || (first[2].op != OP_SET && first[2].op != OP_SET_OUTER)))
         return false;
     Cell target = is_named ? named_cell(e, first->name, first->c ? ACCESS_OUTER : ACCESS_OWN) : first->a;
-    if (target == NO_CELL || !is_variable(e, target) || !is_vector_shape(shape_in(e, target))) return false;
+    if (target == NO_CELL || !is_variable(e, target) || !is_data_shape(shape_in(e, target))) return false;
     const Site *site = first[is_named].call;
     const Input *inputs = program_of(e)->operands + site->first;
     const Input *value = &inputs[site->count - 1];

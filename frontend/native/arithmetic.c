@@ -92,8 +92,7 @@ static void extreme(Emitter *e, int choose) {
     put_typed(e);
 }
 
-// It takes the JUMP_UNLESS too, unless another path leads there.
-static void put_truth(Emitter *e, Test test) {
+void put_truth(Emitter *e, Test test) {
     const Instruction *next = e->pc + 1;
     bool is_condition = next->op == OP_JUMP_UNLESS && next->b == e->pc->a && next->b >= program_of(e)->first_temporary;
     if (is_condition && !e->frame->joins[index_of(e) + 1].known) {
@@ -142,9 +141,15 @@ static void negation(Emitter *e) {
     put_truth(e, IF_EQUAL);
 }
 
-static void square(Emitter *e) {
+static void power(Emitter *e) {
+    double exponent = 0;
     load_real(e, XMM0, operand(e, 0));
-    x86(e->code, SSE_MULTIPLY, XMM0, in_register(XMM0));
+    if (quick_number(e->constants[operand(e, 1)], &exponent) && exponent == 2) {
+        x86(e->code, SSE_MULTIPLY, XMM0, in_register(XMM0));
+    } else {
+        load_real(e, XMM1, operand(e, 1));
+        call_out(e, (uintptr_t)real_pow);
+    }
     put_result(e, SHAPE_REAL);
 }
 
@@ -174,10 +179,6 @@ static bool has_translation(const Emitter *e) {
         return false;
     for (int32_t i = 0; i < pc->call->count; i++)
         if (!is_scalar_shape(shape_in(e, operand(e, i)))) return false;
-    if (pc->op == OP_POWER) {
-        double power = 0;
-        return quick_number(e->constants[operand(e, 1)], &power) && power == 2;
-    }
     return pc->op != OP_NOT || !any_is_real(e);
 }
 
@@ -189,7 +190,7 @@ bool emit_arithmetic(Emitter *e) {
     case OP_SUBTRACT: combine(e, SSE_SUBTRACT, X86_SUB, both_are_integral(e)); break;
     case OP_MULTIPLY: combine(e, SSE_MULTIPLY, X86_MULTIPLY, !any_is_real(e)); break;
     case OP_DIVIDE: combine(e, SSE_DIVIDE, 0, false); break;
-    case OP_POWER: square(e); break;
+    case OP_POWER: power(e); break;
     case OP_MODULO:
     case OP_FLOOR_DIVIDE: divide_whole(e, e->pc->op == OP_MODULO); break;
     case OP_FLOOR:

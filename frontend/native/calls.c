@@ -29,6 +29,7 @@ static TinyCall lay_out_call(const Emitter *e, int32_t *positions) {
         int32_t place = program->places[site->first + i];
         positions[i] = place == PLACE_IN_DOTS ? call.first_dot + call.dot_count++ : place;
         call.args[positions[i]] = inputs_of(e)[i].value;
+        if (place == PLACE_IN_DOTS && program->names[site->first + i]) call.dot_names = program->names + site->first;
     }
     return call;
 }
@@ -52,22 +53,46 @@ static void call_tiny_case(Emitter *e, TinyCase *tiny, Cell first) {
     call_out(e, (uintptr_t)tiny);
 }
 
-// A draw cannot be taken back, so nothing may leave between it and the commit.
+static void leave_if_declined(Emitter *e) {
+    x86(e->code, X86_CMP | WIDE, RAX, in_pool(e, UNBOUND.bits));
+    leave_if(e, IF_EQUAL);
+}
+
+// A draw cannot be taken back, so nothing may leave between it and the commit. Its shape is checked where it is used.
+static void emit_draw(Emitter *e, TinyCase *tiny, Shape expected) {
+    Cell result = cell_of(e, e->pc->a);
+    commit_objects(e, NO_CELL); // one of them may be .Random.seed
+    call_tiny_case(e, tiny, NO_CELL);
+    leave_if_declined(e);
+    x86(e->code, X86_SUB | WIDE, RAX, in_pool(e, TAG_OBJECT));
+    put(e, result, SHAPE_DATA);
+    commit(e);
+    e->known[result].shape = expected;
+}
+
+// Code for any data would serve single numbers too, but slowly, so those are to cause a new translation.
+static void leave_if_unboxed(Emitter *e) {
+    x86(e->code, X86_CMP | WIDE, RAX, in_pool(e, TAG_SPECIAL));
+    leave_if(e, IF_BELOW);
+}
+
 bool emit_tiny_call(Emitter *e) {
     const Instruction *pc = e->pc;
     TinyCase *tiny = pc->op >= OP_BUILTIN && !pc->call->replaces ? tiny_case_of(e, NO_CELL) : NULL;
     Cell result = cell_of(e, pc->a);
     if (!tiny || !can_put(e, result, pc->seen)) return false;
-    bool draws = pc->call->builtin->row->flags & DRAWS;
-    if (draws && (is_inlining(e) || pc->seen != SHAPE_REAL)) return false;
-    if (draws) commit_objects(e, NO_CELL); // one of them may be .Random.seed
-    if (draws && is_variable(e, result)) check_not_object(e, slot(e, result));
-    call_tiny_case(e, tiny, NO_CELL);
-    unbox(e, pc->seen);
-    put(e, result, pc->seen);
+    Shape shape = e->is_wary && pc->call->shape_varies && pc->seen < SHAPE_DATA ? SHAPE_DATA : pc->seen;
+    if (pc->call->builtin->row->flags & DRAWS) {
+        if (is_inlining(e)) return false;
+        emit_draw(e, tiny, shape);
+    } else {
+        call_tiny_case(e, tiny, NO_CELL);
+        if (shape == SHAPE_DATA && !e->is_wary) leave_if_unboxed(e);
+        unbox(e, shape);
+        put(e, result, shape);
+    }
     e->known[result].size = pc->call->last_size;
     if (pc->op == OP_FIELD || pc->op == OP_INDEX_ITEM) e->known[result].seems_tiny = false;
-    if (draws) commit(e);
     return true;
 }
 
@@ -76,8 +101,7 @@ bool emit_tiny_store(Emitter *e, Cell target) {
     if (!tiny) return false;
     prove_writable(e, target);
     call_tiny_case(e, tiny, target);
-    x86(e->code, X86_CMP | WIDE, RAX, in_pool(e, UNBOUND.bits));
-    leave_if(e, IF_EQUAL);
+    leave_if_declined(e);
     return true;
 }
 

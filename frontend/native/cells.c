@@ -4,12 +4,12 @@
 Knowledge expectation(Value binding) {
     Value value = unpromised(binding);
     return (Knowledge){shape_of(value), .is_promised = is_promise(binding), .size = size_of(value),
-                       .seems_tiny = length_of(value) <= TINY_CELLS};
+                       .seems_tiny = length_of(value) <= TINY_CELLS && !is_list(value)};
 }
 
 void set_constant(Emitter *e, Cell cell, Value v) {
     e->constants[cell] = is_unboxed(v) ? v : UNBOUND;
-    e->known[cell] = is_unboxed(v) ? (Knowledge){shape_of(v), true} : (Knowledge){SHAPE_OTHER};
+    e->known[cell] = is_unboxed(v) ? (Knowledge){shape_of(v), true, .seems_tiny = true} : (Knowledge){SHAPE_OTHER};
 }
 
 Cell named_cell(Emitter *e, Symbol *name, Access access) {
@@ -48,6 +48,19 @@ static void check_type(Emitter *e, Test fails, Type type) {
     leave_if(e, fails);
 }
 
+// Its home holds the same difference as for an object, whatever it is.
+static void unbox_data(Emitter *e) {
+    x86(e->code, X86_CMP | WIDE, RAX, in_pool(e, NIL.bits));
+    size_t is_no_object = x86_jump(e->code, IF_NOT_ABOVE);
+    x86(e->code, X86_LOAD | WIDE, RCX, in_register(RAX));
+    x86(e->code, X86_SUB | WIDE, RCX, in_pool(e, TAG_OBJECT));
+    leave_if(e, IF_BELOW);
+    x86_with_byte(e->code, X86_CMP_BYTE, at(RCX, offsetof(Object, type)), T_EXPRESSION);
+    leave_if(e, IF_ABOVE);
+    x86_land(e->code, is_no_object);
+    x86(e->code, X86_SUB | WIDE, RAX, in_pool(e, TAG_OBJECT));
+}
+
 static void unbox_object(Emitter *e, Shape shape) {
     x86(e->code, X86_SUB | WIDE, RAX, in_pool(e, TAG_OBJECT));
     leave_if(e, IF_BELOW);
@@ -69,7 +82,9 @@ void check_not_object(Emitter *e, Location value) {
 }
 
 void unbox(Emitter *e, Shape shape) {
-    if (is_object_shape(shape)) {
+    if (shape == SHAPE_DATA) {
+        unbox_data(e);
+    } else if (is_object_shape(shape)) {
         unbox_object(e, shape);
     } else if (shape == SHAPE_RANGE) {
         x86(e->code, X86_CMP | WIDE, RAX, in_pool(e, UNBOUND.bits));
@@ -134,10 +149,19 @@ void prove_size(Emitter *e, Cell cell) {
     e->known[cell].has_size = true;
 }
 
+static void check_stored_vector(Emitter *e, Cell cell) {
+    box(e, cell);
+    x86(e->code, X86_SUB | WIDE, RAX, in_pool(e, TAG_OBJECT));
+    leave_if(e, IF_BELOW);
+    x86_with_byte(e->code, X86_TEST_BYTE, at(RAX, offsetof(Object, flags)), OBJECT_HAS_CLASS);
+    leave_if(e, IF_NOT_EQUAL);
+}
+
 // As owns_target() and quick_writable(). A promise's value is not the variable's to change.
 void prove_writable(Emitter *e, Cell cell) {
     prove(e, cell);
     if (e->known[cell].is_writable) return;
+    if (shape_in(e, cell) == SHAPE_DATA) check_stored_vector(e, cell);
     if (e->known[cell].is_promised) {
         box(e, cell);
         x86(e->code, X86_CMP | WIDE, RAX, slot(e, cell));
@@ -198,6 +222,8 @@ Shape load(Emitter *e, Cell cell) {
     Shape shape = shape_in(e, cell) == SHAPE_WHOLE ? SHAPE_REAL : shape_in(e, cell);
     if (shape == SHAPE_REAL) {
         load_real(e, XMM0, cell);
+    } else if (shape == SHAPE_DATA && is_constant(e, cell)) {
+        x86_load_number(e->code, RAX, e->constants[cell].bits - TAG_OBJECT);
     } else {
         x86(e->code, X86_LOAD | WIDE, RAX, integer_in(e, cell));
     }
@@ -211,7 +237,7 @@ void box_result(Emitter *e, Shape shape) {
     }
     if (!is_object_shape(shape)) x86(e->code, X86_LOAD, RAX, in_register(RAX)); // which clears the upper half
     uint64_t tag = shape == SHAPE_LOGICAL ? TAG_LOGICAL : shape == SHAPE_INTEGER ? TAG_INTEGER : TAG_OBJECT;
-    x86(e->code, X86_OR | WIDE, RAX, in_pool(e, tag));
+    x86(e->code, X86_ADD | WIDE, RAX, in_pool(e, tag));
 }
 
 void box(Emitter *e, Cell cell) {

@@ -91,22 +91,57 @@ static bool emit_range(Emitter *e) {
     return true;
 }
 
+// Into RAX. Only for a JUMP_UNLESS may it be another number than 0 or 1.
+static void load_truth(Emitter *e, Cell tested) {
+    prove(e, tested);
+    if (shape_in(e, tested) == SHAPE_LOGICAL || (shape_in(e, tested) == SHAPE_INTEGER && e->pc->op == OP_JUMP_UNLESS)) {
+        load(e, tested);
+        return;
+    }
+    box(e, tested);
+    x86(e->code, X86_LOAD | WIDE, RDI, in_register(RAX));
+    call_out(e, (uintptr_t)native_truth);
+    x86(e->code, X86_WIDEN, RAX, in_register(RAX));
+    x86_with_number(e->code, X86_CMP_NUMBER, in_register(RAX), (uint32_t)NA_INT);
+    leave_if(e, IF_EQUAL);
+}
+
 // JUMP_UNLESS, LOGIC_LEFT and LOGIC_RIGHT. Where the left operand was NA, the code has left by now.
 static bool emit_test(Emitter *e) {
     const Instruction *pc = e->pc;
     Cell tested = cell_of(e, pc->b), left = cell_of(e, pc->a);
     if (shape_in(e, tested) == SHAPE_OTHER && !is_inlining(e) && !is_constant(e, tested))
         e->known[tested].shape = SHAPE_LOGICAL;
-    if (shape_in(e, tested) != SHAPE_LOGICAL && (shape_in(e, tested) != SHAPE_INTEGER || pc->op != OP_JUMP_UNLESS))
-        return false;
+    if (!is_scalar_shape(shape_in(e, tested)) && !is_data_shape(shape_in(e, tested))) return false;
     if (pc->op == OP_LOGIC_RIGHT) prove(e, left);
-    prove(e, tested);
-    load(e, tested);
+    load_truth(e, tested);
     consume(e, pc->b);
     if (pc->op != OP_JUMP_UNLESS) put(e, left, SHAPE_LOGICAL);
     if (pc->op == OP_LOGIC_RIGHT) return true;
     x86_with_number(e->code, X86_CMP_NUMBER, in_register(RAX), pc->op == OP_LOGIC_LEFT && pc->c);
     branch(e, IF_EQUAL, index_of(e) + pc->d);
+    return true;
+}
+
+static bool emit_switch(Emitter *e) {
+    Cell selector = cell_of(e, e->pc->b);
+    if (!is_readable(e, selector)) return false;
+    prove(e, selector);
+    box(e, selector);
+    x86(e->code, X86_LOAD | WIDE, RDX, in_register(RAX));
+    x86_load_number(e->code, RDI, (uintptr_t)program_of(e));
+    x86_load_number(e->code, RSI, (uintptr_t)e->pc);
+    call_out(e, (uintptr_t)quick_case);
+    x86_with_number(e->code, X86_CMP_NUMBER, in_register(RAX), 0);
+    leave_if(e, IF_EQUAL);
+    consume(e, e->pc->b);
+    const Site *site = &program_of(e)->sites[e->pc->site];
+    for (int32_t i = 0; i < site->count; i++) {
+        int32_t jump = program_of(e)->operands[site->first + i].reg;
+        x86_with_number(e->code, X86_CMP_NUMBER, in_register(RAX), (uint32_t)jump);
+        branch(e, IF_EQUAL, index_of(e) + jump);
+    }
+    branch(e, ALWAYS, index_of(e) + e->pc->d);
     return true;
 }
 
@@ -134,6 +169,7 @@ bool emit_control(Emitter *e) {
     case OP_JUMP_UNLESS:
     case OP_LOGIC_LEFT:
     case OP_LOGIC_RIGHT: return emit_test(e);
+    case OP_SWITCH: return emit_switch(e);
     case OP_RETURN: return emit_return(e);
     default: return false;
     }

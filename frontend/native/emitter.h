@@ -73,8 +73,8 @@ typedef struct Emitter {
     Cell first_inlined, cell_count;
     Home (*homes)[2]; // for each cell: as an integer or an address, and as a double
     Note *notes;
-    bool avoids_sizes; // since earlier code for this loop has failed
-    bool must_repeat;  // this pass has made a note that it needed earlier
+    bool is_wary;     // earlier code for this loop has failed, so this assumes less
+    bool must_repeat; // this pass has made a note that it needed earlier
 
     const Frame *frame;
     const Instruction *pc;
@@ -94,6 +94,7 @@ static inline bool is_scalar_shape(Shape shape) {
 }
 static inline bool is_vector_shape(Shape shape) { return shape >= SHAPE_LOGICALS && shape <= SHAPE_REALS; }
 static inline bool is_object_shape(Shape shape) { return shape >= SHAPE_LOGICALS && shape <= SHAPE_OBJECT; }
+static inline bool is_data_shape(Shape shape) { return shape >= SHAPE_LOGICALS && shape <= SHAPE_DATA; }
 static inline Shape element_shape(Shape vector) { return vector - SHAPE_LOGICALS + SHAPE_LOGICAL; }
 
 static inline const Program *program_of(const Emitter *e) { return e->frame->code->program; }
@@ -202,10 +203,15 @@ bool emit_inline_call(Emitter *e);
 // The replacement at pc, in place, in the vector that is `target`.
 bool emit_tiny_store(Emitter *e, Cell target);
 void emit_step(Emitter *e);
-// The element of the proven vector at the place in RCX, into RAX or XMM0. It leaves where that is missing.
+// The element of the proven vector at the place in RCX, into RAX or XMM0. It leaves where an integer is NA.
 Shape load_element(Emitter *e, Cell vector);
+// Makes the outcome of a test the result of the current call. It takes the JUMP_UNLESS too, unless another path leads
+// there.
+void put_truth(Emitter *e, Test test);
 // Leaves unless the integer in RAX is within `most` of 0.
 void check_magnitude(Emitter *e, int32_t most);
+// The cell is no constant of the frame, so it may be assigned to.
+void put_constant(Emitter *e, Cell cell, Value v);
 // Gives `to` the value of `from`.
 void copy_cell(Emitter *e, Cell to, Cell from);
 

@@ -31,7 +31,7 @@ static bool share_size(Knowledge a, Knowledge b) {
 
 static Knowledge common(Knowledge a, Knowledge b) {
     if (!expect_alike(a, b)) {
-        Knowledge likelier = a.shape == SHAPE_UNSEEN || a.shape == SHAPE_OTHER ? b : a;
+        Knowledge likelier = a.shape == SHAPE_UNSEEN || a.shape == SHAPE_OTHER || b.shape == SHAPE_DATA ? b : a;
         return (Knowledge){likelier.shape, .is_promised = a.is_promised || b.is_promised,
                            .seems_tiny = likelier.seems_tiny};
     }

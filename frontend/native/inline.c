@@ -33,16 +33,10 @@ static Frame open_frame(Emitter *e, const Code *code, Cell result) {
     return frame;
 }
 
-// It is no constant of the frame, since the function may assign to it.
-static void put_constant(Emitter *e, Cell parameter, Value v) {
-    set_constant(e, parameter, v);
-    copy_cell(e, parameter, parameter);
-}
-
 // A parameter that cannot be given its value here stays unreadable.
 static void pass_argument(Emitter *e, const Input *input, Cell parameter) {
     if (input->kind == INPUT_CONSTANT) {
-        if (is_scalar_shape(shape_of(input->value))) put_constant(e, parameter, input->value);
+        if (shape_of(input->value) <= SHAPE_DATA) put_constant(e, parameter, input->value);
     } else if (input->kind == INPUT_THUNK && is_symbol(input->expression)) {
         Cell variable = named_cell(e, as_symbol(input->expression), ACCESS_READ);
         if (variable != NO_CELL && is_readable(e, variable)) copy_cell(e, parameter, variable);

@@ -128,7 +128,7 @@ static bool emit_transpose(Emitter *e) {
 
 bool emit_matrices(Emitter *e) {
     const Instruction *pc = e->pc;
-    if (e->avoids_sizes || pc->op < OP_BUILTIN || !pc->call->has_tiny_case || pc->call->has_names || pc->misses)
+    if (e->is_wary || pc->op < OP_BUILTIN || !pc->call->has_tiny_case || pc->call->has_names || pc->misses)
         return false;
     if (!can_put(e, cell_of(e, pc->a), SHAPE_REALS)) return false;
     switch (pc->op) {

@@ -19,6 +19,7 @@ typedef enum Shape {
     SHAPE_LOGICALS,
     SHAPE_INTEGERS,
     SHAPE_REALS,
+    SHAPE_DATA,   // any other vector or NULL. Expecting it admits all of the above, as tiny cases take them.
     SHAPE_OBJECT, // any other that is a value
     SHAPE_WHOLE,  // a double that is held as an integer, as i + 1 can be
     SHAPE_RANGE,  // in place of the sequence of a loop over a range
@@ -26,8 +27,9 @@ typedef enum Shape {
 } Shape;
 
 static inline Shape shape_of(Value v) {
-    if (is_unboxed(v)) return is_unboxed_real(v) || unboxed_int(v) != NA_INT ? (Shape)type_of(v) : SHAPE_OTHER;
+    if (is_unboxed(v)) return is_unboxed_real(v) || unboxed_int(v) != NA_INT ? (Shape)type_of(v) : SHAPE_DATA;
     if (quick_numbers(v)) return (Shape)(SHAPE_LOGICALS + type_of(v) - T_LOGICAL);
+    if (is_null(v) || is_vector(v)) return SHAPE_DATA;
     return is_object(v) && !is_promise(v) && type_of(v) != T_DOTS ? SHAPE_OBJECT : SHAPE_OTHER;
 }
 

@@ -102,7 +102,7 @@ static void assign_vector(Emitter *e, Cell cell, Shape shape) {
 
 bool can_put(const Emitter *e, Cell cell, Shape shape) {
     if (!is_variable(e, cell)) return is_scalar_shape(shape) || is_object_shape(shape);
-    return !is_inlining(e) && (is_vector_shape(shape) || (is_scalar_shape(shape) && !e->known[cell].is_promised));
+    return !is_inlining(e) && (is_data_shape(shape) || (is_scalar_shape(shape) && !e->known[cell].is_promised));
 }
 
 void put(Emitter *e, Cell cell, Shape shape) {

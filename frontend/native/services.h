@@ -17,5 +17,7 @@ typedef struct NativeState {
 bool native_step(Runtime *rt, Instruction *step);
 // Stores any value in a register.
 void native_put(Runtime *rt, Value *place, Value v);
-// Assigns a vector of numbers to a register, or else to the variable of a link.
+// 0 or 1 for a single number that is not missing, and else NA_INT.
+int32_t native_truth(Value v);
+// Assigns a vector to a register, or else to the variable of a link.
 void native_assign(Runtime *rt, Value *place, Value v, const Link *link);

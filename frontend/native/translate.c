@@ -78,7 +78,7 @@ static void translate_once(Emitter *e, const Instruction *edge) {
     resolve_jumps(e, exit);
 }
 
-bool translate_loop(Runtime *rt, const Activation *activation, const Instruction *edge, bool avoids_sizes,
+bool translate_loop(Runtime *rt, const Activation *activation, const Instruction *edge, bool is_wary,
                     Translation *result) {
     result->code = text_new(rt);
     result->memory = text_new(rt);
@@ -88,7 +88,7 @@ bool translate_loop(Runtime *rt, const Activation *activation, const Instruction
                  &result->code,
                  &result->memory,
                  &result->lookups,
-                 .avoids_sizes = avoids_sizes,
+                 .is_wary = is_wary,
                  .jumps = text_new(rt),
                  .pool = text_new(rt)};
     e.first_inlined = activation->frame->register_count + LOOKUP_LIMIT;

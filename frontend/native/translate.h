@@ -13,5 +13,5 @@ typedef struct Translation {
 } Translation;
 
 // Translates the loop that ends at `edge`, in the current scope. Returns whether the code is worth running.
-bool translate_loop(Runtime *rt, const Activation *activation, const Instruction *edge, bool avoids_sizes,
+bool translate_loop(Runtime *rt, const Activation *activation, const Instruction *edge, bool is_wary,
                     Translation *result);

@@ -22,7 +22,6 @@ static inline Location at_index(Gpr base, Gpr index, int scale) { return (Locati
 typedef enum Code86 {
     WIDE = 1 << 24, // 64-bit operands
     X86_ADD = 0x03,
-    X86_OR = 0x0B,
     X86_SUB = 0x2B,
     X86_CMP = 0x3B,
     X86_WIDEN = 0x63 | WIDE,

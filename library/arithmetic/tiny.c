@@ -1,7 +1,10 @@
 #include "library/arithmetic/tiny.h"
 
+#include <string.h>
+
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/sides.h"
+#include "library/vectors/tiny.h"
 
 typedef double Pair __attribute__((vector_size(16), aligned(8), may_alias));
 
@@ -12,7 +15,7 @@ static Value apply_unary(Runtime *rt, UnaryOp op, Value x, Room *room) {
         double result = engine_kernels(rt)->unary_of_one(op, unboxed_real(x));
         if (!isnan(result)) return number_value(unary_type(op, T_REAL), result);
     }
-    const double *cells = tiny_doubles(x, room->reals);
+    const double *cells = labelled_doubles(rt, x, room->reals);
     if (!cells) return UNBOUND;
     KernelState state;
     kernel_state_reset(&state);
@@ -46,60 +49,94 @@ ALWAYS_INLINE void apply_to_pairs(BinaryOp op, double *out, Operand x, Operand y
     if (i < length) out[i] = apply_to_pair(op, (Pair){x.data[i * x.row_step], 1}, (Pair){y.data[i * y.row_step], 1})[0];
 }
 
-// The operand whose shape the result has, where the other is alike or a single number; or UNBOUND.
-static Value shape_giver(Value x, Value y) {
+// The operand whose shape and labels the result has, where the other is alike or a single number; or UNBOUND.
+ALWAYS_INLINE Value shape_giver(Value x, Value y) {
     if (is_unboxed(x) || is_unboxed(y)) return is_unboxed(x) ? y : x;
-    if (length_of(x) != length_of(y) || (is_matrix(x) && is_matrix(y) && rows_of(x) != rows_of(y))) return UNBOUND;
-    return is_matrix(x) ? x : y;
+    if (length_of(x) != length_of(y)) {
+        Value single = length_of(x) == 1 ? x : y;
+        return length_of(single) > 1 || is_matrix(single) ? UNBOUND : length_of(x) == 1 ? y : x;
+    }
+    if (is_matrix(x) != is_matrix(y)) return is_matrix(x) ? x : y;
+    return rows_of(x) != rows_of(y) ? UNBOUND : is_bare(x) ? y : x;
+}
+
+static const char *single_text(Value x) {
+    return is_string(x) && length_of(x) == 1 && !has_attributes(x) ? string_at(x, 0) : NULL;
+}
+
+static Value compare_texts(BinaryOp op, Value x, Value y) {
+    if ((op != BINARY_EQUAL && op != BINARY_NOT_EQUAL) || !single_text(x) || !single_text(y)) return UNBOUND;
+    return logical_value((strcmp(single_text(x), single_text(y)) == 0) == (op == BINARY_EQUAL));
 }
 
 Value tiny_operator(const TinyCall *call, Room *room) {
+    Runtime *rt = call->rt;
     BinaryOp op = (BinaryOp)call->variant;
     Value x = call->args[0], y = call->args[1];
-    if (is_missing(y)) return op == BINARY_SUBTRACT ? apply_unary(call->rt, UNARY_NEGATE, x, room) : UNBOUND;
+    if (is_missing(y)) return op == BINARY_SUBTRACT ? apply_unary(rt, UNARY_NEGATE, x, room) : UNBOUND;
     if (op == BINARY_POWER && same_value(y, real_value(2)) && type_of(x) == T_REAL) {
         op = BINARY_MULTIPLY;
         y = x;
     }
     double spaces[2][TINY_CELLS];
-    Operand left = {tiny_doubles(x, spaces[0]), !is_unboxed(x)}, right = {tiny_doubles(y, spaces[1]), !is_unboxed(y)};
-    Value giver = left.data && right.data ? shape_giver(x, y) : UNBOUND;
+    Operand left = {labelled_doubles(rt, x, spaces[0]), length_of(x) > 1};
+    Operand right = {labelled_doubles(rt, y, spaces[1]), length_of(y) > 1};
+    if (!left.data || !right.data) return compare_texts(op, x, y);
+    Value giver = shape_giver(x, y);
     if (is_unbound(giver)) return UNBOUND;
-    if (op <= BINARY_DIVIDE && (type_of(x) == T_REAL || type_of(y) == T_REAL)) {
-        apply_to_pairs(op, room->reals, left, right, length_of(giver));
-        return tiny_like(room, T_REAL, giver);
-    }
     Type type = binary_type(op, type_of(x), type_of(y));
-    const Kernels *kernels = engine_kernels(call->rt);
-    KernelState state;
-    kernel_state_reset(&state);
-    (type == T_INTEGER ? kernels->integer_binary
-                       : kernels->binary)(&state, op, tile_of_vector(room->reals, length_of(giver)), left, right);
-    return state.warnings ? UNBOUND : tiny_like(room, type, giver);
+    if (op <= BINARY_DIVIDE && type == T_REAL) {
+        apply_to_pairs(op, room->reals, left, right, length_of(giver));
+    } else if (length_of(giver) == 1 && (type == T_LOGICAL || op == BINARY_POWER)) {
+        room->reals[0] = real_binary(op, *left.data, *right.data);
+    } else {
+        const Kernels *kernels = engine_kernels(rt);
+        KernelState state;
+        kernel_state_reset(&state);
+        (type == T_INTEGER ? kernels->integer_binary
+                           : kernels->binary)(&state, op, tile_of_vector(room->reals, length_of(giver)), left, right);
+        if (state.warnings) return UNBOUND;
+    }
+    return tiny_like(room, type, giver);
 }
 
 // ---- Reductions
 
-static Value reduce(Runtime *rt, ReduceOp op, Value x, Room *room) {
-    const double *cells = tiny_doubles(x, room->reals);
+// A few cells with no NaN need no kernel to find their extreme.
+static double reduced(Runtime *rt, ReduceOp op, const double *cells, int64_t count) {
+    double total = cells[0];
+    bool is_found = (op == REDUCE_MIN || op == REDUCE_MAX) && count <= 8;
+    for (int64_t i = 0; is_found && i < count; i++) {
+        is_found = !isnan(cells[i]);
+        if (op == REDUCE_MIN ? cells[i] < total : cells[i] > total) total = cells[i];
+    }
+    if (!is_found) reduce_stored(rt, op, false, false, tile_of_vector(&total, 1), tile_of_vector(cells, count));
+    return total;
+}
+
+static Value reduce(Runtime *rt, ReduceOp op, Value x) {
+    double space[TINY_CELLS];
+    const double *cells = doubles_of_any(x, space);
     if (!cells) return UNBOUND;
-    double total = 0;
-    reduce_stored(rt, op, false, false, tile_of_vector(&total, 1), tile_of_vector(cells, length_of(x)));
+    double total = reduced(rt, op, cells, length_of(x));
     Type type = result_type(reduce_result(op), type_of(x));
     return type != T_REAL && fabs(total) > INT32_MAX ? UNBOUND : number_value(type, total);
 }
 
-// Of one argument. any() and all() warn of doubles.
+// Of one argument, or the extreme of several. any() and all() warn of doubles.
 Value tiny_summary(const TinyCall *call, Room *room) {
     ReduceOp op = (ReduceOp)call->variant;
+    if (call->dot_count == 0 || !same_value(call->args[1], logical_value(false))) return UNBOUND;
     Value x = call->args[call->first_dot];
-    if (call->dot_count != 1 || !same_value(call->args[1], logical_value(false))) return UNBOUND;
-    return reduce_result(op) == RESULT_LOGICAL && type_of(x) != T_LOGICAL ? UNBOUND : reduce(call->rt, op, x, room);
+    if (call->dot_count > 1) x = op == REDUCE_MIN || op == REDUCE_MAX ? tiny_joined(call, room) : UNBOUND;
+    if (is_unbound(x) || (reduce_result(op) == RESULT_LOGICAL && type_of(x) != T_LOGICAL)) return UNBOUND;
+    return reduce(call->rt, op, x);
 }
 
 Value tiny_mean(const TinyCall *call, Room *room) {
+    (void)room;
     bool is_plain = same_value(call->args[1], real_value(0)) && same_value(call->args[2], logical_value(false));
-    return is_plain ? reduce(call->rt, REDUCE_MEAN, call->args[0], room) : UNBOUND;
+    return is_plain ? reduce(call->rt, REDUCE_MEAN, call->args[0]) : UNBOUND;
 }
 
 // ---- Products
@@ -127,16 +164,17 @@ static Tile transposed(Tile x, double *space) {
     return tile_of_matrix(space, x.cols, x.rows);
 }
 
-// A vector is a column, and the data is NULL where the value is not tiny.
-static inline Tile tiny_tile(Value x, double *space) {
-    return tile_of_matrix(tiny_doubles(x, space), rows_of(x), cols_of(x));
+// A vector is a column, whose names a product ignores. The data is NULL where the value is not tiny.
+static inline Tile tiny_tile(Runtime *rt, Value x, double *space) {
+    return tile_of_matrix(is_matrix(x) ? tiny_doubles(x, space) : labelled_doubles(rt, x, space), rows_of(x),
+                          cols_of(x));
 }
 
 Value tiny_product(const TinyCall *call, Room *room) {
     Form form = (Form)call->variant;
     Value x = call->args[0], y = right_operand(form, call->args);
     double spaces[3][TINY_CELLS];
-    Tile a = tiny_tile(x, spaces[0]), b = tiny_tile(y, spaces[1]);
+    Tile a = tiny_tile(call->rt, x, spaces[0]), b = tiny_tile(call->rt, y, spaces[1]);
     if (!a.data || !b.data || (form == FORM_TRANSPOSED_CROSS && is_matrix(x) != is_matrix(y))) return UNBOUND;
     if (form == FORM_CROSS || (form == FORM_PLAIN && !is_matrix(x))) a = transposed(a, spaces[2]);
     if (form == FORM_TRANSPOSED_CROSS) b = transposed(b, spaces[2]);
@@ -152,8 +190,8 @@ Value tiny_product(const TinyCall *call, Room *room) {
 
 Value tiny_transpose(const TinyCall *call, Room *room) {
     double space[TINY_CELLS];
-    Tile x = tiny_tile(call->args[0], space);
-    if (!x.data) return UNBOUND;
+    Tile x = tiny_tile(call->rt, call->args[0], space);
+    if (!x.data || !is_bare(call->args[0])) return UNBOUND;
     transposed(x, room->reals);
     return tiny_matrix(room, type_of(call->args[0]), x.cols, x.rows);
 }

@@ -294,7 +294,7 @@ BUILTINS(shape) = {
      tiny_extent},
     {"NROW", "x", get_extent, 0, "The number of rows, with a vector as one column.", "NROW(1:3)", ROWS | OR_COLUMN},
     {"NCOL", "x", get_extent, 0, "The number of columns, with a vector as one.", "NCOL(1:3)", COLS | OR_COLUMN},
-    {"length", "x", get_length, GENERIC, "The number of elements.", "length(list(1, 2:3))"},
+    {"length", "x", get_length, GENERIC, "The number of elements.", "length(list(1, 2:3))", .tiny = tiny_length},
     {"length<-", "x, value", replace_length, GENERIC, "Cuts a vector, or pads it with NA.",
      "x <- 1:2; length(x) <- 3; x"},
     {"lengths", "x, use.names = TRUE", get_lengths, GENERIC, "The length of each item of a list.",

@@ -4,4 +4,6 @@
 #include "frontend/tiny.h"
 
 TinyCase tiny_extract, tiny_assign, tiny_element, tiny_combine, tiny_colon, tiny_convert, tiny_as_vector, tiny_drop,
-    tiny_extent;
+    tiny_extent, tiny_length;
+// The numbers in `...` as one vector, with no names.
+TinyCase tiny_joined;

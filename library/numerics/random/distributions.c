@@ -115,27 +115,55 @@ static Value evaluate_or_compose(Call *call) {
     return call_base(call->rt, scratch_printf(call->rt, ".%sByFormula", call->row->name), arguments);
 }
 
-// The first argument may be a few numbers, and each other is one. A family that an optional one selects is declined.
+// Adds the numeric arguments after the first. A family that an optional one selects is declined.
+static bool add_tiny_parameters(const TinyCall *call, Variant variant, RmathRequest *request,
+                                double (*spaces)[TINY_CELLS]) {
+    bool last_given = !is_missing(call->args[variant.formals - 1]);
+    bool previous_given = !is_missing(call->args[variant.formals - 2]);
+    if (variant.last == RATE_OR_SCALE ? last_given && previous_given : variant.last > RATE && last_given) return false;
+    for (int k = 1; k < variant.formals - (variant.last > RATE); k++) {
+        bool is_last = k == variant.formals - 1 - (variant.last > RATE),
+             may_be_scale = is_last && variant.last == RATE_OR_SCALE;
+        Value given = !may_be_scale || previous_given ? call->args[k] : last_given ? call->args[k + 1] : real_value(1);
+        const double *cells = doubles_of_any(given, spaces[k]);
+        if (!cells) return false;
+        bool is_rate = is_last && (variant.last == RATE || (may_be_scale && previous_given));
+        for (int64_t i = 0; is_rate && i < length_of(given); i++) spaces[k][i] = 1 / cells[i];
+        request->arguments[request->argument_count++] = (Parameter){is_rate ? spaces[k] : cells, length_of(given)};
+    }
+    return true;
+}
+
 static Value tiny_function(const TinyCall *call, Room *room) {
     Variant variant = unpacked(call->variant);
-    double space[TINY_CELLS], parameters[RMATH_MOST_ARGUMENTS];
-    RmathRequest request = {variant.function, {{tiny_doubles(call->args[0], space), length_of(call->args[0])}}, 1};
-    if (!request.arguments[0].cells || call->rt->options.defer_all) return UNBOUND;
-    bool last_given = !is_missing(call->args[variant.formals - 1]);
-    if (variant.last > RATE && last_given) return UNBOUND;
-    for (int k = 1; k < variant.formals - (variant.last > RATE); k++) {
-        if (!is_unboxed(call->args[k])) return UNBOUND;
-        request.arguments[request.argument_count++] = (Parameter){tiny_doubles(call->args[k], &parameters[k]), 1};
-    }
-    int last = request.argument_count - 1;
-    if (variant.last == RATE || variant.last == RATE_OR_SCALE) parameters[last] = 1 / parameters[last];
+    double spaces[RMATH_MOST_ARGUMENTS][TINY_CELLS];
+    Value longest = call->args[0];
+    RmathRequest request = {variant.function, {{doubles_of_any(longest, spaces[0]), length_of(longest)}}, 1};
+    if (!request.arguments[0].cells || !add_tiny_parameters(call, variant, &request, spaces)) return UNBOUND;
+    for (int k = 1; k < variant.formals; k++)
+        if (length_of(call->args[k]) > length_of(longest)) longest = call->args[k];
+    if (!is_bare(longest) && !has_only_labels(call->rt, longest)) return UNBOUND;
     for (request.flag_count = 0; request.flag_count < flag_count(variant); request.flag_count++) {
         Value flag = call->args[variant.formals + request.flag_count];
         if (!is_unboxed_logical(flag) || unboxed_int(flag) == NA_INT) return UNBOUND;
         request.flags[request.flag_count] = unboxed_int(flag);
     }
-    return rmath_try(&request, room->reals, length_of(call->args[0])) ? tiny_like(room, T_REAL, call->args[0])
-                                                                      : UNBOUND;
+    return rmath_try(&request, room->reals, length_of(longest)) ? tiny_like(room, T_REAL, longest) : UNBOUND;
+}
+
+// libRmath refuses parameters before it draws, so with single ones it fails at the first turn or never.
+static Value tiny_draw(const TinyCall *call, Room *room) {
+    Variant variant = unpacked(call->variant);
+    double spaces[RMATH_MOST_ARGUMENTS][TINY_CELLS];
+    int64_t count = tiny_draw_count(call->args[0]);
+    RmathRequest request = {variant.function, .twister = ready_stream(call->rt)};
+    if (count == 0 || !request.twister || !add_tiny_parameters(call, variant, &request, spaces)) return UNBOUND;
+    for (int k = 0; k < request.argument_count; k++)
+        if (request.arguments[k].length > 1 || !(fabs(*request.arguments[k].cells) < 1e9)) return UNBOUND;
+    if (!rmath_try(&request, room->reals, count)) return UNBOUND;
+    bool are_integers = variant.counts;
+    for (int64_t i = 0; i < count; i++) are_integers &= room->reals[i] <= INT32_MAX;
+    return tiny_vector(room, are_integers ? T_INTEGER : T_REAL, count);
 }
 
 static Value integers_if_they_fit(Runtime *rt, Value counts) {
@@ -239,9 +267,9 @@ static Value wishart_cells(Call *call) {
      "The quantiles of the " title " distribution.", "q" #name "(c(0.1, 0.5, 0.975), " values ")",                     \
      VARIANT(RMATH_q##name, RMATH_QUANTILE, (count) + 1, last, false), tiny_function}
 #define DRAW(name, size, formals, count, last, title, values, counts)                                                  \
-    {"r" #name, size ", " formals, draw, 0,                                                                            \
+    {"r" #name, size ", " formals, draw, DRAWS,                                                                          \
      "Draws from the " title " distribution.", "set.seed(1); r" #name "(3, " values ")",                               \
-     VARIANT(RMATH_r##name, RMATH_DRAW, (count) + 1, last, counts)}
+     VARIANT(RMATH_r##name, RMATH_DRAW, (count) + 1, last, counts), tiny_draw}
 #define FUNCTIONS(...) DENSITY(__VA_ARGS__), PROBABILITY(__VA_ARGS__), QUANTILE(__VA_ARGS__)
 #define CONTINUOUS(name, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, "n", __VA_ARGS__, false)
 #define DISCRETE(name, size, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, size, __VA_ARGS__, true)
@@ -252,7 +280,8 @@ static Value wishart_cells(Call *call) {
      VARIANT(RMATH_##name, kind, 3, AS_GIVEN, false), tiny_function},                                                  \
     HIDDEN(name, formals, kind, 3)
 #define SPECIAL(name, function, formals, count, help, example)                                                         \
-    {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, RMATH_DRAW, count, AS_GIVEN, false)}
+    {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, RMATH_DRAW, count, AS_GIVEN, false), \
+     RMATH_##function < RMATH_psigamma ? tiny_function : NULL}
 
 
 // Names with a dot stand behind functions in distributions.sam.

@@ -230,11 +230,12 @@ static void draw_in_chunks(Runtime *rt, Session *all, const RmathRequest *reques
 
 bool rmath_try(const RmathRequest *request, double *out, int64_t count) {
     Session own;
-    own.twister = NULL;
+    own.twister = request->twister;
+    uint32_t place = own.twister ? own.twister->position : 0;
     own.message[0] = '\0';
     own.produced_nan = own.exited = false;
     run_session(&own, request, out, 0, count);
-    return !own.exited && !own.message[0] && !own.produced_nan;
+    return (own.twister && own.twister->position != place) || (!own.exited && !own.message[0] && !own.produced_nan);
 }
 
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {

@@ -43,7 +43,7 @@ typedef struct RmathRequest {
 
 // Evaluates the function `count` times on recycled arguments, and raises the warnings that R would.
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count);
-// The same for a few values of a function that draws nothing. It raises nothing, and returns false where that would.
+// The same for a few values. It raises nothing, and returns false where that would, unless it has drawn by then.
 bool rmath_try(const RmathRequest *request, double *out, int64_t count);
 
 // For draws whose parameters depend on the draws before: runs `body` so many times. It may call rmath_draw(), and

@@ -1,4 +1,6 @@
 // Samples of whole numbers. Each method uses the stream as R does, so the same seed gives the same sample.
+#include "frontend/interpreter/quick.h"
+#include "frontend/vm.h"
 #include "library/numerics/random/stream.h"
 #include "library/vectors/ordering/radix.h"
 #include "runtime/loops.h"
@@ -286,27 +288,28 @@ static void sample_by_aliases(const Sample *sample, Weighted *cells, int32_t cou
     }
 }
 
-static Weighted *normalized_weights(Runtime *rt, Value prob, int64_t positive_needed) {
-    const double *weights = reals(rt, prob);
-    int64_t count = length_of(prob), positive = 0;
+// Returns what is wrong with the weights, or NULL.
+static const char *normalize(Weighted *items, const double *weights, int32_t count, int64_t positive_needed) {
+    int64_t positive = 0;
     double total = 0;
     for (int64_t j = 0; j < count; j++) {
-        if (!isfinite(weights[j])) raise_error(rt, "NA in probability vector");
-        if (weights[j] < 0) raise_error(rt, "negative probability");
+        if (!isfinite(weights[j])) return "NA in probability vector";
+        if (weights[j] < 0) return "negative probability";
         positive += weights[j] > 0;
         total += weights[j];
     }
-    if (positive == 0 || positive < positive_needed) raise_error(rt, "too few positive probabilities");
-    Weighted *items = SCRATCH(rt, Weighted, count);
+    if (positive == 0 || positive < positive_needed) return "too few positive probabilities";
     for (int32_t j = 0; j < count; j++) items[j] = (Weighted){weights[j] / total, j};
-    return items;
+    return NULL;
 }
 
 static void sample_weighted(const Sample *sample, Value prob, bool replace) {
     if (!sample->small || length_of(prob) != (int64_t)sample->population)
         raise_error(sample->rt, "incorrect number of probabilities");
     int32_t count = (int32_t)sample->population, likely = 0;
-    Weighted *items = normalized_weights(sample->rt, prob, replace ? 0 : sample->size);
+    Weighted *items = SCRATCH(sample->rt, Weighted, count);
+    const char *fault = normalize(items, reals(sample->rt, prob), count, replace ? 0 : sample->size);
+    if (fault) raise_error(sample->rt, "%s", fault);
     for (int32_t j = 0; j < count; j++) likely += count * items[j].weight > 0.1;
     if (replace && likely > ALIAS_FROM)
         sample_by_aliases(sample, items, count);
@@ -352,9 +355,51 @@ static Value sample_int(Call *call) {
     return unbox_if_scalar(result);
 }
 
+// One draw, or a few with replacement. The variant says whether x may be the items themselves.
+static Value tiny_sample(const TinyCall *call, Room *room) {
+    Value x = call->args[0], replace = call->args[2], prob = call->args[3];
+    const Vector *items = call->variant && length_of(x) > 1 && is_bare(x) ? plain_numbers(x) : NULL;
+    int32_t drawn[TINY_CELLS],
+        count = (int32_t)(items ? smaller(items->length, INT32_MAX) : quick_place(x, INT32_MAX) + 1);
+    Sample sample = {call->rt, ready_stream(call->rt),         samples_by_rounding(call->rt),
+                     count,    tiny_draw_count(call->args[1]), drawn};
+    if (count == 0 || count == INT32_MAX || sample.size == 0 || !sample.twister ||
+        (!items && unboxed_number(x) != count))
+        return UNBOUND;
+    if (!same_value(replace, logical_value(true)) && !(same_value(replace, logical_value(false)) && sample.size == 1))
+        return UNBOUND;
+    if (is_null(prob)) {
+        for (int64_t i = 0; i < sample.size; i++) pick(&sample, i, draw_index(&sample, count));
+    } else {
+        double space[TINY_CELLS];
+        Weighted weighted[TINY_CELLS];
+        const double *weights = length_of(prob) == count ? doubles_of_any(prob, space) : NULL;
+        if (!weights || normalize(weighted, weights, count, 1)) return UNBOUND;
+        sort_heaviest_first(weighted, count);
+        sample_by_inversion(&sample, weighted, count);
+    }
+    for (int64_t i = 0; i < sample.size; i++) room->reals[i] = items ? plain_number_at(items, drawn[i] - 1) : drawn[i];
+    return tiny_vector(room, items ? type_of(x) : T_INTEGER, sample.size);
+}
+
+static Value sample_items(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0];
+    bool is_count = length_of(x) == 1 && (type_of(x) == T_INTEGER || type_of(x) == T_REAL) &&
+                    isfinite(as_real(rt, x)) && as_real(rt, x) >= 1;
+    if (is_count && has_class(x)) is_count = as_logical(rt, CALL_BASE(rt, "is.numeric", x));
+    Call numbers = *call;
+    numbers.args =
+        (Value[]){is_count ? x : CALL_BASE(rt, "length", x), call->args[1], call->args[2], call->args[3], MISSING};
+    return is_count ? sample_int(&numbers) : CALL_BASE(rt, "[", x, sample_int(&numbers));
+}
+
 BUILTINS(random_sample) = {
-    {"sample.int", "n, size = n, replace = FALSE, prob = NULL, useHash = .optional", sample_int, 0,
-     "Draws `size` of the numbers from 1 to n, with the weights `prob` where given.",
-     "set.seed(1); sample.int(100, 5)"},
+    {"sample", "x, size = .optional, replace = FALSE, prob = NULL", sample_items, DRAWS,
+     "Draws `size` of the elements of x, or of 1:x where x is one number. The default is a shuffle.",
+     "set.seed(1); sample(10); sample(c(\"a\", \"b\"), 5, replace = TRUE, prob = c(1, 3))", true, tiny_sample},
+    {"sample.int", "n, size = n, replace = FALSE, prob = NULL, useHash = .optional", sample_int, DRAWS,
+     "Draws `size` of the numbers from 1 to n, with the weights `prob` where given.", "set.seed(1); sample.int(100, 5)",
+     false, tiny_sample},
     {0},
 };

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "backends/random/variates.h"
+#include "frontend/interpreter/quick.h"
 #include "frontend/vm.h"
 
 // The first cell of .Random.seed names R's default generators: Mersenne-Twister, Inversion and Rejection. The only
@@ -52,9 +53,11 @@ static bool is_valid_state(Runtime *rt, Value state) {
     return false;
 }
 
-static bool is_ready_state(Runtime *rt, Value state) {
-    return is_valid_state(rt, state) && as_object(state)->refs == 1 && !as_vector(state)->node &&
-           (!as_vector(state)->buffer || buffer_is_writable(as_vector(state)->buffer));
+Twister *ready_stream(Runtime *rt) {
+    Value state = random_state_name(rt)->global;
+    bool is_ready =
+        is_object(state) && quick_writable(state) && as_object(state)->refs == 1 && is_valid_state(rt, state);
+    return is_ready ? (Twister *)((int32_t *)as_vector(state)->data + 1) : NULL;
 }
 
 Twister *random_stream(Runtime *rt) {
@@ -109,6 +112,8 @@ int64_t draw_count(const Call *call) {
     return (int64_t)count;
 }
 
+int64_t tiny_draw_count(Value n) { return quick_place(n, TINY_CELLS) + 1; }
+
 Parameter parameter_of(Runtime *rt, Value v, const char *complaint) {
     if (!is_number(v) || (has_class(v) && inherits(rt, v, "factor"))) raise_error(rt, "%s", complaint);
     return (Parameter){reals(rt, v), length_of(v)};
@@ -122,19 +127,19 @@ static bool needs_draw(Variate variate, double first, double second, Variates *v
     return valid && isfinite(first) && variates->scale != 0;
 }
 
-// One draw, where the stream's state is ready to be changed in place.
 static Value tiny_draw(const TinyCall *call, Room *room) {
-    (void)room;
-    Value n = call->args[0], state = random_state_name(call->rt)->global;
-    double first = 0, second = 0;
-    Variates variates;
-    if (!same_value(n, real_value(1)) && !same_value(n, integer_value(1))) return UNBOUND;
-    if (!is_unboxed(call->args[1]) || !is_unboxed(call->args[2])) return UNBOUND;
-    tiny_doubles(call->args[1], &first);
-    tiny_doubles(call->args[2], &second);
-    if (!needs_draw((Variate)call->variant, first, second, &variates) || !is_ready_state(call->rt, state))
-        return UNBOUND;
-    return real_value(variates_draw(twister_in(call->rt, state), variates));
+    double spaces[2][TINY_CELLS];
+    Variates variates[TINY_CELLS];
+    int64_t count = tiny_draw_count(call->args[0]);
+    Parameter first = {doubles_of_any(call->args[1], spaces[0]), length_of(call->args[1])};
+    Parameter second = {doubles_of_any(call->args[2], spaces[1]), length_of(call->args[2])};
+    Twister *twister = ready_stream(call->rt);
+    if (count == 0 || !first.cells || !second.cells || !twister) return UNBOUND;
+    for (int64_t i = 0; i < count; i++)
+        if (!needs_draw((Variate)call->variant, parameter_at(first, i), parameter_at(second, i), &variates[i]))
+            return UNBOUND;
+    for (int64_t i = 0; i < count; i++) room->reals[i] = variates_draw(twister, variates[i]);
+    return tiny_vector(room, T_REAL, count);
 }
 
 static Value draw(Call *call) {

@@ -6,6 +6,8 @@
 
 // Seeds from the clock where there is no state yet. Valid until script code runs, so warn only after the last draw.
 Twister *random_stream(Runtime *rt);
+// The same for a tiny case: NULL unless the state can be changed where it lies.
+Twister *ready_stream(Runtime *rt);
 // As set.seed(). Returns the new state.
 Value seed_random_stream(Runtime *rt, uint32_t seed);
 Symbol *random_state_name(Runtime *rt);
@@ -13,6 +15,8 @@ Symbol *random_state_name(Runtime *rt);
 bool samples_by_rounding(Runtime *rt);
 // How many draws the first argument of runif() and its kin asks for.
 int64_t draw_count(const Call *call);
+// The same for a tiny case, or 0.
+int64_t tiny_draw_count(Value n);
 
 // A parameter of a distribution, which is recycled.
 typedef struct Parameter {
