@@ -148,7 +148,9 @@ static Value stored_form(Runtime *rt, const char *name, Value attribute) {
     if (integers(rt, attribute)[0] != 1) return attribute;
     if (length_of(attribute) > 1 && !(is_written_as_range(rt, attribute) && integers(rt, attribute)[1] == 2))
         return attribute;
-    return integers_value(rt, (int32_t[]){NA_INT, (int32_t)-length_of(attribute)}, 2);
+    int32_t count = (int32_t)length_of(attribute);
+    if (!is_object(attribute) || !(as_object(attribute)->flags & OBJECT_ROWS_CHOSEN)) count = -count;
+    return count > 0 && count <= 2 ? attribute : integers_value(rt, (int32_t[]){NA_INT, count}, 2);
 }
 
 static void emit_attributes(Deparser *out, Value attributes, bool with_names) {

@@ -15,15 +15,14 @@ typedef struct LeftOut {
 static const LeftOut left_out[] = {
     {"S4 classes", " setClass setGeneric setMethod setValidity new validObject slot isVirtualClass standardGeneric "},
     {"reference classes", " setRefClass "},
-    {"raw vectors", " raw as.raw charToRaw rawToChar readBin writeBin intToBits packBits serialize unserialize "},
+    {"raw connections", " rawConnection serialize unserialize memCompress memDecompress "},
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
     {"calls of other programs", " system system2 pipe "},
     {"packages", " install.packages installed.packages update.packages "},
     {"some of R's models and tests",
      " acf2AR ansari.test ar.mle arima0 cpgram dendrapply deriv3 dummy.coef KalmanForecast KalmanLike KalmanRun "
      "KalmanSmooth line ls.diag ls.print makeARIMA mauchly.test mood.test ppr profile proj quade.test read.ftable "
-     "se.contrast selfStart smooth SSasympOff SSasympOrig SSbiexp SSD SSfol SSweibull StructTS supsmu tsSmooth "
-     "write.ftable "},
+     "se.contrast selfStart smooth SSasympOff SSasympOrig SSbiexp SSD SSfol SSweibull StructTS supsmu tsSmooth "},
     {"some functions of Matrix and MASS",
      " addterm BunchKaufman condest corresp cov.mcd cov.mve cov.rob cov.trob dmperm dropterm eqscplot fac2sparse "
      "gamma.shape glmmPQL huber hubers interpSpline isoMDS lm.gls lmsreg loglm lqs ltsreg mat2triplet mca parcoord "

@@ -249,6 +249,24 @@ bool connection_read_line(Runtime *rt, Connection *connection, InputLine *line) 
     }
 }
 
+int64_t connection_read(Runtime *rt, Connection *connection, void *into, int64_t size) {
+    const Bytes *buffer = &connection->buffer;
+    int64_t done = 0;
+    while (done < size && (connection->taken < buffer->length || read_ahead(rt, connection))) {
+        size_t part = (size_t)smaller(size - done, (int64_t)(buffer->length - connection->taken));
+        memcpy((char *)into + done, buffer->data + connection->taken, part);
+        connection->taken += part;
+        done += (int64_t)part;
+    }
+    return done;
+}
+
+int64_t connection_bytes_left(Runtime *rt, Connection *connection) {
+    while (connection->from_stdin && read_ahead(rt, connection)) continue;
+    int64_t unread = connection->source.count ? connection->source.parts->size - connection->position : 0;
+    return unread + (int64_t)(connection->buffer.length - connection->taken);
+}
+
 void connection_unread(Connection *connection, const char *from) {
     connection->taken = (size_t)(from - connection->buffer.data);
 }

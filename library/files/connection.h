@@ -1,4 +1,4 @@
-// Connections: files, text and the terminal, read by the line and written in order. A path that a script gives in place
+// Connections: files, text and the terminal, read and written in order. A path that a script gives in place
 // of one becomes a connection that lasts as long as the scope.
 #pragma once
 
@@ -54,6 +54,10 @@ typedef struct InputLine {
 } InputLine;
 
 bool connection_read_line(Runtime *rt, Connection *connection, InputLine *line);
+// Gives how many bytes there were.
+int64_t connection_read(Runtime *rt, Connection *connection, void *into, int64_t size);
+// Standard input is first read to its end.
+int64_t connection_bytes_left(Runtime *rt, Connection *connection);
 // Gives back the last line, from this byte of it on.
 void connection_unread(Connection *connection, const char *from);
 // All that is left to read, for the readers of formats/. Unlike a connection, a path here may name a folder, or be "-".

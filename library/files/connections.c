@@ -3,20 +3,20 @@
 #include "library/files/arguments.h"
 #include "library/files/sink.h"
 
-// The mode's first letter. Text and binary are the same here.
-static char open_mode(const Call *call, int index) {
+static const char *open_mode(const Call *call, int index) {
     const char *mode = string_argument(call, index);
     if (strchr(mode, '+')) raise_unsupported(call->rt, "a connection that both reads and writes");
     if (*mode && (!strchr("rwa", mode[0]) || (mode[1] && (!strchr("tb", mode[1]) || mode[2]))))
         raise_invalid_argument(call, index);
-    return mode[0];
+    return mode;
 }
 
-static void open_as(Runtime *rt, Connection *connection, char mode) {
-    if (mode == 'r')
+static void open_as(Runtime *rt, Connection *connection, const char *mode) {
+    if (*mode == 'r')
         connection_open_to_read(rt, connection);
-    else if (mode)
-        connection_open_to_write(rt, connection, mode == 'a' ? OUTLET_APPEND : OUTLET_TRUNCATE);
+    else if (*mode)
+        connection_open_to_write(rt, connection, *mode == 'a' ? OUTLET_APPEND : OUTLET_TRUNCATE);
+    if (strcmp(mode, "rb") == 0) connection->position = 0; // a byte-order mark is data here
 }
 
 static Value file(Call *call) {
@@ -54,7 +54,7 @@ static void bind_to_variable(const Call *call, Connection *connection, Env *env,
 static Value text_connection(Call *call) {
     enum { OBJECT, OPEN, LOCAL };
     Runtime *rt = call->rt;
-    char mode = open_mode(call, OPEN);
+    char mode = *open_mode(call, OPEN);
     Connection *connection = connection_new(rt, CONNECTION_TEXT, "text", NULL);
     if (mode == 'r' || !mode) {
         fill_with_lines(rt, connection, call->args[OBJECT]);

@@ -50,9 +50,7 @@ static void require_container(Loader *loader, const Input *input) {
     char magic[sizeof CONTAINER_MAGIC - 1] = {0};
     if (input->size >= (int64_t)sizeof magic) check(loader, input_read(input, 0, sizeof magic, magic, &loader->status));
     if (memcmp(magic, CONTAINER_MAGIC, sizeof magic) != 0)
-        raise_error(loader->reader.rt,
-                    "'%s' was not written by samsara's save() or saveValue(). R's .RData and .rds formats are not "
-                    "supported",
+        raise_error(loader->reader.rt, "'%s' was not written by saveValue(). For R's formats, use readRDS() or load()",
                     input->name);
 }
 

@@ -81,8 +81,7 @@ static bool are_dimnames_of(Runtime *rt, Value dimnames, Value v) {
     return fit;
 }
 
-// These are the attributes that C code relies on.
-static bool is_sound_attribute(Runtime *rt, Value v, const Symbol *name, Value value) {
+bool is_sound_attribute(Runtime *rt, Value v, const Symbol *name, Value value) {
     if (name == SYM(rt, dim)) return is_null(attr_get(rt, v, name)) && is_shape_of(rt, value, v);
     if (name == SYM(rt, dimnames)) return are_dimnames_of(rt, value, v);
     if (name == SYM(rt, names)) return is_boxed_vector(v) && fits_axis(value, length_of(v));
@@ -145,11 +144,9 @@ static Value get_promise(ValueReader *reader) {
     return promise_new(reader->rt, code, get_env(reader));
 }
 
-static Value get_builtin(ValueReader *reader) {
-    Symbol *name = get_name(reader);
-    Value function = find_function(reader->rt, reader->rt->base, name);
-    if (is_unbound(function))
-        raise_error(reader->rt, "the saved value uses '%s', which this release lacks", name->name);
+Value saved_builtin(Runtime *rt, Symbol *name) {
+    Value function = find_function(rt, rt->base, name);
+    if (is_unbound(function)) raise_error(rt, "the saved value uses '%s', which this release lacks", name->name);
     return function;
 }
 
@@ -181,7 +178,7 @@ static Value get_binding(ValueReader *reader) {
     case SAVED_MISSING: return MISSING;
     case SAVED_SYMBOL: return object_value(get_name(reader));
     case SAVED_CLOSURE: return get_closure(reader);
-    case SAVED_BUILTIN: return get_builtin(reader);
+    case SAVED_BUILTIN: return saved_builtin(reader->rt, get_name(reader));
     case SAVED_PROMISE: return get_promise(reader);
     case SAVED_ENVIRONMENT: return get_environment(reader);
     case SAVED_KNOWN_ENVIRONMENT:

@@ -66,3 +66,7 @@ void get_bytes(ValueReader *reader, void *into, size_t size);
 int64_t get_word(ValueReader *reader);
 Value get_value(ValueReader *reader);
 Value get_attributes(ValueReader *reader, Value v);
+// Whether v may have an attribute from a file, as far as C code relies on it.
+bool is_sound_attribute(Runtime *rt, Value v, const Symbol *name, Value value);
+// The library's function that a file names.
+Value saved_builtin(Runtime *rt, Symbol *name);

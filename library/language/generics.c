@@ -3,16 +3,17 @@
 
 // clang-format off
 const char *const library_generics[] = {
-    "AIC", "BIC", "TukeyHSD", "add1", "alias", "as.POSIXlt", "as.dendrogram", "as.dist", "as.hclust", "as.table",
-    "as.ts", "barplot", "bartlett.test", "boxcox", "by", "case.names", "conditionCall", "contour", "cooks.distance",
-    "cophenetic", "cor.test", "cycle", "deltat", "density", "deriv", "df.residual", "dfbeta", "dfbetas", "diffinv",
-    "drop1", "effects", "end", "estVar", "extractAIC", "family", "fligner.test", "formula", "frequency",
-    "friedman.test", "getCall", "hatvalues", "influence", "julian", "knots", "kruskal.test", "ks.test",
-    "lag", "lda", "merge", "model.frame", "model.matrix", "model.tables", "months", "mosaicplot", "na.action",
-    "na.exclude", "na.fail", "pacf", "pairs", "persp", "prcomp", "pretty", "princomp", "qda", "qqnorm", "quarters",
-    "relevel", "relist", "reorder", "rstandard", "rstudent", "screeplot", "sigma", "stack", "start", "stripchart",
-    "t.test", "terms", "time", "transform", "tsdiag", "type.convert", "units", "unstack", "var.test",
-    "variable.names", "weekdays", "weighted.mean", "weights", "wilcox.test", "window", "with", "within",
+    "AIC", "BIC", "TukeyHSD", "add1", "alias", "as.POSIXlt", "as.dendrogram", "as.dist", "as.expression",
+    "as.function", "as.hclust", "as.table", "as.ts", "barplot", "bartlett.test", "boxcox", "by", "case.names",
+    "conditionCall", "contour", "cooks.distance", "cophenetic", "cor.test", "cycle", "deltat", "density", "deriv",
+    "df.residual", "dfbeta", "dfbetas", "diffinv", "drop1", "effects", "end", "estVar", "extractAIC", "family",
+    "fligner.test", "formula", "frequency", "friedman.test", "getCall", "hatvalues", "influence", "is.na<-", "julian",
+    "knots", "kruskal.test", "ks.test", "lag", "lda", "levels", "levels<-", "model.frame", "model.matrix",
+    "model.tables", "months", "mosaicplot", "na.action", "na.exclude", "na.fail", "pacf", "pairs", "persp", "prcomp",
+    "pretty", "princomp", "qda", "qqnorm", "quarters", "relevel", "relist", "reorder", "row.names", "row.names<-",
+    "rstandard", "rstudent", "scale", "screeplot", "sigma", "stack", "start", "stripchart", "t.test", "terms", "time",
+    "transform", "tsdiag", "type.convert", "units", "units<-", "unstack", "var.test", "variable.names", "weekdays",
+    "weighted.mean", "weights", "wilcox.test", "window", "with", "within",
 };
 // clang-format on
 

@@ -1,6 +1,8 @@
 // What a script can learn of its process: arguments, clocks and the way out.
 #include <sys/resource.h>
+#include <sys/utsname.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "frontend/builtin.h"
 #include "frontend/deferred.h"
@@ -26,6 +28,18 @@ static Value command_args(Call *call) {
     for (int i = 0; i < lead + given->arg_count; i++)
         string_set(call->rt, args, i, i >= lead ? given->args[i - lead] : i == 0 ? "samsara" : "--args");
     return args;
+}
+
+static Value process_id(Call *call) {
+    (void)call;
+    return integer_value(getpid());
+}
+
+static Value system_names(Call *call) {
+    struct utsname names = {0};
+    uname(&names);
+    return strings_value(
+        call->rt, (const char *[]){names.sysname, names.release, names.version, names.nodename, names.machine}, 5);
 }
 
 static Value interactive(Call *call) { return logical_value(call->rt->options.interactive); }
@@ -68,6 +82,8 @@ BUILTINS(process) = {
      "if (FALSE) quit(status = 1)"},
     {"q", "save = \"default\", status = 0, runLast = TRUE", quit, 0, "The same as quit.", "if (FALSE) q()"},
     {"Sys.sleep", "time", sleep_for, INVISIBLE, "Waits for a number of seconds.", "Sys.sleep(0.001)"},
+    {"Sys.getpid", "", process_id, 0, "Gives the number of the process.", "Sys.getpid() > 0"},
+    {".systemNames", "", system_names},
     {".wallClock", "", wall_clock},
     {".processTimes", "result = NULL", process_times},
     {0},

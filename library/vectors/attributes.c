@@ -1,4 +1,6 @@
 // Attributes by name, and classes.
+#include "library/vectors/attributes.h"
+
 #include <string.h>
 
 #include "frontend/vm.h"
@@ -14,12 +16,13 @@ static void assign_class(Runtime *rt, Value x, Value classes) {
     attr_set(rt, x, SYM(rt, class), length_of(classes) ? classes : NIL);
 }
 
-// dput() writes the row names 1:n as c(NA, -n).
-static Value expanded_row_names(Runtime *rt, Value names) {
+Value expanded_row_names(Runtime *rt, Value names) {
     if (!is_type_in(names, T_INTEGER, T_REAL) || length_of(names) != 2) return names;
     const double *cells = reals(rt, names);
-    return isnan(cells[0]) && fabs(cells[1]) <= INT32_MAX ? stepped(rt, T_INTEGER, 1, 1, (int64_t)fabs(cells[1]))
-                                                          : names;
+    if (!isnan(cells[0]) || !(fabs(cells[1]) <= INT32_MAX)) return names;
+    Value numbers = stepped(rt, T_INTEGER, 1, 1, (int64_t)fabs(cells[1]));
+    if (cells[1] > 0 && is_object(numbers)) as_object(numbers)->flags |= OBJECT_ROWS_CHOSEN;
+    return numbers;
 }
 
 static void assign_attribute(Runtime *rt, Value x, const Symbol *name, Value value) {

@@ -129,14 +129,14 @@ static Value combine(Call *call) {
                 as_logical(rt, call->args[2]) != 0);
 }
 
-// Adds the factors in v to `found`. Returns false where it holds anything else.
-static bool collect_factors(Runtime *rt, Value v, bool recursive, Value found) {
+// Adds the items of this class in v to `found`. Returns false where it holds anything else.
+static bool collect_all(Runtime *rt, Value v, const char *class, bool recursive, Value found) {
     check_stack(rt);
     for (int64_t i = 0; i < length_of(v); i++) {
         Value item = list_at(v, i);
-        if (is_factor(rt, item))
+        if (has_class(item) && inherits(rt, item, class))
             list_push(rt, found, item);
-        else if (!recursive || !is_nested(item) || !collect_factors(rt, item, true, found))
+        else if (!recursive || !is_nested(item) || !collect_all(rt, item, class, true, found))
             return false;
     }
     return true;
@@ -150,8 +150,9 @@ static Value unlist(Call *call) {
     Value result = join(rt, vector_cells(rt, x), length_of(x), names_of(rt, x), recursive, use_names);
     if (type_of(result) != T_INTEGER) return result;
     Value factors = vector_new(rt, T_LIST, 0);
-    if (!collect_factors(rt, x, recursive, factors)) return result;
-    return CALL_BASE(rt, ".joinFactors", factors, names_of(rt, result));
+    if (collect_all(rt, x, "factor", recursive, factors))
+        return CALL_BASE(rt, ".joinFactors", factors, names_of(rt, result));
+    return collect_all(rt, x, "raw", recursive, factors) ? CALL_BASE(rt, ".newRaw", result) : result;
 }
 
 static Value make_list(Call *call) { return dots_list(call); }

@@ -12,23 +12,25 @@ static bool is_word(const char *text, const char *word) { return strcmp(text, wo
 
 Type vector_type_named(Runtime *rt, const char *mode) {
     if (is_word(mode, "numeric")) return T_REAL;
-    if (is_word(mode, "raw") || is_word(mode, "pairlist")) raise_unsupported(rt, "the type '%s'", mode);
+    if (is_word(mode, "raw")) raise_unsupported(rt, "the mode 'raw' other than through raw() and as.raw()");
+    if (is_word(mode, "pairlist")) raise_unsupported(rt, "the type '%s'", mode);
     for (Type type = T_LOGICAL; type <= T_EXPRESSION; type++)
         if (is_word(mode, type_name(type))) return type;
     return T_NULL;
 }
 
-static const char *storage_mode_of(Value x) { return is_function(x) ? "function" : type_name(type_of(x)); }
+static const char *type_name_of(Runtime *rt, Value x) { return is_raw(rt, x) ? "raw" : type_name(type_of(x)); }
+static const char *storage_mode_of(Runtime *rt, Value x) { return is_function(x) ? "function" : type_name_of(rt, x); }
 
 static const char *mode_of(Runtime *rt, Value x) {
-    if (is_type_in(x, T_INTEGER, T_REAL)) return "numeric";
+    if (is_type_in(x, T_INTEGER, T_REAL) && !is_raw(rt, x)) return "numeric";
     if (is_call(x)) return same_value(list_at(x, 0), object_value(SYM(rt, paren))) ? "(" : "call";
-    return type_of(x) == T_SYMBOL ? "name" : storage_mode_of(x);
+    return type_of(x) == T_SYMBOL ? "name" : storage_mode_of(rt, x);
 }
 
-static Value get_type(Call *call) { return string_value(call->rt, type_name(type_of(call->args[0]))); }
+static Value get_type(Call *call) { return string_value(call->rt, type_name_of(call->rt, call->args[0])); }
 static Value get_mode(Call *call) { return string_value(call->rt, mode_of(call->rt, call->args[0])); }
-static Value get_storage_mode(Call *call) { return string_value(call->rt, storage_mode_of(call->args[0])); }
+static Value get_storage_mode(Call *call) { return string_value(call->rt, storage_mode_of(call->rt, call->args[0])); }
 
 static Value replace_storage_mode(Call *call) {
     Runtime *rt = call->rt;
@@ -54,7 +56,8 @@ static Value test_array(Call *call) { return logical_value(extents_of(call->rt, 
 static Value test_object(Call *call) { return logical_value(has_class(call->args[0])); }
 
 static Value test_integer(Call *call) {
-    return logical_value(type_of(call->args[0]) == T_INTEGER && !is_factor(call->rt, call->args[0]));
+    Value x = call->args[0];
+    return logical_value(type_of(x) == T_INTEGER && !is_factor(call->rt, x) && !is_raw(call->rt, x));
 }
 
 static Value test_vector(Call *call) {
@@ -170,7 +173,6 @@ BUILTINS(types) = {
     TYPE_TEST("is.character", TYPE(T_STRING), "a character vector", "letters"),
     TYPE_TEST("is.list", TYPE(T_LIST), "a list", "list()"),
     TYPE_TEST("is.pairlist", TYPE(T_NULL), "a pairlist, of which NULL is the only one here", "list()"),
-    TYPE_TEST("is.raw", 0, "a raw vector, which no value is here", "1"),
     TYPE_TEST("is.expression", TYPE(T_EXPRESSION), "an expression vector", "1"),
     TYPE_TEST("is.call", TYPE(T_CALL), "a call", "quote(f(x))"),
     TYPE_TEST("is.symbol", TYPE(T_SYMBOL), "a name", "quote(x)"),

@@ -4,6 +4,7 @@
 #include "frontend/vm.h"
 #include "library/files/redirect.h"
 #include "library/text/printing/column.h"
+#include "library/vectors/types.h"
 #include "runtime/text/utf8.h"
 
 enum { FILE_ARGUMENT = 1, SEP, FILL, LABELS, APPEND };
@@ -109,7 +110,8 @@ static Value cat(Call *call) {
     if (!is_string(state.separators)) raise_error(rt, "invalid 'sep' specification");
     if (!is_string(state.labels) && !is_null(state.labels)) raise_invalid_argument(call, LABELS);
     for (int i = 0; i < call->dot_count; i++) {
-        if (add_argument(&state, call->dots[i], i == 0)) continue;
+        Value given = call->dots[i];
+        if (add_argument(&state, is_raw(rt, given) ? CALL_BASE(rt, "as.character", given) : given, i == 0)) continue;
         deliver(call, &state.out);
         raise_error(rt, "argument %d (type '%s') cannot be handled by 'cat'", i + 1, type_name(type_of(call->dots[i])));
     }

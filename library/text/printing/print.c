@@ -136,6 +136,7 @@ static bool is_shown_attribute(Runtime *rt, Value v, const char *name) {
     static const char *const hidden[] = {"names", "dim", "dimnames", "comment", "srcref"};
     for (size_t i = 0; i < sizeof hidden / sizeof *hidden; i++)
         if (strcmp(name, hidden[i]) == 0) return i == 0 && rank_of(rt, v) > 1;
+    if (strcmp(name, "comment") == 0) return false;
     if (strcmp(name, "levels") == 0) return !inherits(rt, v, "factor");
     return strcmp(name, "row.names") != 0 || !inherits(rt, v, "data.frame");
 }
