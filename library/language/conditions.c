@@ -3,6 +3,7 @@
 
 #include "frontend/compiler/compiler.h"
 #include "frontend/interpreter/interpreter.h"
+#include "runtime/text/text.h"
 
 // The one condition among the arguments, or a new one with their text.
 static Value condition_of(Call *call, const char *kind, bool with_call, const char *ending) {
@@ -120,7 +121,12 @@ static Value show_last_warnings(Call *call) {
     return NIL;
 }
 
-static Value unsupported(Call *call) { raise_unsupported(call->rt, "%s", string_argument(call, 0)); }
+// The arguments name the feature, and are joined as for stop().
+static Value unsupported(Call *call) {
+    Text feature = text_new(call->rt);
+    for (int i = 0; i < call->dot_count; i++) text_printf(&feature, "%s", as_string(call->rt, call->dots[i]));
+    raise_unsupported(call->rt, "%s", feature.chars);
+}
 
 static bool is_all_true(Runtime *rt, Value v) {
     return type_of(v) == T_LOGICAL && as_logical(rt, CALL_BASE(rt, "all", v)) == 1;
@@ -175,6 +181,6 @@ BUILTINS(condition_system) = {
      "tryCatch(stopifnot(1 < 2, 2 < 1), error = conditionMessage)"},
     {"warnings", "", show_last_warnings, INVISIBLE, "Shows again the last warnings that were shown.",
      "invisible(warnings())"},
-    {".unsupportedFeature", "feature", unsupported},
+    {".unsupportedFeature", "...", unsupported},
     {0},
 };

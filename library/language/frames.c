@@ -67,6 +67,8 @@ static Value argument_count(Call *call) {
     return integer_value(activation ? activation->invocation->arguments.count : 0);
 }
 
+static bool is_defaulted(Value binding) { return is_promise(binding) && as_promise(binding)->is_default; }
+
 static Value missing(Call *call) {
     Runtime *rt = call->rt;
     Value name = promise_expression(call->args[0]);
@@ -74,7 +76,7 @@ static Value missing(Call *call) {
     if (!text) raise_error(rt, "invalid use of 'missing'");
     Value binding = env_get_here(rt, call->env, intern(rt, text));
     if (is_unbound(binding)) raise_error(rt, "'missing' can only be used for arguments");
-    return logical_value(is_left_out(rt, binding) || (is_promise(binding) && as_promise(binding)->is_default));
+    return logical_value(is_left_out(rt, binding) || is_defaulted(binding));
 }
 
 // A parameter's default, evaluated anew in the frame, or NULL where it has none.
@@ -127,11 +129,19 @@ static Value dots_element(Call *call) {
     return get_dot(call->rt, call->env, count_argument(call, 0));
 }
 
+// What a generic dispatches on: its first formal, or where that was not given the call's first argument, or else NULL.
 static Value first_argument(Runtime *rt, const Activation *activation) {
     const Program *program = activation->code->program;
     if (program->parameter_count == 0) raise_error(rt, "generic function must have at least one argument");
-    if (program->dots_index != 0) return find_variable(rt, activation->env, as_symbol(list_at(program->layout, 0)));
-    return is_missing(find_dots(rt, activation->env)) ? NIL : get_dot(rt, activation->env, 1);
+    if (program->dots_index == 0)
+        return is_missing(find_dots(rt, activation->env)) ? NIL : get_dot(rt, activation->env, 1);
+    Symbol *formal = as_symbol(list_at(program->layout, 0));
+    Value binding = env_get_here(rt, activation->env, formal);
+    Arguments given = activation->invocation->arguments;
+    bool was_given = !is_missing(binding) && !is_defaulted(binding);
+    if (was_given || (given.count > 0 && is_missing(given.values[0])))
+        return find_variable(rt, activation->env, formal);
+    return given.count > 0 ? force(rt, given.values[0]) : NIL;
 }
 
 static Value use_method(Call *call) {
