@@ -35,6 +35,13 @@ extern "C" {
 typedef struct sam_state sam_state;
 typedef struct sam_value sam_value;
 
+typedef enum sam_status {
+    SAM_OK,
+    SAM_ERROR,       // a syntax error, an error that no handler took, or a wrong use of this interface
+    SAM_INTERRUPTED, // see sam_interrupt()
+    SAM_QUIT,        // the script called quit()
+} sam_status;
+
 // Such as "0.1.0".
 const char *sam_version(void);
 
@@ -68,21 +75,15 @@ typedef struct sam_options {
 
 // Returns NULL when out of memory. `options` may be NULL; the strings that it points to must outlive the interpreter.
 sam_state *sam_open(const sam_options *options);
-// Releases every handle, and gives back all borrowed memory. Accepts NULL.
-void sam_close(sam_state *sam);
+// Releases every handle, and gives back all borrowed memory. Accepts NULL. Fails where a file or a plot that a script
+// left open could not be written, and prints why on the error stream.
+sam_status sam_close(sam_state *sam);
 
 // Makes the running call return SAM_INTERRUPTED within a moment. Safe from any thread and from a signal handler.
 // It has no effect where no call is running.
 void sam_interrupt(sam_state *sam);
 
 // ---- Errors
-
-typedef enum sam_status {
-    SAM_OK,
-    SAM_ERROR,       // a syntax error, an error that no handler took, or a wrong use of this interface
-    SAM_INTERRUPTED, // see sam_interrupt()
-    SAM_QUIT,        // the script called quit()
-} sam_status;
 
 typedef struct sam_error {
     const char *message; // the cause alone

@@ -90,11 +90,12 @@ sam_state *sam_open(const sam_options *options) {
     return NULL;
 }
 
-void sam_close(sam_state *sam) {
-    if (!sam || !sam->host) return;
+sam_status sam_close(sam_state *sam) {
+    if (!sam || !sam->host) return SAM_OK;
     Host *host = sam->host;
-    vm_close(sam->rt);
+    bool is_complete = vm_close(sam->rt);
     free(host);
+    return is_complete ? SAM_OK : SAM_ERROR;
 }
 
 void sam_interrupt(sam_state *sam) { runtime_interrupt(sam->rt); }

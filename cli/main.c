@@ -1,5 +1,6 @@
 // The program: it runs a script, checks one, or opens the prompt.
 #include <err.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -23,13 +24,14 @@ int main(int argc, char **argv) {
         if (!command.options.interactive) command.script = "-";
     }
 
+    signal(SIGXFSZ, SIG_IGN); // a file that passes `ulimit -f` is then an ordinary error
     sam_state *sam = sam_open(&command.options);
     if (!sam) errx(EXIT_FAILURE, "there is not enough memory to start");
     bool has_served = false;
     if (sam_join_cluster(sam, &command.options, NULL, &has_served))
         errx(EXIT_FAILURE, "%s", sam_last_error(sam)->message);
     int status = has_served ? EXIT_SUCCESS : run(sam, &command);
-    sam_close(sam);
+    if (sam_close(sam) && status == EXIT_SUCCESS) status = EXIT_FAILURE;
     free(command.code);
     if (fflush(stdout) != 0 || ferror(stdout)) errx(EXIT_FAILURE, "the output could not be written");
     return status;

@@ -7,7 +7,8 @@
 
 // A runtime with the VM, the engine and the library. Returns NULL when out of memory.
 Runtime *vm_open(const Options *options);
-void vm_close(Runtime *rt);
+// Completes the files that are still open, and returns whether all could be.
+bool vm_close(Runtime *rt);
 
 // Runs body() as a host's top level: it is protect(), and also resets the VM after a failure and prints the warnings
 // that were put off. It may nest, where a script calls the host and the host calls back.

@@ -110,6 +110,7 @@ struct Runtime {
     pthread_t stack_owner;
     Failure failure;
     int exit_status;
+    bool has_lost_output;
 
     ModuleState modules[MODULE_LIMIT];
     int module_count;

@@ -63,21 +63,20 @@ static void report_collections(Runtime *rt, void *unused) {
 
 static void finish_profile(Runtime *rt) {
     Status status = {0};
-    if (!profile_write(rt->profile, rt->options.heap_profile, &status)) {
-        output_write(rt, STREAM_ERROR, status.message, strlen(status.message));
-        output_write(rt, STREAM_ERROR, "\n", 1);
-    }
+    if (!profile_write(rt->profile, rt->options.heap_profile, &status)) report_lost_output(rt, &status);
     profile_close(rt->profile);
 }
 
-void vm_close(Runtime *rt) {
+bool vm_close(Runtime *rt) {
     if (rt->options.gc_report) protect(rt, report_collections, NULL);
     runtime_free_values(rt);
     if (rt->engine) engine_close(rt);
     if (rt->profile) finish_profile(rt);
     registry_close(rt);
     free(rt->vm);
+    bool is_complete = !rt->has_lost_output;
     runtime_close(rt);
+    return is_complete;
 }
 
 static void flush_warnings(Runtime *rt, void *unused) {

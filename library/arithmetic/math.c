@@ -29,12 +29,17 @@ static Value binary_function(Call *call) {
     return apply_binary(call->rt, (BinaryOp)call->row->variant, call->args[0], call->args[1]);
 }
 
+static Value angle(Call *call) {
+    Value y = call->args[0], x = call->args[1];
+    return is_complex(y) || is_complex(x) ? CALL_BASE(call->rt, ".complexAngle", y, x) : binary_function(call);
+}
+
 static bool is_plain_scalar(Runtime *rt, Value x, double value) {
     return is_number(x) && length_of(x) == 1 && !has_attributes(x) && as_real(rt, x) == value;
 }
 
 static Value round_numbers(Call *call) {
-    if (length_of(call->args[1]) == 0 && length_of(call->args[0]) > 0)
+    if (length_of(call->args[1]) == 0 && !is_null(call->args[0]))
         raise_error(call->rt, "invalid second argument of length 0");
     if (is_complex(call->args[1])) raise_invalid_argument(call, 1);
     if (call->row->variant == BINARY_ROUND && is_plain_scalar(call->rt, call->args[1], 0))
@@ -131,7 +136,7 @@ BUILTINS(math) = {
     MATH("asin", UNARY_ASIN, "The inverse sine.", "1"),
     MATH("acos", UNARY_ACOS, "The inverse cosine.", "-1"),
     MATH("atan", UNARY_ATAN, "The inverse tangent.", "1"),
-    {"atan2", "y, x", binary_function, 0, "The angle of the point (x, y).", "atan2(1, -1)", BINARY_ATAN2},
+    {"atan2", "y, x", angle, 0, "The angle of the point (x, y).", "atan2(1, -1); atan2(1i, -2 + 1i)", BINARY_ATAN2},
     MATH("sinh", UNARY_SINH, "The hyperbolic sine.", "1"),
     MATH("cosh", UNARY_COSH, "The hyperbolic cosine.", "1"),
     MATH("tanh", UNARY_TANH, "The hyperbolic tangent.", "1"),

@@ -42,11 +42,7 @@ static void finalize(void *pointer) {
     Device *device = pointer;
     bool was_open = device->canvas.context;
     complete(&device->canvas);
-    if (was_open && device->canvas.status.failed) {
-        char message[sizeof device->canvas.status.message + 64];
-        int length = snprintf(message, sizeof message, "The plot was not saved: %s\n", device->canvas.status.message);
-        output_write(device->rt, STREAM_ERROR, message, (size_t)length);
-    }
+    if (was_open && device->canvas.status.failed) report_lost_output(device->rt, &device->canvas.status);
     free(device);
 }
 

@@ -44,7 +44,7 @@ int open_temporary_file(void) {
 }
 
 static bool cannot_spill(double bytes, int error, Status *status) {
-    return status_fail(status, "cannot spill %.1f Gb to '%s': %s", bytes / 0x1p30, temporary_folder(), strerror(error));
+    return status_fail(status, "cannot spill %.1f Mb to '%s': %s", bytes / 0x1p20, temporary_folder(), strerror(error));
 }
 
 // The room is claimed first, since a write to a mapping on a full disk would be a signal and not an error. Where only

@@ -85,3 +85,9 @@ void output_printf(Runtime *rt, Stream stream, const char *format, ...) {
     output_write(rt, stream, text.chars, text.length);
     scope_close(rt, scope);
 }
+
+void report_lost_output(Runtime *rt, const Status *failure) {
+    char line[sizeof failure->message + 16];
+    output_write(rt, STREAM_ERROR, line, (size_t)snprintf(line, sizeof line, "Error: %s\n", failure->message));
+    rt->has_lost_output = true;
+}

@@ -32,4 +32,6 @@ typedef enum Stream { STREAM_OUTPUT, STREAM_ERROR } Stream;
 
 // Everything that a script prints goes through here, to the host's callback or to rt->capture.
 void output_write(Runtime *rt, Stream stream, const char *chars, size_t length);
+// Tells of a file that could not be completed where no error can be raised: see vm_close().
+void report_lost_output(Runtime *rt, const Status *failure);
 void output_printf(Runtime *rt, Stream stream, const char *format, ...) PRINTF_LIKE(3);

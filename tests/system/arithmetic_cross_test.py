@@ -12,12 +12,12 @@ HERE = Path(__file__).resolve().parent
 EMPTY = r"(NULL|(logical|integer|numeric|complex|character|list)\(\)|matrix\(0, 0, 2\))"
 # Patterns of the calls that may differ, by their reasons.
 EXCEPTIONS = {
-    "there are no cells to refuse": rf"^\w+\(complex\(\)\)|^(round|signif)\({EMPTY}, {EMPTY}\)",
-    "the empty result has other attributes": rf"^(pmin|pmax)\(.*{EMPTY}|^(atan2|log)\(matrix\(0, 0, 2\)",
+    "there are no cells to refuse": r"^\w+\(complex\(\)\)",
+    "the empty result has other attributes": rf"^(pmin|pmax)\(.*{EMPTY}|^log\(matrix\(0, 0, 2\)",
     "R takes what its manual rules out": r"^(pm..|median|ifelse|log)\(.*(list\((1, 2L)?\)|factor)|^var\(.*\di|"
     r"^(round|signif|log)\(.*(\di|complex)|^log2\(c\(0\+0i|^log10\(c\(0\+0i|%\*% matrix\(0, 0, 2\)",
     "samsara takes what R refuses": r"^sd\(list|^list\(1, 2L\) .* list\(1, 2L\)",
-    "not supported": r"^atan2\(.*(\di|complex)",
+    "a side of a branch cut, or no warning": r'^atan2\(.*(, 0\+1i|0\+[02]i|"b".*complex|complex.*"b"|i, factor)',
     "R's count of digits overflows": r"^signif\(.*, c\(1e\+15",
     "NaN among strings": r"""^pm..\((.*NaN.*"|.*".*NaN)""",
     "R adds names to the dimnames": r"^!array",
