@@ -68,21 +68,21 @@ static Complex cell_to_complex(Type type, const void *cells, int64_t i, Losses *
     return CMPLX(x, real_is_na(x) && type != T_REAL ? x : 0);
 }
 
-static const char *integer_text(int32_t x, char *end) {
-    *--end = '\0';
-    for (int64_t rest = x < 0 ? -(int64_t)x : x;; rest /= 10) {
-        *--end = (char)('0' + rest % 10);
-        if (rest < 10) break;
-    }
-    if (x < 0) *--end = '-';
-    return end;
+// The digits go straight to their place, since to read back what was just written byte by byte would stall.
+static void set_integer_text(Runtime *rt, Value strings, int64_t i, int32_t x) {
+    uint32_t rest = x < 0 ? -(uint32_t)x : (uint32_t)x;
+    size_t length = 1 + (x < 0);
+    for (uint64_t power = 10; power <= rest; power *= 10) length++;
+    char *text = string_room(rt, strings, i, length);
+    for (char *digit = text + length; digit > text; rest /= 10) *--digit = (char)('0' + rest % 10);
+    if (x < 0) *text = '-';
 }
 
 static const char *cell_to_text(const Runtime *rt, Type type, const void *cells, int64_t i,
                                 char text[2 * NUMBER_TEXT_SIZE]) {
     if (type <= T_INTEGER) {
         int32_t x = ((const int32_t *)cells)[i];
-        return x == NA_INT ? NULL : type == T_INTEGER ? integer_text(x, text + 16) : x ? "TRUE" : "FALSE";
+        return x == NA_INT ? NULL : x ? "TRUE" : "FALSE";
     }
     if (type == T_REAL) {
         if (real_is_na(((const double *)cells)[i])) return NULL;
@@ -96,7 +96,7 @@ static const char *cell_to_text(const Runtime *rt, Type type, const void *cells,
 }
 
 // Returns whether any became NA.
-static bool reals_to_integers(Runtime *rt, int32_t *out, const double *x, int64_t count) {
+FOR_EACH_INSTRUCTION_SET static bool reals_to_integers(Runtime *rt, int32_t *out, const double *x, int64_t count) {
     int32_t has_na = 0;
     FOLD_CELLS(rt, i, count, reduction(| : has_na), {
                    out[i] = (int32_t)(__builtin_isless(fabs(x[i]), 0x1p31) ? x[i] : NA_INT);
@@ -105,14 +105,14 @@ static bool reals_to_integers(Runtime *rt, int32_t *out, const double *x, int64_
     return has_na;
 }
 
-static void integers_to_reals(Runtime *rt, double *out, const int32_t *x, int64_t count) {
+FOR_EACH_INSTRUCTION_SET static void integers_to_reals(Runtime *rt, double *out, const int32_t *x, int64_t count) {
     int32_t has_na = 0;
     FOLD_CELLS(rt, i, count, reduction(| : has_na), out[i] = x[i], has_na |= x[i] == NA_INT);
     for (int64_t i = 0; has_na && i < count; i++) out[i] = int_to_real(x[i]);
 }
 
-static void reals_to_logicals(Runtime *rt, int32_t *out, const double *x, int64_t count) {
-    EACH_CELL(rt, i, count, out[i] = (int32_t)(isnan(x[i]) ? NA_INT : x[i] != 0 ? 1.0 : 0.0));
+FOR_EACH_INSTRUCTION_SET static void reals_to_logicals(Runtime *rt, int32_t *out, const double *x, int64_t count) {
+    EACH_CELL(rt, i, count, out[i] = x[i] != x[i] ? NA_INT : x[i] != 0);
 }
 
 // The common conversions. Returns false for any other.
@@ -158,7 +158,12 @@ static void convert_cells(Runtime *rt, Value to, int64_t start, Value from, Loss
         for (int64_t i = 0; i < count; i++) ((Complex *)out)[i] = cell_to_complex(type, cells, i, losses);
         break;
     default:
-        for (int64_t i = 0; i < count; i++) string_set(rt, to, start + i, cell_to_text(rt, type, cells, i, text));
+        for (int64_t i = 0; i < count; i++) {
+            if (type == T_INTEGER && ((const int32_t *)cells)[i] != NA_INT)
+                set_integer_text(rt, to, start + i, ((const int32_t *)cells)[i]);
+            else
+                string_set(rt, to, start + i, cell_to_text(rt, type, cells, i, text));
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "runtime/clones.h"
 #include "runtime/runtime.h"
 
 // The fewest turns that are worth sharing, where each takes about a nanosecond, and where it takes ten or more.

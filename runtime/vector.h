@@ -118,6 +118,8 @@ static inline int32_t *ints_mut(Runtime *rt, Value v) { return cells_mut(rt, v);
 // Copies the text. NULL is NA.
 void string_set(Runtime *rt, Value v, int64_t i, const char *text);
 void string_set_span(Runtime *rt, Value v, int64_t i, const char *text, size_t length);
+// Makes the cell a string of this length, whose bytes the caller then writes.
+char *string_room(Runtime *rt, Value v, int64_t i, size_t length);
 // Drops the text that was overwritten, where that is most of it. This moves the strings, so only their owner may ask.
 void strings_compact(Runtime *rt, Value v);
 void list_set(Runtime *rt, Value list, int64_t i, Value item);

@@ -55,6 +55,14 @@ static bool factorize(Workspace *work, Cholesky *cholesky, cholmod_sparse *a, do
     return common->status < CHOLMOD_OK ? out_of_memory(work) : cholesky->factor->minor == a->ncol;
 }
 
+// The factor fills no more than each column's stretch from its first entry to the diagonal.
+bool sparse_is_narrow(const SparseBlock *a) {
+    int64_t envelope = 0;
+    for (int64_t col = 0; col < a->cols; col++)
+        if (a->starts[col] < a->starts[col + 1]) envelope += larger(0, col - a->indices[a->starts[col]]);
+    return envelope <= sparse_count(a);
+}
+
 Cholesky *sparse_cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions options) {
     Cholesky *cholesky = calloc(1, sizeof *cholesky);
     if (!cholesky) return out_of_memory(work), NULL;

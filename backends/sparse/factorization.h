@@ -18,6 +18,8 @@ typedef struct CholeskyOptions {
     double shift;
 } CholeskyOptions;
 
+// Whether a symmetric matrix fills in so little as it stands that no permutation is worth seeking.
+bool sparse_is_narrow(const SparseBlock *a);
 // Reads the upper triangle. Returns NULL with no failure where the matrix is not positive definite, or with
 // `unit_diagonal` only where a pivot is zero.
 Cholesky *sparse_cholesky_new(Workspace *work, const SparseBlock *a, CholeskyOptions options);

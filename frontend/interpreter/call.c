@@ -21,10 +21,11 @@ static Env *frame_new(Runtime *rt, const Program *program, Env *parent) {
 
 static bool only_serves(const Env *frame, Value v) {
     if (!is_object(v) || as_object(v)->refs != 1) return false;
+    if (is_env(v)) return as_env(v)->parent == frame;
     return (type_of(v) == T_CLOSURE && as_closure(v)->env == frame) || (is_promise(v) && as_promise(v)->env == frame);
 }
 
-// A frame that only its own closures and defaults refer to is dead, and need not wait for the collector.
+// A frame that only its own closures, defaults and environments refer to is dead, and need not wait for the collector.
 static void close_shared_frame(Runtime *rt, Env *frame, const Program *program) {
     uint32_t own_refs = 1;
     for (int32_t i = 0; i < program->variable_count; i++) own_refs += only_serves(frame, frame->registers[i]);

@@ -12,41 +12,44 @@ typedef struct Branches {
     bool yes, no;
 } Branches;
 
-static Branches branches_taken(Runtime *rt, Value test) {
+FOR_EACH_INSTRUCTION_SET static Branches branches_taken(Runtime *rt, Value test) {
     if (should_defer(rt, test)) {
         Value some = deferred_reduce(rt, REDUCE_ANY, MARGIN_ALL, true, test);
         Value every = deferred_reduce(rt, REDUCE_ALL, MARGIN_ALL, true, test);
         return (Branches){as_logical(rt, some), !as_logical(rt, every)};
     }
-    Branches taken = {false, false};
     const int32_t *cells = logicals(rt, test);
-    for (int64_t i = 0; i < length_of(test) && !(taken.yes && taken.no); i++)
-        if (cells[i] != NA_INT) *(cells[i] ? &taken.yes : &taken.no) = true;
-    return taken;
+    int32_t some = 0, not_every = 0;
+    FOLD_CELLS(rt, i, length_of(test),
+               reduction(| : some, not_every), some |= cells[i] & 1, not_every |= cells[i] == 0);
+    return (Branches){some, not_every};
 }
 
 static bool is_selectable(Value x) { return is_number(x) && length_of(x) > 0 && !has_class(x); }
 
-static Value select_stored(Runtime *rt, Value test, Value yes, Value no, Type type) {
-    int64_t length = length_of(test);
-    Value branches[] = {no, yes}, result = vector_new(rt, type, length);
-    const int32_t *chosen = logicals(rt, test);
-    fill_na(rt, result, 0, length);
-    for (int64_t i = 0; type == T_LIST && i < length; i++) list_set(rt, result, i, logical_value(NA_INT));
-    for (int branch = 0; branch < 2; branch++) {
-        if (is_unbound(branches[branch])) continue;
-        if (is_null(branches[branch])) raise_error(rt, "replacement has length zero");
-        Value from = recycled(rt, as_cells_of(rt, branches[branch], type), length);
-        if (type == T_REAL) {
-            const double *cells = reals(rt, from);
-            double *out = reals_mut(rt, result);
-            for (int64_t i = 0; i < length; i++) out[i] = chosen[i] == branch ? cells[i] : out[i];
-            continue;
-        }
-        for (int64_t i = 0; i < length; i++)
-            if (chosen[i] == branch) copy_cells(rt, result, i, from, i, 1);
+// Gathers from one vector that holds an NA and both branches, of which either may be UNBOUND.
+static Value select_cells(Runtime *rt, Value test, Value yes, Value no, Type type) {
+    int64_t length = length_of(test), counts[2], starts[2];
+    Value branches[] = {no, yes};
+    for (int k = 0; k < 2; k++) {
+        if (is_null(branches[k])) raise_error(rt, "replacement has length zero");
+        branches[k] = is_unbound(branches[k]) ? NIL : as_cells_of(rt, branches[k], type);
+        counts[k] = smaller(length_of(branches[k]), length);
+        starts[k] = counts[k] == 0 ? 0 : 1 + k * counts[0];
     }
-    return result;
+    Value cells = vector_new(rt, type, 1 + counts[0] + counts[1]);
+    copy_cells(rt, cells, 0, as_cells_of(rt, logical_value(NA_INT), type), 0, 1);
+    for (int k = 0; k < 2; k++)
+        if (counts[k] > 0) copy_cells(rt, cells, starts[k], branches[k], 0, counts[k]);
+    const int32_t *chosen = logicals(rt, test);
+    int64_t *at = SCRATCH(rt, int64_t, length), next_no = 0, next_yes = 0;
+    for (int64_t i = 0; i < length; i++) {
+        const int64_t places[] = {starts[0] + next_no, starts[1] + next_yes};
+        at[i] = chosen[i] == NA_INT ? 0 : places[chosen[i] & 1];
+        if (++next_no >= counts[0]) next_no = 0;
+        if (++next_yes >= counts[1]) next_yes = 0;
+    }
+    return gather(rt, cells, at, length);
 }
 
 static bool is_pure_function(Runtime *rt, Value name, Env *env) {
@@ -102,9 +105,8 @@ static Value if_else(Call *call) {
     Value yes = taken.yes ? force(rt, call->args[1]) : UNBOUND, no = taken.no ? force(rt, call->args[2]) : UNBOUND;
     Value first = taken.yes ? yes : no, second = taken.no ? no : yes;
     bool numeric = (taken.yes || taken.no) && is_selectable(first) && is_selectable(second);
-    Value result = numeric && (should_defer(rt, test) || should_defer(rt, first) || should_defer(rt, second))
-                       ? without_dim(rt, deferred_select(rt, test, first, second))
-                       : select_stored(rt, test, yes, no, wider_type(branch_type(yes), branch_type(no)));
+    Value result = numeric ? compute_select(rt, test, first, second)
+                           : select_cells(rt, test, yes, no, wider_type(branch_type(yes), branch_type(no)));
     return unbox_if_scalar(with_attributes_of(rt, result, test));
 }
 

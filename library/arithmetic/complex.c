@@ -38,12 +38,27 @@ static inline Complex complex_quotient(Complex a, Complex b) {
     return isfinite(re + im + scale) && scale != 0 ? CMPLX(re, imaginary[turned]) : a / b;
 }
 
+// By the plain formula, which vectorizes. C's product differs only where that gives NaN.
+FOR_EACH_INSTRUCTION_SET static void multiply_complexes(Runtime *rt, Complex *out, const Complex *a, const Complex *b,
+                                                        int64_t count) {
+    const double *x = (const double *)a, *y = (const double *)b;
+    double *parts = (double *)out;
+    int64_t has_nan = 0;
+    FOLD_CELLS(rt, i, count, reduction(| : has_nan), {
+                   double re = x[2 * i] * y[2 * i] - x[2 * i + 1] * y[2 * i + 1];
+                   parts[2 * i + 1] = x[2 * i] * y[2 * i + 1] + x[2 * i + 1] * y[2 * i];
+                   parts[2 * i] = re;
+                   has_nan |= re != re;
+               });
+    for (int64_t i = 0; has_nan && i < count; i++) out[i] = a[i] * b[i];
+}
+
 static void complex_arithmetic(Runtime *rt, BinaryOp op, Complex *out, const Complex *a, const Complex *b,
                                int64_t count) {
     switch (op) {
     case BINARY_ADD: EACH_CELL(rt, i, count, out[i] = a[i] + b[i]); break;
     case BINARY_SUBTRACT: EACH_CELL(rt, i, count, out[i] = a[i] - b[i]); break;
-    case BINARY_MULTIPLY: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = a[i] * b[i]); break;
+    case BINARY_MULTIPLY: multiply_complexes(rt, out, a, b, count); break;
     case BINARY_DIVIDE: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = complex_quotient(a[i], b[i])); break;
     case BINARY_POWER: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_power(a[i], b[i])); break;
     case BINARY_ROUND:

@@ -77,6 +77,19 @@ Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     return output_value(rt, &out, type);
 }
 
+Value compute_select(Runtime *rt, Value test, Value yes, Value no) {
+    if (should_defer(rt, test) || should_defer(rt, yes) || should_defer(rt, no))
+        return without_dim(rt, deferred_select(rt, test, yes, no));
+    int64_t length = length_of(test);
+    Output out;
+    output_open(rt, &out, length);
+    double singles[3];
+    Operand chosen = recycled_operand(rt, test, length, length, &singles[0]);
+    Operand first = recycled_operand(rt, yes, length, length, &singles[1]);
+    engine_kernels(rt)->select(out.tile, chosen, first, recycled_operand(rt, no, length, length, &singles[2]));
+    return output_value(rt, &out, wider_type(type_of(yes), type_of(no)));
+}
+
 ALWAYS_INLINE double reduce_in_order(ReduceOp op, bool na_rm, const double *x, int64_t count, int64_t step) {
     long double total = op == REDUCE_PROD;
     int64_t used = 0;

@@ -9,6 +9,8 @@
 Value compute_unary(Runtime *rt, UnaryOp op, Value x);
 // The shorter operand is recycled, and an empty one makes the result empty.
 Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y);
+// ifelse() of operands that are not empty, with no dim.
+Value compute_select(Runtime *rt, Value test, Value yes, Value no);
 // With no dim. The types are as for deferred_reduce().
 Value compute_reduce(Runtime *rt, ReduceOp op, Margin margin, bool na_rm, Value x);
 

@@ -2,7 +2,6 @@
 // complete rows, and where the columns are too few and short for matrix products to pay.
 #include "frontend/deferred.h"
 #include "library/vectors/shape.h"
-#include "runtime/clones.h"
 #include "runtime/loops.h"
 
 // In rows: what a pair costs besides its own, and the most that all may cost where products would do as well.

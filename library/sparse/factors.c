@@ -29,6 +29,11 @@ static Value cholesky(Call *call) {
     return result;
 }
 
+static Value is_narrow(Call *call) {
+    SparseBlock a = square_argument(call);
+    return logical_value(sparse_is_narrow(&a));
+}
+
 static Value lu(Call *call) {
     SparseBlock a = square_argument(call);
     Workspace work = WORK_OF(call->rt);
@@ -95,6 +100,7 @@ static Value lower(Call *call) {
 
 BUILTINS(sparse_factors) = {
     {".sparseCholesky", "a, perm, LDL, shift = 0", cholesky},
+    {".sparseIsNarrow", "a", is_narrow},
     {".sparseLu", "a", lu},
     {".sparseFactorOrder", "factor", order},
     {".sparseFactorSolve", "factor, b, system", solve},

@@ -1,6 +1,5 @@
 // Placing numbers among sorted breaks: findInterval(), and the codes of cut() and hist().
 #include "frontend/builtin.h"
-#include "runtime/clones.h"
 #include "runtime/loops.h"
 
 // Numbers are placed a block at a time. To compare them all with a few breaks is quicker than to search.
@@ -14,13 +13,11 @@ typedef struct Intervals {
     int32_t before, after; // the codes of what lies outside
 } Intervals;
 
-#define SPECIALIZED static inline __attribute__((always_inline))
-
-SPECIALIZED bool passes(bool left_open, double x, double limit) { return left_open ? x > limit : x >= limit; }
+ALWAYS_INLINE bool passes(bool left_open, double x, double limit) { return left_open ? x > limit : x >= limit; }
 
 // How many breaks each number has passed. The searches go in step, so that none waits for its own last comparison.
-SPECIALIZED void search(bool left_open, int32_t *restrict passed, const double *x, int length, const double *breaks,
-                        int32_t count) {
+ALWAYS_INLINE void search(bool left_open, int32_t *restrict passed, const double *x, int length, const double *breaks,
+                          int32_t count) {
     for (int i = 0; i < length; i++) passed[i] = 0;
     while (count > 0) {
         int32_t step = count - count / 2;
@@ -30,8 +27,8 @@ SPECIALIZED void search(bool left_open, int32_t *restrict passed, const double *
     }
 }
 
-SPECIALIZED void compare_with_all(bool left_open, int32_t *restrict passed, const double *x, int length,
-                                  const double *breaks, int32_t count) {
+ALWAYS_INLINE void compare_with_all(bool left_open, int32_t *restrict passed, const double *x, int length,
+                                    const double *breaks, int32_t count) {
     double sums[BLOCK] = {0};
     for (int32_t j = 0; j < count; j++) {
 #pragma omp simd
@@ -42,8 +39,8 @@ SPECIALIZED void compare_with_all(bool left_open, int32_t *restrict passed, cons
 }
 
 // Only the breaks within the block's range matter, and where the numbers come in order those are few.
-SPECIALIZED void count_passed(bool left_open, const Intervals *intervals, int32_t *passed, const double *x,
-                              int length) {
+ALWAYS_INLINE void count_passed(bool left_open, const Intervals *intervals, int32_t *passed, const double *x,
+                                int length) {
     int32_t ends[2] = {0, intervals->count};
     if (length == BLOCK && intervals->count > FEW_BREAKS) {
         double low = INFINITY, high = -INFINITY;
@@ -78,9 +75,9 @@ static Value interval_codes(Runtime *rt, Value numbers, Intervals intervals) {
     int64_t length = length_of(numbers);
     Value result = vector_new(rt, T_INTEGER, length);
     int32_t *codes = ints_mut(rt, result);
-    EACH_TURN(rt, block, (length + BLOCK - 1) / BLOCK, 4 * MANY_DEAR_TURNS / BLOCK, {
+    EACH_TURN(rt, block, run_count(length, BLOCK), 4 * MANY_DEAR_TURNS / BLOCK, {
         int64_t start = block * BLOCK;
-        code_block(intervals, codes + start, x + start, (int)(length - start < BLOCK ? length - start : BLOCK));
+        code_block(intervals, codes + start, x + start, (int)smaller(length - start, BLOCK));
     });
     return unbox_if_scalar(result);
 }

@@ -3,6 +3,7 @@
 
 #include "frontend/engine/index.h"
 #include "library/vectors/shape.h"
+#include "runtime/clones.h"
 
 static bool is_pending(Value x) { return is_deferred(x) || is_distributed(x); }
 
@@ -183,20 +184,21 @@ Value repeated(Runtime *rt, Value x, int64_t each, int64_t length) {
     return period < length ? recycled(rt, once, length) : once;
 }
 
+FOR_EACH_INSTRUCTION_SET static void fill_steps(void *cells, Type type, double from, double step, int32_t count) {
+    if (type == T_REAL) {
+#pragma omp simd
+        for (int32_t i = 0; i < count; i++) ((double *)cells)[i] = from + i * step;
+    } else {
+        uint32_t first = (uint32_t)(int64_t)from, stride = (uint32_t)(int64_t)step;
+#pragma omp simd
+        for (int32_t i = 0; i < count; i++) ((int32_t *)cells)[i] = (int32_t)(first + (uint32_t)i * stride);
+    }
+}
+
 Value stepped(Runtime *rt, Type type, double from, double step, int64_t length) {
     if (should_defer_size(rt, length)) return deferred_sequence(rt, type, from, step, length);
     Value result = vector_new(rt, type, length);
-    int32_t count = (int32_t)length;
-    if (type == T_REAL) {
-        double *cells = reals_mut(rt, result);
-#pragma omp simd
-        for (int32_t i = 0; i < count; i++) cells[i] = from + i * step;
-    } else {
-        int32_t *cells = ints_mut(rt, result);
-        uint32_t first = (uint32_t)(int64_t)from, stride = (uint32_t)(int64_t)step;
-#pragma omp simd
-        for (int32_t i = 0; i < count; i++) cells[i] = (int32_t)(first + (uint32_t)i * stride);
-    }
+    fill_steps(cells_mut(rt, result), type, from, step, (int32_t)length);
     return result;
 }
 

@@ -33,7 +33,15 @@ static size_t default_budget(void) {
     return limit / 10 * 9;
 }
 
+// glibc returns free memory to the system once there is twice the largest mapping that it has freed. Left at its first
+// 128 kB, a loop over modest data would fault the same pages in on every turn.
+static void let_malloc_keep_pages(void) {
+    void *volatile mapping = malloc(2 * HUGE_PAGE);
+    free(mapping);
+}
+
 Pool *pool_open(size_t budget) {
+    let_malloc_keep_pages();
     Pool *pool = calloc(1, sizeof *pool);
     if (!pool) return NULL;
     pthread_mutex_init(&pool->lock, NULL);

@@ -77,21 +77,26 @@ static inline void put_string(Vector *vector, int64_t i, const char *text) {
     *cell = text;
 }
 
-void string_set_span(Runtime *rt, Value v, int64_t i, const char *text, size_t length) {
-    Vector *vector = writable(rt, v);
-    if (length == 0) {
-        put_string(vector, i, "");
-        return;
-    }
+ALWAYS_INLINE char *make_room(Runtime *rt, Vector *vector, int64_t i, size_t length) {
     TextChunk *chunk = vector->text;
     if (!chunk || chunk->capacity - chunk->used <= length)
         chunk = add_chunk(rt, vector, next_capacity(vector, length + 1));
-    char *copy = memcpy(chunk->chars + chunk->used, text, length);
-    copy[length] = '\0';
+    char *room = chunk->chars + chunk->used;
+    room[length] = '\0';
     chunk->used += length + 1;
     chunk->held += length + 1;
     chunk->kept += length + 1;
-    put_string(vector, i, copy);
+    put_string(vector, i, room);
+    return room;
+}
+
+char *string_room(Runtime *rt, Value v, int64_t i, size_t length) { return make_room(rt, writable(rt, v), i, length); }
+
+void string_set_span(Runtime *rt, Value v, int64_t i, const char *text, size_t length) {
+    if (length == 0)
+        put_string(writable(rt, v), i, "");
+    else
+        memcpy(make_room(rt, writable(rt, v), i, length), text, length);
 }
 
 void string_set(Runtime *rt, Value v, int64_t i, const char *text) {

@@ -1,5 +1,8 @@
-// Medians of a sliding window, which is kept sorted.
+// Medians of a sliding window.
 #include "frontend/builtin.h"
+#include "runtime/loops.h"
+
+enum { NARROW = 25, BLOCK = 128 };
 
 // Slides `cell` to its place in a window that is sorted but for a hole.
 static void fill_hole(double *window, int64_t width, int64_t hole, double cell) {
@@ -12,20 +15,36 @@ static int64_t place_in(const double *window, int64_t width, double cell) {
     return PARTITION_POINT(place, 1, width, window[place] <= cell) - 1;
 }
 
-// A narrow window is rewritten whole, with no branch to mispredict. It has room for one more cell.
-static void replace_in_window(double *window, int64_t width, double leaving, double cell) {
-    enum { NARROW = 24 };
-    if (width > NARROW) {
-        fill_hole(window, width, place_in(window, width, leaving), cell);
-        return;
+// The window is kept sorted as it slides.
+static void wide_medians(Runtime *rt, double *out, const double *x, int64_t count, int64_t width) {
+    double *window = SCRATCH(rt, double, width);
+    for (int64_t i = 0; i + 1 < count + width; i++) {
+        if (i < width)
+            fill_hole(window, i + 1, i, x[i]);
+        else
+            fill_hole(window, width, place_in(window, width, x[i - width]), x[i]);
+        if (i + 1 >= width) out[i + 1 - width] = window[width / 2];
+        check_interrupt(rt);
     }
-    window[width] = INFINITY;
-    double before = -INFINITY;
-    for (int64_t j = 0; j < width; j++) {
-        double stays = window[j + (window[j] >= leaving)], lesser = stays < cell ? stays : cell;
-        window[j] = before > lesser ? before : lesser;
-        before = stays;
+}
+
+// Sorts the lower halves of many windows side by side, with no branch to mispredict.
+FOR_EACH_INSTRUCTION_SET static void narrow_medians(double *out, const double *x, int64_t count, int64_t width) {
+    double least[NARROW / 2 + 1][BLOCK], carried[BLOCK];
+    size_t bytes = (size_t)count * sizeof *x;
+    for (int64_t k = 0; k < width; k++) {
+        memcpy(carried, x + k, bytes);
+        for (int64_t j = 0; j < k && j <= width / 2; j++) {
+#pragma omp simd
+            for (int64_t i = 0; i < count; i++) {
+                double a = least[j][i], b = carried[i];
+                least[j][i] = a < b ? a : b;
+                carried[i] = a > b ? a : b;
+            }
+        }
+        if (k <= width / 2) memcpy(least[k], carried, bytes);
     }
+    memcpy(out, least[width / 2], bytes);
 }
 
 // The medians of the windows that reach `half` cells to each side. The cells at the ends stay as they are.
@@ -35,15 +54,14 @@ static Value running_medians(Call *call) {
     const double *x = reals(rt, call->args[0]);
     Value result = reals_value(rt, x, count);
     if (width > count) return result;
-    double *out = reals_mut(rt, result), *window = SCRATCH(rt, double, width + 1);
-    for (int64_t i = 0; i < count; i++) {
-        if (i < width)
-            fill_hole(window, i + 1, i, x[i]);
-        else
-            replace_in_window(window, width, x[i - width], x[i]);
-        if (i + 1 >= width) out[i - half] = window[half];
-        check_interrupt(rt);
-    }
+    double *out = reals_mut(rt, result) + half;
+    int64_t windows = count - 2 * half;
+    if (width > NARROW)
+        wide_medians(rt, out, x, windows, width);
+    else
+        EACH_TURN(
+            rt, block, run_count(windows, BLOCK), MANY_CHEAP_TURNS / BLOCK,
+            narrow_medians(out + block * BLOCK, x + block * BLOCK, smaller(windows - block * BLOCK, BLOCK), width));
     return result;
 }
 

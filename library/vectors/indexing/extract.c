@@ -22,9 +22,11 @@ static Value extract_cells(Runtime *rt, Value x, Value index, bool drop) {
     Value result = may_defer_part(rt, x, index) ? lazy_cells(rt, x, index) : UNBOUND;
     if (!is_unbound(result)) return result;
     Value names = names_of(rt, x);
-    bool may_be_plain = length_of(index) >= MANY_INDICES && !is_matrix(index) && !is_deferred(index);
-    Value positions = may_be_plain ? plain_positions(rt, index, length_of(x)) : NIL;
-    Places places = is_null(positions) ? vector_subscript(rt, x, index, false).places : (Places){0};
+    Places places = {0};
+    bool is_many = length_of(index) >= MANY_INDICES && !is_matrix(index) && !is_deferred(index);
+    bool is_resolved = is_many && is_run(rt, index, &places);
+    Value positions = is_many && !is_resolved ? plain_positions(rt, index, length_of(x)) : NIL;
+    if (!is_resolved && is_null(positions)) places = vector_subscript(rt, x, index, false).places;
     result = is_null(positions) ? gather_places(rt, x, places) : gather_positions(rt, x, positions);
     if (is_bare(x)) return result;
     if (!is_null(names))

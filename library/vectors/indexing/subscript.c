@@ -59,11 +59,23 @@ static inline int64_t number_at(Numbers numbers, int64_t i) {
     return isfinite(x) ? (int64_t)copysign(LONGEST_VECTOR, x) : INT64_MIN;
 }
 
-static bool is_run(Numbers numbers) {
+FOR_EACH_INSTRUCTION_SET static bool count_up(const int32_t *numbers, int32_t count) {
+    uint32_t differences = 0;
+#pragma omp simd reduction(| : differences)
+    for (int32_t i = 0; i < count; i++) differences |= (uint32_t)numbers[i] ^ ((uint32_t)numbers[0] + (uint32_t)i);
+    return !differences;
+}
+
+bool is_run(Runtime *rt, Value index, Places *run) {
+    if (is_symbolic_run(index, run)) return true;
+    if (!is_type_in(index, T_INTEGER, T_REAL) || length_of(index) == 0) return false;
+    Numbers numbers = numbers_of(rt, index);
     int64_t first = number_at(numbers, 0);
     if (first < 1 || number_at(numbers, numbers.count - 1) != first + numbers.count - 1) return false;
-    for (int64_t i = 1; i < numbers.count; i++)
+    if (numbers.ints && !count_up(numbers.ints, (int32_t)numbers.count)) return false;
+    for (int64_t i = 1; numbers.doubles && i < numbers.count; i++)
         if (number_at(numbers, i) != first + i) return false;
+    *run = run_of(first - 1, numbers.count);
     return true;
 }
 
@@ -87,9 +99,8 @@ static Subscript excluding(Runtime *rt, Numbers numbers, int64_t extent) {
 
 static Subscript number_subscript(Runtime *rt, Value index, int64_t extent) {
     Places run;
-    if (is_symbolic_run(index, &run)) return run_subscript(run.start, run.count);
+    if (is_run(rt, index, &run)) return run_subscript(run.start, run.count);
     Numbers numbers = numbers_of(rt, index);
-    if (is_run(numbers)) return run_subscript(number_at(numbers, 0) - 1, numbers.count);
     int64_t *at = SCRATCH(rt, int64_t, numbers.count), count = 0, reach = 0;
     bool has_na = false;
     for (int64_t i = 0; i < numbers.count; i++) {
@@ -115,7 +126,8 @@ typedef struct TrueCounts {
     int64_t starts[MOST_PARTS + 1];
 } TrueCounts;
 
-static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length, TrueCounts *counts) {
+FOR_EACH_INSTRUCTION_SET static int64_t count_true(Runtime *rt, const int32_t *flags, int64_t length,
+                                                   TrueCounts *counts) {
     int parts = counts->parts = part_count(rt, length);
     int64_t *starts = counts->starts;
     EACH_RANGE(rt, range, length, parts, {
@@ -153,7 +165,7 @@ Places true_places(Runtime *rt, const int32_t *flags, int64_t length) {
     return (Places){total, 0, at};
 }
 
-static bool any_missing(Runtime *rt, const int32_t *flags, int64_t length) {
+FOR_EACH_INSTRUCTION_SET static bool any_missing(Runtime *rt, const int32_t *flags, int64_t length) {
     int32_t signs = 0;
     FOLD_CELLS(rt, i, length, reduction(| : signs), signs |= flags[i]);
     return signs < 0;
@@ -172,7 +184,7 @@ static Subscript logical_subscript(Runtime *rt, Value index, int64_t extent) {
 
 // ---- Plain positions
 
-static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
+FOR_EACH_INSTRUCTION_SET static Value checked_reals(Runtime *rt, Value index, int64_t extent) {
     const double *cells = reals(rt, index), limit = (double)extent + 1;
     Value numbers = vector_new(rt, T_INTEGER, length_of(index));
     int32_t *positions = ints_mut(rt, numbers), outside = 0;

@@ -24,6 +24,8 @@ Subscript vector_subscript(Runtime *rt, Value x, Value index, bool grows);
 Subscript axis_subscript(Runtime *rt, Value x, int axis, int64_t extent, Value index);
 // The cells that one subscript for each axis selects.
 Grid grid_of(Runtime *rt, Extents extents, const Subscript *axes);
+// Whether the index is positive numbers that count up by one.
+bool is_run(Runtime *rt, Value index, Places *run);
 // An integer vector of the positions, from 1, that a numeric or logical index selects. NULL unless all lie in the
 // extent, so that none is NA, zero or an exclusion, and a logical index is not recycled.
 Value plain_positions(Runtime *rt, Value index, int64_t extent);

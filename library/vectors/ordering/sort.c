@@ -80,7 +80,7 @@ static void complex_keys(Runtime *rt, Value x, uint64_t *keys) {
         keys[order[i]] = i > 0 && cells[order[i]] == cells[order[i - 1]] ? keys[order[i - 1]] : (uint64_t)i + 1;
 }
 
-static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
+FOR_EACH_INSTRUCTION_SET static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
     int64_t length = length_of(x);
     if (length >= INT32_MAX) raise_unsupported(rt, "sorting a vector of 2^31 cells or more");
     uint64_t *keys = SCRATCH(rt, uint64_t, length);
@@ -176,7 +176,7 @@ static bool order_by_counting(Runtime *rt, Value x, bool decreasing, Order *orde
 }
 
 // Puts the keys of NA behind the others, where they would widen the range that the sort has to spread.
-static int64_t set_aside_missing(Runtime *rt, uint64_t *keys, int32_t *places, int64_t count) {
+FOR_EACH_INSTRUCTION_SET static int64_t set_aside_missing(Runtime *rt, uint64_t *keys, int32_t *places, int64_t count) {
     uint64_t missing = 0;
     FOLD_CELLS(rt, i, count, reduction(+ : missing), missing += (keys[i] & ~(keys[i] + 1)) >> 63);
     if (!missing) return count;
@@ -261,7 +261,7 @@ static Value sorted_by_counting(Runtime *rt, Value x, bool decreasing) {
 }
 
 // With no names to carry along and NA dropped, the keys themselves give the result.
-static Value sorted_numbers(Runtime *rt, Value x, bool decreasing) {
+FOR_EACH_INSTRUCTION_SET static Value sorted_numbers(Runtime *rt, Value x, bool decreasing) {
     Value result = sorted_by_counting(rt, x, decreasing);
     if (!is_unbound(result)) return result;
     uint64_t *keys = keys_of(rt, x, false), flip = decreasing ? UINT64_MAX : 0;
@@ -311,7 +311,7 @@ static Value sort(Call *call) {
 }
 
 // Whether no number is NA or above the next. It stops soon after the first that is.
-static bool plainly_rises(Runtime *rt, const double *x, int64_t count) {
+FOR_EACH_INSTRUCTION_SET static bool plainly_rises(Runtime *rt, const double *x, int64_t count) {
     double faults = 0;
     for (int64_t start = 1, run = 64; start < count && faults == 0; start += run, run *= 4) {
         const double *at = x + start;
