@@ -90,9 +90,9 @@ static void find_constants(Compiler *c, Value expression) {
 static void note_name(Compiler *c, const char *name) {
     static const char *const read_promises[] = {"substitute", "missing", "UseMethod", "NextMethod", NULL};
     static const char *const read_variables[] = {
-        "eval",        "evalq",  "get",     "get0",   "mget",          "save",        "load",
-        "exists",      "ls",     "objects", "source", "formula",       "environment", "as.formula",
-        "reformulate", "assign", "rm",      "remove", "delayedAssign", NULL};
+        "eval", "evalq",   "get",           "get0",    "mget",        "save",       "load",        "exists",
+        "ls",   "objects", "source",        "formula", "environment", "as.formula", "reformulate", "assign",
+        "rm",   "remove",  "delayedAssign", "new.env", "list2env",    NULL};
     if (is_among(name, read_variables)) c->reflects = true;
     if (c->reflects || is_among(name, read_promises)) c->program.keeps_promises = true;
     if (!strcmp(name, "on.exit") || !strcmp(name, "delayedAssign")) c->program.catches_jumps = true;
