@@ -33,11 +33,6 @@ double preview_normal(Preview *preview) {
     return normal;
 }
 
-GammaShape gamma_shape(double shape) {
-    double root = sqrt(shape - 0.5);
-    return (GammaShape){root, 4 * M_SQRT2 - 12 * root};
-}
-
 // ---- Exponentials
 
 // The whole part of a draw, in units of log(2), is the number of zeros that lead its first word. Where the rest of that
@@ -63,8 +58,7 @@ double twister_exponential(Twister *twister) {
 static inline uint32_t lesser_word(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
 // Draws until one is rare or the words run out, with no branch that depends on the others. Returns where it stopped.
-static double *common_exponentials(Preview *preview, const double *wholes, double scale, double *out,
-                                   const double *end) {
+static double *common_exponentials(Preview *preview, const double *wholes, double *out, const double *end) {
     uint32_t at = preview->twister->position;
     for (; out < end && at <= TWISTER_WORDS - 5; out++) {
         const uint32_t *words = preview->words + at;
@@ -77,18 +71,18 @@ static double *common_exponentials(Preview *preview, const double *wholes, doubl
                                      lesser_word(words[3] | (has_three - 1), words[4] | (has_four - 1)));
         if (least == 0) break;
         static const double UNITS[2] = {0x1p-32, M_LN2 * 0x1p-32};
-        *out = scale * (wholes[zeros] + (double)(rest ^ ((rest ^ least) & -has_two)) * UNITS[has_two]);
+        *out = wholes[zeros] + (double)(rest ^ ((rest ^ least) & -has_two)) * UNITS[has_two];
         at += 1 + 2 * has_two + has_three + has_four;
     }
     preview->twister->position = at;
     return out;
 }
 
-void preview_exponentials(Preview *preview, double scale, double *out, int64_t count) {
+void preview_exponentials(Preview *preview, double *out, int64_t count) {
     double wholes[32] = {0};
     for (int i = 1; i < 32; i++) wholes[i] = wholes[i - 1] + M_LN2;
-    for (const double *end = out + count; (out = common_exponentials(preview, wholes, scale, out, end)) < end;) {
-        *out++ = scale * twister_exponential(preview->twister);
+    for (const double *end = out + count; (out = common_exponentials(preview, wholes, out, end)) < end;) {
+        *out++ = twister_exponential(preview->twister);
         preview_catch_up(preview);
     }
 }

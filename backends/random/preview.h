@@ -2,6 +2,8 @@
 // are converted ahead, a vector at a time, so a draw mostly looks its value up and moves the position on.
 #pragma once
 
+#include <math.h>
+
 #include "backends/random/twister.h"
 
 typedef struct Preview {
@@ -17,24 +19,18 @@ void preview_open(Preview *preview, Twister *twister, bool wants_normals);
 void preview_catch_up(Preview *preview);
 
 double preview_normal(Preview *preview);
-void preview_exponentials(Preview *preview, double scale, double *out, int64_t count);
+void preview_exponentials(Preview *preview, double *out, int64_t count);
 // One at a time, with no preview.
 double twister_exponential(Twister *twister);
 
-// The first steps of Ahrens and Dieter's algorithm GD (1982), which settle nineteen draws in twenty.
-typedef struct GammaShape {
-    double root, squeeze;
-} GammaShape;
-// For a shape of 1 or more.
-GammaShape gamma_shape(double shape);
-
-// Returns NaN, having taken no word, where the later steps are needed.
-static inline double preview_gamma(Preview *preview, GammaShape shape) {
+// The first steps of Ahrens and Dieter's algorithm GD (1982) for a shape of 1 or more, which settle most draws. Returns
+// NaN, having taken no word, where the later steps are needed.
+static inline double preview_gamma(Preview *preview, double shape) {
     uint32_t at = preview->twister->position;
     if (at > TWISTER_WORDS - 3) return __builtin_nan("");
-    double t = preview->normals[at], x = shape.root + 0.5 * t;
+    double root = sqrt(shape - 0.5), squeeze = 4 * M_SQRT2 - 12 * root, t = preview->normals[at], x = root + 0.5 * t;
     // As the squeeze is negative, this holds of any t >= 0, which takes no third word.
-    if (!(shape.squeeze * uniform_of_word(preview->words[at + 2]) <= t * t * t)) return __builtin_nan("");
+    if (!(squeeze * uniform_of_word(preview->words[at + 2]) <= t * t * t)) return __builtin_nan("");
     preview->twister->position = at + 2 + (t < 0);
     return x * x;
 }

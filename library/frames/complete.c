@@ -3,10 +3,10 @@
 #include "runtime/loops.h"
 
 // Clears the flag of each row in which the column, from `first` on, is missing.
-static void mark_column(Runtime *rt, int32_t *complete, Value x, int64_t first, int64_t rows) {
+FOR_EACH_INSTRUCTION_SET static void mark_column(Runtime *rt, int32_t *complete, Value x, int64_t first, int64_t rows) {
     if (type_of(x) == T_REAL) {
         const double *cells = reals(rt, x) + first;
-        EACH_CELL(rt, i, rows, complete[i] &= (int32_t)(cells[i] == cells[i] ? 1.0 : 0.0));
+        EACH_CELL(rt, i, rows, complete[i] &= cells[i] == cells[i]);
     } else if (is_number(x)) {
         const int32_t *cells = integers(rt, x) + first;
         EACH_CELL(rt, i, rows, complete[i] &= cells[i] != NA_INT);

@@ -18,6 +18,7 @@ typedef struct Joiner {
     bool recursive;
     Value result;
     int64_t next;
+    void *cells; // the result's, where they are numbers
 } Joiner;
 
 static inline bool is_nested(Value v) { return is_type_in(v, T_LIST, T_EXPRESSION); }
@@ -38,9 +39,9 @@ static void append_cells(Joiner *joiner, Value v) {
     Runtime *rt = joiner->rt;
     Type type = type_of(joiner->result);
     if (is_unboxed(v) && type == T_REAL) {
-        reals_mut(rt, joiner->result)[joiner->next++] = unboxed_number(v);
+        ((double *)joiner->cells)[joiner->next++] = unboxed_number(v);
     } else if (is_unboxed(v) && type < T_REAL) {
-        ints_mut(rt, joiner->result)[joiner->next++] = unboxed_int(v);
+        ((int32_t *)joiner->cells)[joiner->next++] = unboxed_int(v);
     } else if (joiner->recursive && is_nested(v)) {
         for (int64_t i = 0; i < length_of(v); i++) append_cells(joiner, list_at(v, i));
     } else if (flat_length(v) > 0) {
@@ -105,6 +106,7 @@ static Value join(Runtime *rt, const Value *values, int64_t count, Value tags, b
     for (int64_t i = 0; i < count; i++) survey_value(&joiner, values[i], &survey);
     if (survey.type == T_NULL) return NIL;
     Value result = joiner.result = vector_new(rt, survey.type, survey.length);
+    joiner.cells = as_vector(result)->data;
     for (int64_t i = 0; i < count; i++) append_cells(&joiner, values[i]);
     if (!use_names || !survey.named || survey.length == 0) return unbox_if_scalar(result);
     joiner = (Joiner){rt, recursive, vector_new(rt, T_STRING, survey.length)};

@@ -136,6 +136,23 @@ static Value find_repeats(Call *call) {
     return result;
 }
 
+// The positions at which the distinct cells first come, and for each cell the number of its own among them.
+static Value group_equal(Call *call) {
+    Runtime *rt = call->rt;
+    if (!is_vector(call->args[0])) raise_error(rt, "unique() applies only to vectors");
+    int32_t *first = first_occurrences(rt, call->args[0]), count = 0;
+    Value result = vector_new(rt, T_INTEGER, length_of(call->args[0]));
+    int32_t *codes = ints_mut(rt, result);
+    for (int32_t i = 0, length = (int32_t)length_of(result); i < length; i++) {
+        int32_t earliest = first[i];
+        first[count] = i + 1;
+        codes[i] = count + 1;
+        codes[i] = codes[earliest];
+        count += earliest == i;
+    }
+    return LIST_OF(rt, {"firsts", integers_value(rt, first, count)}, {"codes", result});
+}
+
 #define REPEAT_FORMALS "x, incomparables = FALSE, fromLast = FALSE, MARGIN = 1"
 
 BUILTINS(vector_search) = {
@@ -152,5 +169,6 @@ BUILTINS(vector_search) = {
      "duplicated(c(3, 1, 3))", DUPLICATED},
     {"anyDuplicated", REPEAT_FORMALS, find_repeats, GENERIC, "The position of the first repeat, or 0.",
      "anyDuplicated(c(3, 1, 3))", ANY_DUPLICATED},
+    {".groupEqual", "x", group_equal},
     {0},
 };

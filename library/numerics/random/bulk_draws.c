@@ -12,28 +12,38 @@ typedef struct Draws {
     Runtime *rt;
     RmathFunction function;
     int parameter_count;
-    double parameters[RMATH_MOST_ARGUMENTS];
+    const Parameter *parameters;
     Twister *twister;
-    double *out, *end; // what is left to draw
+    double *out;
+    int64_t done, count;
 } Draws;
 
 // ---- Families that transform one uniform or normal variate
 
-static double transformed(RmathFunction function, const double *p, double z) {
+// One trial is inverted from its likelier end.
+static inline bool succeeds(double chance, double uniform) {
+    return (uniform >= 1 - (chance < 1 - chance ? chance : 1 - chance)) != (chance > 0.5);
+}
+
+static inline double transformed(RmathFunction function, double first, double second, double z) {
     switch (function) {
-    case RMATH_rlnorm: return exp(p[0] + p[1] * z);
-    case RMATH_rlogis: return p[0] + p[1] * log(z / (1 - z));
-    case RMATH_rcauchy: return p[0] + p[1] * tan(M_PI * z);
-    default: return p[1] * pow(-log(z), 1 / p[0]);
+    case RMATH_rbinom: return succeeds(second, z);
+    case RMATH_rlnorm: return exp(first + second * z);
+    case RMATH_rlogis: return first + second * log(z / (1 - z));
+    case RMATH_rcauchy: return first + second * tan(M_PI * z);
+    default: return second * pow(-log(z), 1 / first);
     }
 }
 
-static void draw_transformed(const Draws *draws) {
-    Variates standard = {draws->function == RMATH_rlnorm ? VARIATE_NORMAL : VARIATE_UNIFORM, 0, 1};
+static bool draw_transformed(const Draws *draws) {
+    RmathFunction function = draws->function;
+    Variates standard = {function == RMATH_rlnorm ? VARIATE_NORMAL : VARIATE_UNIFORM, 0, 1};
+    Parameter first = draws->parameters[0], second = draws->parameters[1];
     double *out = draws->out;
-    variates_fill(draws->twister, standard, out, draws->end - out, draws->rt->options.threads);
-    EACH_TURN(draws->rt, i, draws->end - out, MANY_DEAR_TURNS,
-              out[i] = transformed(draws->function, draws->parameters, out[i]));
+    variates_fill(draws->twister, standard, out, draws->count, draws->rt->options.threads);
+    EACH_TURN(draws->rt, i, draws->count, MANY_DEAR_TURNS,
+              out[i] = transformed(function, parameter_at(first, i), parameter_at(second, i), out[i]));
+    return true;
 }
 
 // ---- The beta family with both shapes above 1, by Cheng's algorithm BB (1978)
@@ -56,20 +66,21 @@ static double beta_attempt(const BetaShapes *shapes, double first, double second
 }
 
 // An attempt takes two words, whatever its outcome, so threads can share as many attempts as draws are still wanted.
-static void draw_betas(Draws *draws) {
+static bool draw_betas(Draws *draws, double first, double second) {
     Runtime *rt = draws->rt;
-    double a = fmin(draws->parameters[0], draws->parameters[1]), b = fmax(draws->parameters[0], draws->parameters[1]);
-    double spread = sqrt((a + b - 2) / (2 * a * b - (a + b)));
-    BetaShapes shapes = {a, b, spread, a + 1 / spread, a != draws->parameters[0]};
-    double *uniforms = SCRATCH(rt, double, 2 * CHUNK);
-    while (draws->out < draws->end) {
-        double *attempts = draws->out;
-        int64_t count = draws->end - attempts < CHUNK ? draws->end - attempts : CHUNK;
+    double a = fmin(first, second), b = fmax(first, second), spread = sqrt((a + b - 2) / (2 * a * b - (a + b)));
+    BetaShapes shapes = {a, b, spread, a + 1 / spread, a != first};
+    double *uniforms = SCRATCH(rt, double, 2 * smaller(draws->count, CHUNK));
+    while (draws->done < draws->count) {
+        double *attempts = draws->out + draws->done;
+        int64_t count = smaller(draws->count - draws->done, CHUNK);
         variates_fill(draws->twister, (Variates){VARIATE_UNIFORM, 0, 1}, uniforms, 2 * count, 1);
         EACH_TURN(rt, i, count, MANY_DEAR_TURNS,
                   attempts[i] = beta_attempt(&shapes, uniforms[2 * i], uniforms[2 * i + 1]));
-        for (int64_t i = 0; i < count; i++) draws->out += !isnan(*draws->out = attempts[i]);
+        for (int64_t i = 0; i < count; i++) draws->done += !isnan(draws->out[draws->done] = attempts[i]);
+        check_interrupt(rt);
     }
+    return true;
 }
 
 // ---- Families whose rare cases are left to libRmath
@@ -88,7 +99,6 @@ typedef struct Inversion {
 typedef struct DrawStream {
     Draws *draws;
     Preview preview;
-    GammaShape shapes[2]; // for each parameter
     Inversion inversion;
 } DrawStream;
 
@@ -105,7 +115,7 @@ static void learn_count(Inversion *inversion, int bucket, uint8_t count) {
     if (*end - *first > 2) memset(inversion->counts + *first + 1, count, (size_t)(*end - *first - 2));
 }
 
-static double draw_count_by_table(DrawStream *stream) {
+static double draw_count_by_table(DrawStream *stream, const double *parameters) {
     const Draws *draws = stream->draws;
     uint32_t at = draws->twister->position;
     int bucket = at < TWISTER_WORDS ? (int)(stream->preview.words[at] >> BUCKET_SHIFT) : 0;
@@ -114,101 +124,114 @@ static double draw_count_by_table(DrawStream *stream) {
         draws->twister->position = at + 1;
         return stream->inversion.counts[bucket];
     }
-    double count = library_draw(stream, draws->function, draws->parameter_count, draws->parameters);
+    double count = library_draw(stream, draws->function, draws->parameter_count, parameters);
     if (draws->twister->position == at + 1 && count < UNKNOWN_COUNT)
         learn_count(&stream->inversion, bucket, (uint8_t)count);
     return count;
 }
 
-static double gamma_shape_of(const Draws *draws, int parameter) {
-    bool is_freedom = draws->function != RMATH_rgamma && draws->function != RMATH_rnbinom;
-    return draws->parameters[parameter] / (is_freedom ? 2 : 1);
+static inline double draw_gamma(DrawStream *stream, double shape, double scale) {
+    double drawn = preview_gamma(&stream->preview, shape);
+    return isnan(drawn) ? library_draw(stream, RMATH_rgamma, 2, (double[]){shape, scale}) : scale * drawn;
 }
 
-static inline double draw_gamma(DrawStream *stream, int parameter, double scale) {
-    double drawn = preview_gamma(&stream->preview, stream->shapes[parameter]);
-    if (!isnan(drawn)) return scale * drawn;
-    return library_draw(stream, RMATH_rgamma, 2, (double[]){gamma_shape_of(stream->draws, parameter), scale});
+static inline double draw_mean_square(DrawStream *stream, double freedom) {
+    return draw_gamma(stream, freedom / 2, 2) / freedom;
 }
 
-static inline double draw_mean_square(DrawStream *stream, int parameter) {
-    return draw_gamma(stream, parameter, 2) / stream->draws->parameters[parameter];
-}
-
-static double draw_one(DrawStream *stream) {
-    const double *p = stream->draws->parameters;
+static inline double draw_one(DrawStream *stream, const double *p) {
     double first;
     switch (stream->draws->function) {
-    case RMATH_rgamma: return draw_gamma(stream, 0, p[1]);
-    case RMATH_rchisq: return draw_gamma(stream, 0, 2);
-    case RMATH_rt: first = preview_normal(&stream->preview); return first / sqrt(draw_mean_square(stream, 0));
-    case RMATH_rf: first = draw_mean_square(stream, 0); return first / draw_mean_square(stream, 1);
+    case RMATH_rgamma: return draw_gamma(stream, p[0], p[1]);
+    case RMATH_rchisq: return draw_gamma(stream, p[0] / 2, 2);
+    case RMATH_rt: first = preview_normal(&stream->preview); return first / sqrt(draw_mean_square(stream, p[0]));
+    case RMATH_rf: first = draw_mean_square(stream, p[0]); return first / draw_mean_square(stream, p[1]);
     case RMATH_rnbinom:
-        first = draw_gamma(stream, 0, (1 - p[1]) / p[1]);
+        first = draw_gamma(stream, p[0], (1 - p[1]) / p[1]);
         return library_draw(stream, RMATH_rpois, 1, &first);
-    default: return draw_count_by_table(stream);
+    default: return draw_count_by_table(stream, p);
     }
 }
 
 static void draw_chunk(void *context) {
     DrawStream *stream = context;
     Draws *draws = stream->draws;
-    int64_t count = draws->end - draws->out < CHUNK ? draws->end - draws->out : CHUNK;
-    if (draws->function == RMATH_rexp)
-        preview_exponentials(&stream->preview, draws->parameters[0], draws->out, count);
-    else
-        for (int64_t i = 0; i < count; i++) draws->out[i] = draw_one(stream);
-    draws->out += count;
+    int64_t start = draws->done, end = draws->done = smaller(start + CHUNK, draws->count);
+    if (draws->function == RMATH_rexp) {
+        preview_exponentials(&stream->preview, draws->out + start, end - start);
+        for (int64_t i = start; i < end; i++) draws->out[i] *= parameter_at(draws->parameters[0], i);
+        return;
+    }
+    double own[RMATH_MOST_ARGUMENTS] = {0};
+    for (int64_t i = start; i < end; i++) {
+        for (int k = 0; k < draws->parameter_count; k++) own[k] = parameter_at(draws->parameters[k], i);
+        draws->out[i] = draw_one(stream, own);
+    }
 }
 
-static bool draw_with_preview(Draws *draws, const char *name, int gamma_count) {
+static bool draw_with_preview(Draws *draws, const char *name, bool wants_normals) {
     DrawStream stream = {draws};
-    for (int k = 0; k < gamma_count; k++) {
-        if (gamma_shape_of(draws, k) < 1) return false;
-        stream.shapes[k] = gamma_shape(gamma_shape_of(draws, k));
-    }
     memset(stream.inversion.counts, UNKNOWN_COUNT, sizeof stream.inversion.counts);
-    preview_open(&stream.preview, draws->twister, gamma_count > 0);
-    rmath_run_draws(draws->rt, name, draw_chunk, &stream, (draws->end - draws->out + CHUNK - 1) / CHUNK);
+    preview_open(&stream.preview, draws->twister, wants_normals);
+    rmath_run_draws(draws->rt, name, draw_chunk, &stream, run_count(draws->count, CHUNK));
     return true;
 }
 
 // ---- The choice
 
-// Single parameters that are positive, or for a location of either sign, and far from overflow.
-static bool take_parameters(Draws *draws, const RmathRequest *request) {
-    RmathFunction function = request->function;
-    bool has_location = function == RMATH_rlnorm || function == RMATH_rlogis || function == RMATH_rcauchy;
-    for (int k = 0; k < request->argument_count; k++) {
-        if (request->arguments[k].length != 1) return false;
-        double x = draws->parameters[k] = *request->arguments[k].cells;
-        if (!(fabs(x) < 1e9 && (x > 1e-9 || (k == 0 && has_location)))) return false;
+// Whether the parameter has values, and all lie strictly between the bounds.
+FOR_EACH_INSTRUCTION_SET static bool lies_within(Parameter parameter, double low, double high) {
+    int64_t inside = 0;
+#pragma omp simd reduction(+ : inside)
+    for (int64_t i = 0; i < parameter.length; i++) inside += (parameter.cells[i] > low) & (parameter.cells[i] < high);
+    return inside > 0 && inside == parameter.length;
+}
+
+// So far from 0 and from overflow, no family has a special case.
+static bool exceeds(Parameter parameter, double low) { return lies_within(parameter, fmax(low, 1e-9), 1e9); }
+
+// The preview needs a gamma's shape to be 1 or more.
+#define UNDER_ONE (1 - 0x1p-53)
+// Beyond this mean, counts are not drawn by inversion.
+enum { POISSON_INVERTS = 10, BINOMIAL_INVERTS = 30 };
+
+static bool draw_with_constants(Draws *draws, const char *name) {
+    double p[RMATH_MOST_ARGUMENTS] = {0};
+    for (int k = 0; k < draws->parameter_count; k++) {
+        if (draws->parameters[k].length != 1 || !exceeds(draws->parameters[k], 0)) return false;
+        p[k] = *draws->parameters[k].cells;
     }
-    return true;
+    switch (draws->function) {
+    case RMATH_rbeta: return p[0] > 1 && p[1] > 1 && draw_betas(draws, p[0], p[1]);
+    case RMATH_rpois: return p[0] < POISSON_INVERTS && draw_with_preview(draws, name, false);
+    case RMATH_rbinom:
+        return p[0] == floor(p[0]) && p[1] < 1 && p[0] * fmin(p[1], 1 - p[1]) < BINOMIAL_INVERTS &&
+               draw_with_preview(draws, name, false);
+    case RMATH_rhyper: return p[2] < p[0] + p[1] - 2 && draw_with_preview(draws, name, false);
+    default: return false;
+    }
 }
 
 bool draw_in_bulk(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {
-    Draws draws = {rt, request->function, request->argument_count, {0}, request->twister, out, out + count};
-    if (count < FEWEST_DRAWS || !take_parameters(&draws, request)) return false;
-    const double *p = draws.parameters;
+    if (count < FEWEST_DRAWS) return false;
+    const Parameter *p = request->arguments;
+    Draws draws = {rt, request->function, request->argument_count, p, request->twister, out, 0, count};
     switch (request->function) {
     case RMATH_rlnorm:
     case RMATH_rlogis:
-    case RMATH_rcauchy:
-    case RMATH_rweibull: draw_transformed(&draws); return true;
-    case RMATH_rbeta:
-        if (p[0] <= 1 || p[1] <= 1) return false;
-        draw_betas(&draws);
-        return true;
-    case RMATH_rexp:
-    case RMATH_rpois: return draw_with_preview(&draws, name, 0);
-    case RMATH_rbinom: return p[0] == floor(p[0]) && p[1] < 1 && draw_with_preview(&draws, name, 0);
-    case RMATH_rhyper: return p[2] < p[0] + p[1] - 2 && draw_with_preview(&draws, name, 0);
-    case RMATH_rgamma:
+    case RMATH_rcauchy: return lies_within(p[0], -1e9, 1e9) && exceeds(p[1], 0) && draw_transformed(&draws);
+    case RMATH_rweibull: return exceeds(p[0], 0) && exceeds(p[1], 0) && draw_transformed(&draws);
+    case RMATH_rexp: return exceeds(p[0], 0) && draw_with_preview(&draws, name, false);
+    case RMATH_rgamma: return exceeds(p[0], UNDER_ONE) && exceeds(p[1], 0) && draw_with_preview(&draws, name, true);
     case RMATH_rchisq:
-    case RMATH_rt: return draw_with_preview(&draws, name, 1);
-    case RMATH_rnbinom: return p[1] < 1 && draw_with_preview(&draws, name, 1);
-    case RMATH_rf: return draw_with_preview(&draws, name, 2);
-    default: return false;
+    case RMATH_rt: return exceeds(p[0], 2 * UNDER_ONE) && draw_with_preview(&draws, name, true);
+    case RMATH_rf:
+        return exceeds(p[0], 2 * UNDER_ONE) && exceeds(p[1], 2 * UNDER_ONE) && draw_with_preview(&draws, name, true);
+    case RMATH_rnbinom:
+        return exceeds(p[0], UNDER_ONE) && lies_within(p[1], 1e-9, 1) && draw_with_preview(&draws, name, true);
+    case RMATH_rbinom:
+        if (p[0].length == 1 && *p[0].cells == 1 && lies_within(p[1], 0, 1)) return draw_transformed(&draws);
+        return draw_with_constants(&draws, name);
+    default: return draw_with_constants(&draws, name);
     }
 }

@@ -1,4 +1,4 @@
-// Many draws with the same parameters: R's stream bit for bit, in a fraction of libRmath's time.
+// Many draws at once: R's stream bit for bit, in a fraction of libRmath's time.
 #pragma once
 
 #include "library/numerics/random/rmath.h"

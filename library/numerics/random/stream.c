@@ -120,7 +120,7 @@ Parameter parameter_of(Runtime *rt, Value v, const char *complaint) {
 }
 
 // Parameters that leave nothing to chance, or are invalid, use no draw: then `shift` is the result.
-static bool needs_draw(Variate variate, double first, double second, Variates *variates) {
+static inline bool needs_draw(Variate variate, double first, double second, Variates *variates) {
     bool uniform = variate == VARIATE_UNIFORM;
     bool valid = isfinite(second) && (uniform ? isfinite(first) && first <= second : !isnan(first) && second >= 0);
     *variates = (Variates){variate, valid ? first : NAN, uniform ? second - first : second};
@@ -142,6 +142,23 @@ static Value tiny_draw(const TinyCall *call, Room *room) {
     return tiny_vector(room, T_REAL, count);
 }
 
+// Draws as many standard variates as are needed, and then spreads them out from the back. Returns whether any is NaN.
+static bool draw_with_varying(Runtime *rt, Variate variate, Parameter first, Parameter second, double *out,
+                              int64_t count) {
+    Variates own;
+    int64_t drawn = 0;
+    for (int64_t i = 0; i < count; i++)
+        drawn += needs_draw(variate, parameter_at(first, i), parameter_at(second, i), &own);
+    variates_fill(random_stream(rt), (Variates){variate, 0, 1}, out, drawn, rt->options.threads);
+    bool any_nan = false, is_empty = first.length == 0 || second.length == 0;
+    for (int64_t i = count - 1; i >= 0; i--) {
+        bool is_random = needs_draw(variate, parameter_at(first, i), parameter_at(second, i), &own);
+        out[i] = is_random ? own.shift + own.scale * out[--drawn] : is_empty ? NA_REAL : own.shift;
+        any_nan |= isnan(out[i]);
+    }
+    return any_nan;
+}
+
 static Value draw(Call *call) {
     Runtime *rt = call->rt;
     Variate variate = (Variate)call->row->variant;
@@ -151,18 +168,10 @@ static Value draw(Call *call) {
     Parameter second = parameter_of(rt, call->args[2], "invalid arguments");
     Value result = vector_new(rt, T_REAL, count);
     double *out = reals_mut(rt, result);
-    Twister *twister = random_stream(rt);
-    if (first.length == 1 && second.length == 1 && needs_draw(variate, first.cells[0], second.cells[0], &variates)) {
-        variates_fill(twister, variates, out, count, rt->options.threads);
-        return result;
-    }
-    bool any_nan = false, empty = first.length == 0 || second.length == 0;
-    for (int64_t i = 0; i < count; i++) {
-        bool random = needs_draw(variate, parameter_at(first, i), parameter_at(second, i), &variates);
-        out[i] = random ? variates_draw(twister, variates) : empty ? NA_REAL : variates.shift;
-        any_nan |= isnan(out[i]);
-    }
-    if (any_nan) raise_warning(rt, "NAs produced");
+    if (first.length == 1 && second.length == 1 && needs_draw(variate, first.cells[0], second.cells[0], &variates))
+        variates_fill(random_stream(rt), variates, out, count, rt->options.threads);
+    else if (draw_with_varying(rt, variate, first, second, out, count))
+        raise_warning(rt, "NAs produced");
     return result;
 }
 

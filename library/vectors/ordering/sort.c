@@ -80,10 +80,13 @@ static void complex_keys(Runtime *rt, Value x, uint64_t *keys) {
         keys[order[i]] = i > 0 && cells[order[i]] == cells[order[i - 1]] ? keys[order[i - 1]] : (uint64_t)i + 1;
 }
 
-FOR_EACH_INSTRUCTION_SET static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
+static int64_t sortable_length(Runtime *rt, Value x) {
+    if (length_of(x) >= INT32_MAX) raise_unsupported(rt, "sorting a vector of 2^31 cells or more");
+    return length_of(x);
+}
+
+FOR_EACH_INSTRUCTION_SET static void fill_keys(Runtime *rt, Value x, bool by_bytes, uint64_t *keys) {
     int64_t length = length_of(x);
-    if (length >= INT32_MAX) raise_unsupported(rt, "sorting a vector of 2^31 cells or more");
-    uint64_t *keys = SCRATCH(rt, uint64_t, length);
     if (type_of(x) == T_REAL) {
         const double *cells = reals(rt, x);
         EACH_CELL(rt, i, length, keys[i] = real_key(cells[i] + 0.0) | -(uint64_t)(cells[i] != cells[i]));
@@ -97,6 +100,11 @@ FOR_EACH_INSTRUCTION_SET static uint64_t *keys_of(Runtime *rt, Value x, bool by_
     } else if (length > 0) {
         raise_error(rt, "unimplemented type '%s' in 'orderVector1'\n", type_name(type_of(x)));
     }
+}
+
+static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
+    uint64_t *keys = SCRATCH(rt, uint64_t, sortable_length(rt, x));
+    fill_keys(rt, x, by_bytes, keys);
     return keys;
 }
 
@@ -264,11 +272,13 @@ static Value sorted_by_counting(Runtime *rt, Value x, bool decreasing) {
 FOR_EACH_INSTRUCTION_SET static Value sorted_numbers(Runtime *rt, Value x, bool decreasing) {
     Value result = sorted_by_counting(rt, x, decreasing);
     if (!is_unbound(result)) return result;
-    uint64_t *keys = keys_of(rt, x, false), flip = decreasing ? UINT64_MAX : 0;
+    Value room = vector_new(rt, T_REAL, sortable_length(rt, x));
+    uint64_t *keys = cells_mut(rt, room), flip = decreasing ? UINT64_MAX : 0;
+    fill_keys(rt, x, false, keys);
     int64_t count = set_aside_missing(rt, keys, NULL, length_of(x));
     if (decreasing) EACH_CELL(rt, i, count, keys[i] = ~keys[i]);
     radix_sort(rt, keys, NULL, count);
-    result = vector_new(rt, type_of(x), count);
+    result = type_of(x) == T_REAL && count == length_of(x) ? room : vector_new(rt, type_of(x), count);
     void *cells = cells_mut(rt, result);
     if (type_of(x) == T_REAL)
         EACH_CELL(rt, i, count, ((double *)cells)[i] = real_of_key(keys[i] ^ flip));
