@@ -44,15 +44,22 @@ static void eliminate_column(const Householder *qr, int32_t j) {
     u[0] = -norm;
 }
 
-static void move_to_end(const Householder *qr, int32_t col, double *norms, int32_t *pivots) {
-    for (int32_t j = col; j + 1 < qr->cols; j++) {
-        cblas_dswap(qr->rows, column_of(qr, j), 1, column_of(qr, j + 1), 1);
-        cblas_dswap(1, qr->leads + j, 1, qr->leads + j + 1, 1);
-        cblas_dswap(1, norms + j, 1, norms + j + 1, 1);
-        int32_t place = pivots[j];
-        pivots[j] = pivots[j + 1];
-        pivots[j + 1] = place;
+static void reverse_columns(const Householder *qr, int32_t first, int32_t end, double *norms, int32_t *pivots) {
+    for (int32_t a = first, b = end - 1; a < b; a++, b--) {
+        cblas_dswap(qr->rows, column_of(qr, a), 1, column_of(qr, b), 1);
+        cblas_dswap(1, qr->leads + a, 1, qr->leads + b, 1);
+        cblas_dswap(1, norms + a, 1, norms + b, 1);
+        int32_t place = pivots[a];
+        pivots[a] = pivots[b];
+        pivots[b] = place;
     }
+}
+
+// A whole run moves at once, since one column at a time would take the square of their number.
+static void move_to_end(const Householder *qr, int32_t first, int32_t end, double *norms, int32_t *pivots) {
+    reverse_columns(qr, first, end, norms, pivots);
+    reverse_columns(qr, end, qr->cols, norms, pivots);
+    reverse_columns(qr, first, qr->cols, norms, pivots);
 }
 
 static void factor_by_columns(Householder *qr, double tolerance, int32_t *pivots, double *norms) {
@@ -62,7 +69,10 @@ static void factor_by_columns(Householder *qr, double tolerance, int32_t *pivots
     }
     int32_t kept = qr->cols;
     for (int32_t j = 0; j < smaller(qr->rows, qr->cols); j++) {
-        for (; j < kept && qr->leads[j] < norms[j] * tolerance; kept--) move_to_end(qr, j, norms, pivots);
+        int32_t end = j;
+        while (end < kept && qr->leads[end] < norms[end] * tolerance) end++;
+        if (end > j) move_to_end(qr, j, end, norms, pivots);
+        kept -= end - j;
         if (j + 1 < qr->rows) eliminate_column(qr, j);
     }
     qr->rank = smaller(kept, qr->rows);

@@ -245,6 +245,8 @@ static Value max_col(Call *call) {
     Runtime *rt = call->rt;
     int method = choice_argument(call, 1, methods);
     Value x = is_matrix(call->args[0]) ? call->args[0] : CALL_BASE(rt, "as.matrix", call->args[0]);
+    if (method != 0 && is_deferred(x) && cols_of(x) > CACHED_CELLS)
+        return CALL_BASE(rt, ".longMaxCol", x, string_value(rt, methods[method]));
     if (method != 0 || cols_of(x) == 0) return which_in_rows(rt, REDUCE_MAX, method == 2, false, x);
     const double *cells = reals(rt, x);
     Value result = vector_new(rt, T_INTEGER, rows_of(x));

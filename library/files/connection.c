@@ -30,13 +30,12 @@ static bool is_file(const Connection *connection) {
 
 // What a script leaves open is still written out.
 static void close_connections(Runtime *rt, void *state) {
-    (void)rt;
     const Connections *connections = state;
     for (int64_t i = 0; connections->list && i < length_of(connections->list->value); i++) {
         Connection *connection = item_of(connections->list->value, i);
         if (!connection->writes || !is_file(connection)) continue;
         if (!flush_buffer(connection) || !outlet_commit(connection->outlet, &connection->failure))
-            fprintf(stderr, "Error: %s\n", connection->failure.message);
+            report_lost_output(rt, &connection->failure);
     }
 }
 

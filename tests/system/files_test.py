@@ -170,13 +170,14 @@ class Replacing(FilesTest):
             self.assertIn("No space left", self.output_of(code))
 
     def test_a_write_past_the_size_limit_fails_the_script_and_keeps_the_old_file(self):
-        for write in ["write.csv(1:3000, 'out.svg')", "svg('out.svg'); plot(1:99)"]:
+        in_place = ["sink('out.svg'); print(1:3000)", "con <- file('out.svg', 'w'); cat(1:3000, file = con)"]
+        for write in ["write.csv(1:3000, 'out.svg')", "svg('out.svg'); plot(1:99)", *in_place]:
             (self.folder / "out.svg").write_text("old")
             command = ["prlimit", "--fsize=2000", SAMSARA, "-e", write]
             done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
             self.assertEqual(done.returncode, 1, write)
             self.assertIn("cannot write 'out.svg': File too large", done.stderr)
-            self.assertEqual((self.folder / "out.svg").read_text(), "old")
+            self.assertEqual((self.folder / "out.svg").read_text() == "old", write not in in_place)
 
 
 if __name__ == "__main__":
