@@ -16,7 +16,7 @@ static inline void set_cells(Place *place, Operand x) {
     place->data = (double *)x.data;
     place->row_step = x.row_step;
     place->col_step = x.col_step;
-    place->is_slot = false;
+    place->is_slot = place->is_far = false;
 }
 
 static void set_slot(const Worker *worker, Place *place, const Step *step) {
@@ -30,6 +30,8 @@ static void set_input(const Writer *writer, Place *place, const Step *step, int 
         set_slot(writer->worker, place, input);
     else
         set_cells(place, operand(writer->worker, step, k, writer->panel.first));
+    place->is_far =
+        (input->kind == STEP_VIEW || input->kind == STEP_COLUMNS) && writer->worker->sweep->reads_main_memory;
 }
 
 // The caller sets the places that the action uses.
@@ -45,18 +47,42 @@ static FormulaStep *add(Writer *writer, const Step *step, Action action) {
     return added;
 }
 
+// The comparison that holds with its operands exchanged. Other operators stay as they are.
+static BinaryOp mirrored(BinaryOp op) {
+    switch (op) {
+    case BINARY_LESS: return BINARY_GREATER;
+    case BINARY_LESS_EQUAL: return BINARY_GREATER_EQUAL;
+    case BINARY_GREATER: return BINARY_LESS;
+    case BINARY_GREATER_EQUAL: return BINARY_LESS_EQUAL;
+    default: return op;
+    }
+}
+
+static void write_binary(Writer *writer, const Step *step, int taken) {
+    bool is_arithmetic = step->variant <= BINARY_DIVIDE;
+    if (step_is_square(step)) {
+        add(writer, step, ACTION_SQUARE);
+    } else {
+        FormulaStep *binary = add(writer, step, taken && is_arithmetic ? ACTION_REVERSED : ACTION_BINARY);
+        if (taken) binary->op = mirrored((BinaryOp)step->variant);
+        set_input(writer, &binary->x, step, 1 - taken);
+    }
+    if (step->is_integer && is_arithmetic) add(writer, step, ACTION_CONFINE);
+}
+
 static void write_operator(Writer *writer, const Step *step, int taken) {
     Worker *worker = writer->worker;
-    if (step->kind == STEP_UNARY) {
+    if (step->kind == STEP_LOAD) {
+        Block part = source_part(worker, step, writer->panel);
+        set_cells(&add(writer, step, ACTION_LOAD_INTS)->x, operand_of_block(&part));
+    } else if (step->kind == STEP_UNARY) {
         add(writer, step, ACTION_UNARY);
     } else if (step->kind == STEP_SELECT) {
         FormulaStep *select = add(writer, step, ACTION_SELECT);
         set_input(writer, &select->x, step, 1);
         set_input(writer, &select->y, step, 2);
-    } else if (step_is_square(step)) {
-        add(writer, step, ACTION_SQUARE);
     } else if (step->kind == STEP_BINARY) {
-        set_input(writer, &add(writer, step, taken ? ACTION_REVERSED : ACTION_BINARY)->x, step, 1 - taken);
+        write_binary(writer, step, taken);
     }
     if (!step->stays_in_formula)
         set_cells(&add(writer, step, ACTION_STORE)->x, operand_of_tile(tile_in(worker, step, writer->panel)));
@@ -93,13 +119,17 @@ static void write_dot(Writer *writer, const Step *step, int taken) {
 
 static void write_store(Writer *writer, const Step *step) {
     Block part = source_part(writer->worker, step, writer->panel);
-    set_cells(&add(writer, step, ACTION_STORE)->x, (Operand){part.data, 1, operand_of_block(&part).col_step});
+    bool streams = writer->worker->sweep->streams_results;
+    Action action = streams ? ACTION_STREAM : ACTION_STORE;
+    if (part.cell != CELL_REAL) action = streams ? ACTION_STREAM_INTS : ACTION_STORE_INTS;
+    set_cells(&add(writer, step, action)->x, (Operand){part.data, 1, operand_of_block(&part).col_step});
 }
 
 static void write_step(Writer *writer, const Step *step) {
     Worker *worker = writer->worker;
     int taken = step_accumulated_input(step, writer->accumulated);
-    if (step->inputs[taken] != writer->accumulated) set_input(writer, &add(writer, step, ACTION_LOAD)->x, step, taken);
+    if (step->kind != STEP_LOAD && step->inputs[taken] != writer->accumulated)
+        set_input(writer, &add(writer, step, ACTION_LOAD)->x, step, taken);
     writer->accumulated = step_leaves_accumulated(worker->sweep->steps, place_of(worker, step));
     switch (step->kind) {
     case STEP_STORE: write_store(writer, step); break;

@@ -2,6 +2,7 @@
 #include "backends/run.h"
 
 #include <omp.h>
+#include <unistd.h>
 
 #include "backends/partials.h"
 #include "backends/windows.h"
@@ -11,9 +12,10 @@ enum {
     LINE_CELLS = BUFFER_ALIGNMENT / sizeof(double),
     CONFLICT_CELLS = 64,         // columns this far apart, or a multiple of it, compete for the same cache sets
     FEW_STREAMS = 4,             // the processor foresees these by itself
-    LOOKAHEAD_CELLS = 1 << 15,   // the most of the next tile that is worth fetching early
+    LOOKAHEAD_CELLS = 1 << 15,   // of the next tile, which any second-level cache has room for
     PARTIAL_CELLS = 1 << 21,     // of all the branches' sums
     MAIN_MEMORY_CELLS = 1 << 19, // a pass that reads fewer probably finds them in cache
+    UNCACHED_BYTES = 64 << 20,   // a pass that moves so many leaves next to nothing there
 };
 
 // One thread's part in a run.
@@ -67,6 +69,20 @@ static bool take_partials(Run *run) {
     return true;
 }
 
+static double bytes_moved(const Sweep *sweep) {
+    double bytes = 0;
+    for (int i = 0; i < sweep->pass->step_count; i++) {
+        const Block *source = &sweep->sources[i];
+        bytes += (double)(source->rows * source->cols) * (double)cell_size(source->cell);
+    }
+    return bytes;
+}
+
+static int64_t lookahead_cells(void) {
+    int64_t cells = sysconf(_SC_LEVEL2_CACHE_SIZE) / (int64_t)sizeof(double) * 3 / 8;
+    return cells > LOOKAHEAD_CELLS ? cells : LOOKAHEAD_CELLS;
+}
+
 static bool prepare(Run *run, const Block *slots) {
     Sweep *sweep = &run->sweep;
     int64_t columns = 0;
@@ -75,10 +91,11 @@ static bool prepare(Run *run, const Block *slots) {
         if (sweep->steps[i].kind == STEP_VIEW || sweep->steps[i].kind == STEP_LOAD) columns += sweep->steps[i].width;
     }
     run->has_windows = needs_windows(sweep);
+    sweep->streams_results = !sweep->overwrites_input && !run->has_windows && bytes_moved(sweep) >= UNCACHED_BYTES;
     int64_t tile_rows = sweep->pass->tile_rows;
     sweep->scratch_stride = whole_lines(tile_rows) + (whole_lines(tile_rows) % CONFLICT_CELLS ? 0 : LINE_CELLS);
-    sweep->looks_ahead = columns > FEW_STREAMS && columns * tile_rows <= LOOKAHEAD_CELLS &&
-                         columns * sweep->pass->length >= MAIN_MEMORY_CELLS;
+    sweep->reads_main_memory = columns * sweep->pass->length >= MAIN_MEMORY_CELLS;
+    sweep->looks_ahead = sweep->reads_main_memory && columns > FEW_STREAMS && columns * tile_rows <= lookahead_cells();
     return true;
 }
 
@@ -86,10 +103,10 @@ static bool prepare(Run *run, const Block *slots) {
 
 static int64_t spare_cells(const Sweep *sweep) { return sweep->scratch_stride > WIDE ? sweep->scratch_stride : WIDE; }
 
-// The steps of a pass take three actions each at the most, or a product four and its small factor none.
+// The steps of a pass take four actions each at the most, or a product four and its small factor none.
 static int64_t formula_cells(const Pass *pass) {
     return (int64_t)pass->formula_slots * SLOT_CELLS +
-           whole_lines((3L * pass->step_count + 1) * (int64_t)(sizeof(FormulaStep) / sizeof(double)));
+           whole_lines((4L * pass->step_count + 1) * (int64_t)(sizeof(FormulaStep) / sizeof(double)));
 }
 
 static int64_t worker_cells(const Sweep *sweep) {
@@ -136,6 +153,7 @@ static bool move_windows(Run *run, Hand *hand) {
 }
 
 static void finish_hand(Run *run, Hand *hand) {
+    if (run->sweep.streams_results) kernel_finish_streams();
     Status status;
     status.failed = false;
     if (!windows_close(hand->windows, &status)) note_failure(run, &status);

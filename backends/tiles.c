@@ -331,6 +331,7 @@ static void look_ahead(Worker *worker, RowRange tile) {
         int64_t size = (int64_t)cell_size(next.cell);
         lookahead_add(&worker->state.ahead, (Region){next.data, next.rows * size, next.cols, next.stride * size});
     }
+    lookahead_start(&worker->state.ahead);
 }
 
 // A product on its own passes nothing on, so it takes many panels at a time.

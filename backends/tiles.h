@@ -12,7 +12,8 @@ typedef struct Sweep {
     Block *results; // for each output
     unsigned *warnings;
     int64_t scratch_stride;
-    bool looks_ahead;
+    bool reads_main_memory, looks_ahead;
+    bool streams_results;  // past the caches, in which they would not stay
     bool overwrites_input; // so it cannot be given up halfway
 } Sweep;
 

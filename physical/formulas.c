@@ -11,28 +11,33 @@ enum {
 // Costlier operators gain nothing from a formula, and their kernels want longer runs.
 static bool is_formula_operator(const Step *step) {
     switch (step->kind) {
+    case STEP_LOAD: return step->formula_width > 0; // see loads_runs_of_integers()
     case STEP_COPY:
+    case STEP_UNARY:
     case STEP_SELECT: return true;
-    case STEP_UNARY: return step->variant != UNARY_AS_INTEGER;
     case STEP_BINARY:
-        if (step->variant <= BINARY_DIVIDE) return !step->is_integer;
-        return step->variant >= BINARY_EQUAL && step->variant <= BINARY_MAX_PRESENT;
+        return step->variant <= BINARY_DIVIDE || (step->variant >= BINARY_EQUAL && step->variant <= BINARY_MAX_PRESENT);
     default: return false;
     }
+}
+
+static bool loads_runs_of_integers(const Draft *draft, const Step *step) {
+    if (step->kind != STEP_LOAD) return false;
+    const Node *source = draft->items[step->view.slot].node;
+    bool row_major = node_is_stored(source) && source->block.row_major;
+    return node_cell_type(source) == CELL_INT && (row_major == step->view.transposed || draft->pass.is_flat);
 }
 
 // Whether the step could take its main input from a formula, strip by strip.
 static bool can_end_formula(const Draft *draft, const Step *step) {
     switch (step->kind) {
-    case STEP_STORE:
-        return draft->outputs.items[step->output].cell == CELL_REAL &&
-               (!step->view.transposed || step->view.cols == 1 || draft->pass.is_flat);
+    case STEP_STORE: return !step->view.transposed || step->view.cols == 1 || draft->pass.is_flat;
     case STEP_ROW_REDUCE: return step->variant == REDUCE_SUM && !(step->options & SKIP_MISSING);
     case STEP_REDUCE:
     case STEP_COL_REDUCE:
         if (draft->outputs.items[step->output].gives_places) return false;
         if (step->variant == REDUCE_SUM) return !is_short_sum(&draft->pass, step);
-        return step->variant == REDUCE_COUNT || step->variant == REDUCE_MIN || step->variant == REDUCE_MAX;
+        return step->variant != REDUCE_MEAN && step->variant != REDUCE_PROD;
     case STEP_MULTIPLY:
     case STEP_PUT_PRODUCT: return step->width <= FORMULA_PRODUCT_COLUMNS;
     case STEP_CROSS: return !draft->pass.wide_product && (step->width == 1 || step->count == 1);
@@ -75,7 +80,7 @@ void assign_phases(Draft *draft) {
     if (draft->pass.length < FEWEST_FORMULA_ROWS) return;
     Step *steps = draft->steps.items;
     for (Step *step = steps; step < steps + draft->steps.count; step++) {
-        if (is_formula_operator(step)) {
+        if (is_formula_operator(step) || loads_runs_of_integers(draft, step)) {
             step->formula_width = step->width;
         } else if (can_end_formula(draft, step)) {
             const Step *main = &steps[step->inputs[step_main_input(step)]];
@@ -118,9 +123,10 @@ static int *find_slot_uses(Draft *draft) {
 void assign_slots(Draft *draft) {
     Step *steps = draft->steps.items;
     int count = draft->steps.count;
-    // A function on its own is quicker over the whole tile.
+    // A function or a conversion on its own is quicker over the whole tile.
     for (int i = 0; i < count; i++)
-        if (steps[i].kind == STEP_UNARY && !(i > 0 && same_formula(&steps[i - 1], &steps[i])) &&
+        if ((steps[i].kind == STEP_UNARY || steps[i].kind == STEP_LOAD) &&
+            !(i > 0 && same_formula(&steps[i - 1], &steps[i])) &&
             !(i + 1 < count && same_formula(&steps[i], &steps[i + 1])))
             steps[i].formula_width = 0;
     const int *last = find_slot_uses(draft);

@@ -136,7 +136,8 @@ static inline int step_main_input(const Step *step) {
 
 // The input that a formula's step takes in the accumulator, which before it holds the value of the step `held`.
 static inline int step_accumulated_input(const Step *step, int held) {
-    bool is_reversible = step->kind == STEP_BINARY && step->variant <= BINARY_DIVIDE;
+    bool is_reversible = step->kind == STEP_BINARY && (step->variant <= BINARY_DIVIDE ||
+                                                       (step->variant >= BINARY_EQUAL && step->variant <= BINARY_OR));
     return is_reversible ? step->inputs[1] == held && step->inputs[0] != held : step_main_input(step);
 }
 

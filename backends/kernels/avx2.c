@@ -5,7 +5,7 @@
 #include <sleef.h>
 
 #define LANES 4
-#include "backends/kernels/generic/types.h"
+#include "backends/kernels/generic/wide_masks.h"
 
 #define SLEEF_NAME(function, accuracy) Sleef_##function##d4_##accuracy##avx2
 
@@ -14,7 +14,8 @@ INLINE Vec vec_sqrt(Vec x) { return _mm256_sqrt_pd(x); }
 INLINE Vec vec_floor(Vec x) { return _mm256_floor_pd(x); }
 INLINE Vec vec_lesser(Vec x, Vec y) { return _mm256_min_pd(x, y); }
 INLINE Vec vec_greater(Vec x, Vec y) { return _mm256_max_pd(x, y); }
-INLINE Vec vec_by_sign(Mask sign, Vec set, Vec clear) { return _mm256_blendv_pd(clear, set, (Vec)sign); }
+INLINE Vec vec_by_sign(Vec sign, Vec set, Vec clear) { return _mm256_blendv_pd(clear, set, sign); }
+INLINE Vec vec_where(Mask condition, Vec yes, Vec no) { return vec_by_sign((Vec)condition, yes, no); }
 INLINE Mask vec_unordered(Vec x, Vec y) { return (Mask)_mm256_cmp_pd(x, y, _CMP_UNORD_Q); }
 INLINE unsigned mask_bits(Mask mask) { return _mm256_movemask_pd((Vec)mask); }
 INLINE Vec vec_load_first(const double *x, int64_t count) { return _mm256_maskload_pd(x, (__m256i)mask_first(count)); }

@@ -5,6 +5,7 @@
 // Every cell gets the bits that the single kernels would give it.
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -18,6 +19,11 @@ enum {
 typedef enum Action {
     ACTION_LOAD,         // a = x
     ACTION_STORE,        // x = a
+    ACTION_LOAD_INTS,    // a = x, where x holds integers
+    ACTION_STORE_INTS,   // x = a, likewise
+    ACTION_STREAM,       // x = a, past the caches: see kernel_finish_streams()
+    ACTION_STREAM_INTS,  // x = a, likewise, where x holds integers
+    ACTION_CONFINE,      // a = a, or NA where an integer cannot hold it
     ACTION_UNARY,        // a = op(a)
     ACTION_BINARY,       // a = op(a, x)
     ACTION_REVERSED,     // a = op(x, a), for + - * and /
@@ -32,11 +38,14 @@ typedef enum Action {
 
 // Cells with an Operand's steps, or a slot.
 typedef struct Place {
-    double *data;
+    union {
+        double *data;
+        int32_t *ints;
+    };
     int64_t row_step, col_step;
     bool is_slot;
-    // The kernel's own: the current strip is at `column` + (row & `row_mask`).
-    double *column;
+    bool is_far; // probably in main memory
+    // The kernel's own: the current strip is (row & `row_mask`) cells down its column.
     int64_t row_mask;
 } Place;
 
@@ -50,3 +59,10 @@ typedef struct FormulaStep {
     int32_t tag;       // the caller's own
     Place x, y;
 } FormulaStep;
+
+static inline bool action_moves_ints(Action action) {
+    return action == ACTION_LOAD_INTS || action == ACTION_STORE_INTS || action == ACTION_STREAM_INTS;
+}
+
+// A thread calls this before another may read what it has streamed.
+static inline void kernel_finish_streams(void) { atomic_thread_fence(memory_order_seq_cst); }

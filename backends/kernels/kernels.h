@@ -8,6 +8,7 @@
 #include <stddef.h>
 
 #include "backends/kernels/formula.h"
+#include "backends/kernels/lookahead.h"
 #include "backends/kernels/mean.h"
 #include "runtime/scalar.h"
 
@@ -52,44 +53,15 @@ static inline const char *kernel_warning_text(int kind) {
     return texts[kind];
 }
 
-// Memory that will be read soon: `count` runs of `bytes` bytes, `stride` bytes apart.
-typedef struct Region {
-    const char *start;
-    int64_t bytes, count, stride;
-} Region;
-
-enum { LOOKAHEAD_REGIONS = 8 };
-
-// Kernels that are bound by arithmetic fetch these regions into cache as they go, at about the pace of memory.
-typedef struct Lookahead {
-    const char *next, *end; // what is left of the current run
-    int64_t bytes_left;     // after that run
-    int64_t pace;           // bytes for each turn of the current product
-    int region_count;
-    Region regions[LOOKAHEAD_REGIONS];
-} Lookahead;
-
 // One per thread. Start it with kernel_state_reset.
 typedef struct KernelState {
     unsigned warnings; // KernelWarning bits, only ever set
     Lookahead ahead;
 } KernelState;
 
-// Before each tile: clear, then add the next tile's part of each input that lies in main memory.
-static inline void lookahead_clear(Lookahead *ahead) {
-    ahead->next = ahead->end = NULL;
-    ahead->bytes_left = ahead->region_count = 0;
-}
-
-static inline void lookahead_add(Lookahead *ahead, Region region) {
-    if (ahead->region_count == LOOKAHEAD_REGIONS || region.bytes == 0 || region.count == 0) return;
-    ahead->regions[ahead->region_count++] = region;
-    ahead->bytes_left += region.bytes * region.count;
-}
-
 static inline void kernel_state_reset(KernelState *state) {
     state->warnings = 0;
-    lookahead_clear(&state->ahead);
+    lookahead_reset(&state->ahead);
 }
 
 typedef enum Metric { METRIC_EUCLIDEAN, METRIC_MAXIMUM, METRIC_MANHATTAN, METRIC_COUNT } Metric;

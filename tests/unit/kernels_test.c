@@ -120,7 +120,7 @@ static void distances_match_scalar_code(void **fixture) {
     }
 }
 
-static Place place_of(Operand x) { return (Place){(double *)x.data, x.row_step, x.col_step}; }
+static Place place_of(Operand x) { return (Place){{(double *)x.data}, x.row_step, x.col_step}; }
 
 // Runs a = first, the step, out = a, and returns the step's warnings.
 static unsigned run_in_formula(Fixture *f, Tile first, FormulaStep step, Tile out) {
@@ -174,15 +174,38 @@ static void formulas_match_the_single_kernels(void **fixture) {
 
 static void formulas_reduce_their_columns(void **fixture) {
     Fixture *f = *fixture;
-    const ReduceOp ops[] = {REDUCE_SUM, REDUCE_MIN, REDUCE_MAX, REDUCE_COUNT};
-    for (int64_t trial = 0; trial < 24; trial++) {
-        Tile x = random_tile(f, 191 + trial % 3, 5, 0.003);
+    const ReduceOp ops[] = {REDUCE_SUM, REDUCE_MIN, REDUCE_MAX, REDUCE_COUNT, REDUCE_ANY, REDUCE_ALL};
+    for (int64_t trial = 0; trial < 36; trial++) {
+        Tile x = random_tile(f, 191 + trial / 12, 5, 0.003);
         double slot[SLOT_CELLS], expected[5];
-        FormulaStep step = {ACTION_FOLD_COLUMNS, ops[trial % 4], trial / 4 % 2, .x = {slot, 1, 0, true}, .y = {slot}};
+        FormulaStep step = {ACTION_FOLD_COLUMNS, ops[trial % 6], trial / 6 % 2, .x = {{slot}, 1, 0, true},
+                            .y = {{slot}}};
         run_in_formula(f, x, step, x);
         f->kernels->reduce_columns(&f->state, step.op, step.na_rm, expected, x);
         assert_same_cells(tile_of_vector(slot, x.cols), tile_of_vector(expected, x.cols));
         free(x.data);
+    }
+}
+
+static void formulas_load_and_store_integers(void **fixture) {
+    Fixture *f = *fixture;
+    enum { ROWS = 200, COLS = 2 };
+    _Alignas(LINE_BYTES) int32_t x[ROWS * COLS], out[ROWS * COLS];
+    for (int i = 0; i < ROWS * COLS; i++) x[i] = i % 97 == 5 ? NA_INT : i % 150 == 0 ? INT32_MAX : i - 100;
+    Place one = place_of(operand_of_scalar(&(double){1}));
+    for (int streams = 0; streams < 2; streams++) {
+        FormulaStep steps[] = {
+            {ACTION_LOAD_INTS, .x = {{.ints = x}, 1, ROWS}, .y = one},
+            {ACTION_BINARY, BINARY_ADD, .x = one, .y = one},
+            {ACTION_CONFINE, .x = one, .y = one},
+            {streams ? ACTION_STREAM_INTS : ACTION_STORE_INTS, .x = {{.ints = out}, 1, ROWS}, .y = one},
+            {ACTION_END, .x = one, .y = one}};
+        kernel_state_reset(&f->state);
+        f->kernels->formula(&f->state, steps, ROWS, COLS);
+        kernel_finish_streams();
+        assert_int_equal(steps[2].warnings, KERNEL_INTEGER_OVERFLOW);
+        for (int i = 0; i < ROWS * COLS; i++)
+            assert_int_equal(out[i], x[i] == NA_INT || x[i] == INT32_MAX ? NA_INT : x[i] + 1);
     }
 }
 
@@ -300,8 +323,8 @@ static void reductions_match_scalar_code(void **fixture) {
 }
 
 static void check_moves(Fixture *f, Tile x) {
-    double by_row[1300];
-    int32_t ints[1300], rows[100];
+    double by_row[2700];
+    int32_t ints[2700], rows[100];
     Tile out = random_tile(f, x.rows, x.cols, 0);
     f->kernels->store(by_row, x.cols, 1, x);
     EACH_CELL(x, i, j) assert_true(identical(by_row[i * x.cols + j], CELL(x, i, j)));
@@ -333,7 +356,7 @@ static void check_grouped_sums(Fixture *f, Tile x, int32_t group_count) {
 static void moves_and_groups_match_scalar_code(void **fixture) {
     Fixture *f = *fixture;
     for (int64_t trial = 0; trial < 3 * COUNT(heights); trial++) {
-        Tile x = random_tile(f, heights[trial / 3], 1 + trial % 3 * 6, 0.01);
+        Tile x = random_tile(f, heights[trial / 3], 1 + trial % 3 * (3 + trial / 2), 0.01);
         check_moves(f, x);
         check_grouped_sums(f, x, 3);
         check_grouped_sums(f, x, 300);
@@ -351,6 +374,7 @@ static void check_products(Fixture *f, int64_t rows, int64_t depth, int64_t cols
     Tile a = random_tile(f, rows, depth, 0), b = random_tile(f, depth, cols, 0), out = random_tile(f, rows, cols, 0);
     Tile gram = {calloc(depth * depth + 1, sizeof(double)), depth, depth, depth};
     lookahead_add(&f->state.ahead, (Region){(const char *)a.data, rows * 8, depth, a.stride * 8});
+    lookahead_start(&f->state.ahead);
     f->kernels->multiply(&f->state, out, a, operand_of_tile(b));
     EACH_CELL(out, i, j) assert_true(CELL(out, i, j) == dot(a.data + i, a.stride, &CELL(b, 0, j), NULL, depth));
     f->kernels->copy(b, operand_of_scalar(&(double){1}));
@@ -372,6 +396,7 @@ static void products_are_exact_on_whole_numbers(void **fixture) {
     for (int64_t trial = 0; trial < COUNT(heights) * COUNT(depths); trial++)
         for (int64_t cols = trial % 2; cols < 10; cols += 2)
             check_products(*fixture, heights[trial % COUNT(heights)], depths[trial / COUNT(heights)], cols);
+    for (int64_t size = 10; size < 30; size++) check_products(*fixture, 41, size, 39 - size);
     check_products(*fixture, 3100, 3, 3);
     check_products(*fixture, 50, 70, 5);
     check_products(*fixture, 3, 260, 130);
@@ -395,6 +420,7 @@ int main(void) {
             cmocka_unit_test_prestate(distances_match_scalar_code, &fixture),
             cmocka_unit_test_prestate(formulas_match_the_single_kernels, &fixture),
             cmocka_unit_test_prestate(formulas_reduce_their_columns, &fixture),
+            cmocka_unit_test_prestate(formulas_load_and_store_integers, &fixture),
             cmocka_unit_test_prestate(familiar_values_are_exact, &fixture),
             cmocka_unit_test_prestate(binary_matches_scalar_code, &fixture),
             cmocka_unit_test_prestate(powers_and_remainders_have_the_scalar_bits, &fixture),

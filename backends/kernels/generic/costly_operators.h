@@ -30,7 +30,7 @@ typedef struct Attempt {
 } Attempt;
 
 INLINE Mask has_ordinary_size(Vec x) {
-    return (Mask)(vec_abs(x) >= 1 / SHORT_POWER_BASE) & (Mask)(vec_abs(x) <= SHORT_POWER_BASE);
+    return IS_AT_LEAST(vec_abs(x), 1 / SHORT_POWER_BASE) & IS_AT_MOST(vec_abs(x), SHORT_POWER_BASE);
 }
 
 // The steps of real_pow.
@@ -50,8 +50,8 @@ INLINE Attempt attempt_short_power(Vec x, int exponent) {
 // The rounded quotient may reach the next whole number, which the sign of the exact remainder shows.
 INLINE Attempt attempt_division(BinaryOp op, Vec x, Vec y) {
     Vec quotient = vec_floor(x / y);
-    quotient -= vec_truth(vec_flip(vec_fma(-quotient, y, x), (Mask)y) < 0);
-    Mask good = (Mask)(vec_abs(quotient) < 0x1p51) & has_ordinary_size(y);
+    quotient -= vec_truth(IS_LESS(vec_flip(vec_fma(-quotient, y, x), y), 0));
+    Mask good = IS_LESS(vec_abs(quotient), 0x1p51) & has_ordinary_size(y);
     return (Attempt){op == BINARY_MODULO ? vec_fma(-quotient, y, x) + 0.0 : quotient + 0.0, good};
 }
 
@@ -97,18 +97,18 @@ INLINE Attempt attempt_power(Vec x, Vec y, Wide fraction) {
     Wide t = wide_product(y, log_x.high);
     Vec rounded = vec_fma(t.high, vec_of(M_LOG2E), vec_of(ROUNDER)), k = rounded - ROUNDER;
     Wide e = wide_exp(vec_fma(k, vec_of(-M_LN2), t.high), vec_fma(k, vec_of(-LN2_TAIL), vec_fma(y, log_x.low, t.low)));
-    Mask in_range =
-        (Mask)(x >= 1e-300) & (Mask)(x <= 1e300) & (Mask)(vec_abs(t.high) < 200) & (Mask)(vec_abs(y * parts.f) < 6);
+    Mask in_range = IS_AT_LEAST(x, 1e-300) & IS_AT_MOST(x, 1e300) & IS_LESS(vec_abs(t.high), 200) &
+                    IS_LESS(vec_abs(y * parts.f), 6);
     return (Attempt){(Vec)((Bits)e.high + ((Bits)rounded << 52)),
-                     in_range & (Mask)(vec_fma(e.low, vec_of(1.09), e.high) == e.high)};
+                     in_range & IS_EQUAL(vec_fma(e.low, vec_of(1.09), e.high), e.high)};
 }
 
 // The steps of real_round, where `scale` is an exact power of ten.
 INLINE Attempt attempt_round(Vec x, Vec scale) {
     Vec size = vec_abs(x), scaled = size * scale, whole = vec_floor(scaled);
     Vec below = whole / scale, above = -vec_floor(-scaled) / scale, down = size - below, up = above - size;
-    Mask goes_down = (Mask)(down < up) | ((Mask)(down == up) & (Mask)(2 * vec_floor(0.5 * whole) == whole));
-    return (Attempt){vec_flip(vec_where(goes_down, below, above), (Mask)x), (Mask)(scaled < 1e14)};
+    Mask goes_down = IS_LESS(down, up) | (IS_EQUAL(down, up) & IS_EQUAL(2 * vec_floor(0.5 * whole), whole));
+    return (Attempt){vec_flip(vec_where(goes_down, below, above), x), IS_LESS(scaled, 1e14)};
 }
 
 // `exponent` is that of a short power, or the number of decimals, or else 0.
@@ -121,7 +121,7 @@ INLINE Attempt attempt(BinaryOp op, int exponent, Vec x, Vec y, const Wide *log_
 #ifdef SLEEF_NAME
     case BINARY_ATAN2: return (Attempt){SLEEF_NAME(atan2, u35)(x, y), has_ordinary_size(x) & has_ordinary_size(y)};
 #endif
-    default: return (Attempt){x, {0}};
+    default: return (Attempt){x};
     }
 }
 

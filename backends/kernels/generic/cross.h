@@ -6,7 +6,8 @@
 
 // A part of the narrower operand, of so many rows and columns at the most, stays in the first-level cache while the
 // other's columns go by.
-enum { CROSS_ROWS = 288, CROSS_COLUMNS = 12, BLOCK_COLUMNS = 3 };
+enum { CROSS_ROWS = 288, CROSS_COLUMNS = 12, BLOCK_COLUMNS = REGISTERS == 32 ? 4 : 3 };
+enum { PANEL_DOTS = REGISTERS == 32 ? 6 : 4 };
 
 // Where results are added. Exchanging the steps transposes them.
 typedef struct Sums {
@@ -21,10 +22,10 @@ typedef struct Scaling {
     Tile scaled;
 } Scaling;
 
-typedef Vec Dots[MOST_VECTORS][MOST_COLUMNS];
+typedef Vec Dots[MOST_VECTORS][PANEL_DOTS];
 
-INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, const Scaling *scaling, int64_t row,
-                       int64_t lanes) {
+INLINE void cross_step(Dots dots, bool is_upper, int a_cols, int b_cols, Tile a, Tile b, const Scaling *scaling,
+                       int64_t row, int64_t lanes) {
     Vec cells[MOST_VECTORS];
     UNROLLED for (int i = 0; i < a_cols; i++) {
         cells[i] = vec_load_some(a.data + i * a.stride + row, lanes);
@@ -36,7 +37,9 @@ INLINE void cross_step(Dots dots, int a_cols, int b_cols, Tile a, Tile b, const 
             factor = vec_multiply(factor, vec_load_some(scaling->weights + row, lanes));
             vec_store_some(scaling->scaled.data + j * scaling->scaled.stride + row, factor, lanes);
         }
-        UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_fma(cells[i], factor, dots[i][j]);
+        UNROLLED for (int i = 0; i < a_cols; i++) {
+            if (i <= j || !is_upper) dots[i][j] = vec_fma(cells[i], factor, dots[i][j]);
+        }
     }
 }
 
@@ -63,55 +66,49 @@ INLINE int64_t start_lone_dot(Lookahead *ahead, Vec *dot, const double *a, const
     return a == b ? dot_in_batches(ahead, true, dot, a, a, rows) : dot_in_batches(ahead, false, dot, a, b, rows);
 }
 
-// Adds the vec_sum() of `count` vectors, with its bits. Four together cost little more than one.
-INLINE void add_sums(double *sums, int64_t step, const Vec *dots, int count) {
-#if LANES >= 4
-    if (count > 2) {
-        Quad q[4] = {{0}};
-        UNROLLED for (int j = 0; j < count; j++) {
-            q[j] = __builtin_shufflevector(dots[j], dots[j], 0, 1, 2, 3);
-            if (LANES == 8) q[j] += __builtin_shufflevector(dots[j], dots[j], 4, 5, 6, 7);
-        }
-        Quad even = __builtin_shufflevector(q[0], q[2], 0, 1, 4, 5) + __builtin_shufflevector(q[0], q[2], 2, 3, 6, 7);
-        Quad odd = __builtin_shufflevector(q[1], q[3], 0, 1, 4, 5) + __builtin_shufflevector(q[1], q[3], 2, 3, 6, 7);
-        Quad totals = __builtin_shufflevector(even, odd, 0, 4, 2, 6) + __builtin_shufflevector(even, odd, 1, 5, 3, 7);
-        if (count == 4 && step == 1) {
-            *(Quad *)sums += totals;
-            return;
-        }
-        UNROLLED for (int j = 0; j < count; j++) sums[j * step] += totals[j];
-        return;
+// The sums of LANES vectors, which it spoils. Together they cost little more than two.
+INLINE Vec sums_of(Vec x[LANES]) {
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLLED for (int k = 0; k < half; k++) x[k] =
+            zipped(x[k], x[k + half], half, 0) + zipped(x[k], x[k + half], half, 1);
     }
-#endif
-    UNROLLED for (int j = 0; j < count; j++) sums[j * step] += vec_sum(dots[j]);
+    return x[0];
 }
 
-// Goes four at a time along the block's longer side.
 INLINE void add_dots(Sums sums, Dots dots, int a_cols, int b_cols) {
-    if (b_cols > 2 || a_cols % 4 != 0) {
-        UNROLLED for (int i = 0; i < a_cols; i++)
-            add_sums(sums.data + i * sums.row_step, sums.col_step, dots[i], b_cols);
-        return;
+    _Alignas(Vec) double totals[MOST_VECTORS * PANEL_DOTS];
+    UNROLLED for (int first = 0; first < a_cols * b_cols; first += LANES) {
+        Vec group[LANES];
+        UNROLLED for (int k = 0; k < LANES; k++) {
+            int at = first + k < a_cols * b_cols ? first + k : first;
+            group[k] = dots[at % a_cols][at / a_cols];
+        }
+        vec_store(totals + first, sums_of(group));
     }
     UNROLLED for (int j = 0; j < b_cols; j++) {
-        UNROLLED for (int i = 0; i < a_cols; i += 4) {
-            Vec down[] = {dots[i][j], dots[i + 1][j], dots[i + 2][j], dots[i + 3][j]};
-            add_sums(sums.data + i * sums.row_step + j * sums.col_step, sums.row_step, down, 4);
+        double *column = sums.data + j * sums.col_step;
+        if (a_cols % 4 == 0 && sums.row_step == 1) {
+            UNROLLED for (int i = 0; i < a_cols; i += 4) * (Quad *)(column + i) += *(Quad *)(totals + j * a_cols + i);
+        } else {
+            UNROLLED for (int i = 0; i < a_cols; i++) column[i * sums.row_step] += totals[j * a_cols + i];
         }
     }
 }
 
-INLINE void cross_block(Lookahead *ahead, int a_cols, int b_cols, Sums sums, Tile a, Tile b, const Scaling *scaling) {
+// With `is_upper`, the sums under the diagonal are left out.
+INLINE void cross_block(Lookahead *ahead, bool is_upper, int a_cols, int b_cols, Sums sums, Tile a, Tile b,
+                        const Scaling *scaling) {
     Dots dots;
     UNROLLED for (int j = 0; j < b_cols; j++) { UNROLLED for (int i = 0; i < a_cols; i++) dots[i][j] = vec_of(0); }
     int64_t row = a_cols * b_cols == 1 ? start_lone_dot(ahead, &dots[0][0], a.data, b.data, a.rows) : 0;
-    Fetch fetch = b_cols > 1 ? lookahead_take(ahead, a.rows / LANES, ahead->pace, a.data) : (Fetch){0};
+    int turns = b_cols > 1 ? turns_for(a_cols * b_cols) : a_cols > 4 ? LANES / 4 : 1;
+    Fetch run = ahead->run;
     for (; row + LANES <= a.rows; row += LANES) {
-        if (b_cols > 1) fetch_next(&fetch);
-        if (b_cols == 1) lookahead_fetch(ahead, a_cols > 4 ? LANES / 2 : 1);
-        cross_step(dots, a_cols, b_cols, a, b, scaling, row, LANES);
+        take_turns(ahead, &run, turns);
+        cross_step(dots, is_upper, a_cols, b_cols, a, b, scaling, row, LANES);
     }
-    if (row < a.rows) cross_step(dots, a_cols, b_cols, a, b, scaling, row, smaller(a.rows - row, LANES - 1));
+    put_back(ahead, run, turns * (a.rows / LANES));
+    if (row < a.rows) cross_step(dots, is_upper, a_cols, b_cols, a, b, scaling, row, smaller(a.rows - row, LANES - 1));
     add_dots(sums, dots, a_cols, b_cols);
 }
 
@@ -122,7 +119,8 @@ INLINE Sums sums_from(Sums sums, int64_t row, int64_t col) {
 // Takes blocks of `a_cols` columns from `first` on while they last. Returns the first column left over.
 INLINE int64_t cross_blocks(Lookahead *ahead, int a_cols, int b_cols, int64_t first, Sums sums, Tile a, Tile b) {
     for (; first + a_cols <= a.cols; first += a_cols)
-        cross_block(ahead, a_cols, b_cols, sums_from(sums, first, 0), tile_slice(a, 0, a.rows, first, a_cols), b, NULL);
+        cross_block(ahead, false, a_cols, b_cols, sums_from(sums, first, 0), tile_slice(a, 0, a.rows, first, a_cols), b,
+                    NULL);
     return first;
 }
 
@@ -134,19 +132,31 @@ INLINE void cross_thin(Lookahead *ahead, int b_cols, Sums sums, Tile a, Tile b) 
     cross_blocks(ahead, 1, b_cols, first, sums, a, b);
 }
 
-// A block of a's columns with b's from `wanted` on, panel by panel.
-INLINE void cross_panels(Lookahead *ahead, int a_cols, Sums sums, Tile a, Tile b, int64_t wanted,
+#define BLOCK_CASE(cols)                                                                                               \
+    case cols:                                                                                                         \
+        if ((cols) > PANEL_DOTS) break;                                                                                \
+        if (REGISTERS == 32 && (cols) >= a_cols && a_cols >= 3 && !scaling && j == diagonal)                           \
+            cross_block(ahead, true, a_cols, cols, sums_from(sums, 0, j), a, panel, NULL);                             \
+        else                                                                                                           \
+            cross_block(ahead, false, a_cols, cols, sums_from(sums, 0, j), a, panel, own);                             \
+        break
+
+// A block of a's columns with b's, panel by panel. Its first is on the diagonal with b's column `diagonal`.
+INLINE void cross_panels(Lookahead *ahead, int a_cols, Sums sums, Tile a, Tile b, int64_t diagonal,
                          const Scaling *scaling) {
-    for (int64_t j = wanted, cols = 0; j < b.cols; j += cols) {
-        cols = panel_columns(b.cols - j);
+    for (int64_t j = diagonal > 0 ? diagonal : 0, cols = 0; j < b.cols; j += cols) {
+        cols = panel_columns(b.cols - j, PANEL_DOTS);
         Tile panel = tile_slice(b, 0, b.rows, j, cols);
         const Scaling *own =
             scaling ? &(Scaling){scaling->weights, tile_slice(scaling->scaled, 0, b.rows, j, cols)} : NULL;
         switch (cols) {
-        case 1: cross_block(ahead, a_cols, 1, sums_from(sums, 0, j), a, panel, own); break;
-        case 2: cross_block(ahead, a_cols, 2, sums_from(sums, 0, j), a, panel, own); break;
-        case 3: cross_block(ahead, a_cols, 3, sums_from(sums, 0, j), a, panel, own); break;
-        default: cross_block(ahead, a_cols, 4, sums_from(sums, 0, j), a, panel, own);
+            BLOCK_CASE(1);
+            BLOCK_CASE(2);
+            BLOCK_CASE(3);
+            BLOCK_CASE(4);
+            BLOCK_CASE(5);
+            BLOCK_CASE(6);
+        default: break;
         }
     }
 }
@@ -159,21 +169,18 @@ static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diag
         return;
     }
     for (int64_t i = 0, cols = 0; i < a.cols; i += cols) {
-        cols = a.cols - i == 4 ? 2 : smaller(a.cols - i, BLOCK_COLUMNS);
+        cols = a.cols - i == BLOCK_COLUMNS + 1 ? BLOCK_COLUMNS - 1 : smaller(a.cols - i, BLOCK_COLUMNS);
         Tile block = tile_slice(a, 0, a.rows, i, cols);
-        int64_t wanted = i > diagonal ? i - diagonal : 0;
         switch (cols) {
-        case 1: cross_panels(ahead, 1, sums_from(sums, i, 0), block, b, wanted, NULL); break;
-        case 2: cross_panels(ahead, 2, sums_from(sums, i, 0), block, b, wanted, NULL); break;
-        default: cross_panels(ahead, 3, sums_from(sums, i, 0), block, b, wanted, NULL);
+        case 1: cross_panels(ahead, 1, sums_from(sums, i, 0), block, b, i - diagonal, NULL); break;
+        case 2: cross_panels(ahead, 2, sums_from(sums, i, 0), block, b, i - diagonal, NULL); break;
+        case BLOCK_COLUMNS:
+            cross_panels(ahead, BLOCK_COLUMNS, sums_from(sums, i, 0), block, b, i - diagonal, NULL);
+            break;
+        default:
+            if (BLOCK_COLUMNS > 3) cross_panels(ahead, 3, sums_from(sums, i, 0), block, b, i - diagonal, NULL);
         }
     }
-}
-
-// Spreads the fetching of the next tile over so many multiply-adds, as far as memory can keep up. A burst would stall.
-INLINE void set_pace(Lookahead *ahead, int64_t multiplications) {
-    int64_t turns = multiplications / (BLOCK_COLUMNS * MOST_COLUMNS * LANES) + 1;
-    ahead->pace = smaller(ahead->bytes_left / turns + 2, sizeof(Vec));
 }
 
 static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
@@ -181,9 +188,8 @@ static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
     bool swap = a.cols < b.cols;
     Tile wide = swap ? b : a, narrow = swap ? a : b;
     Sums all = {sums.data, swap ? sums.stride : 1, swap ? 1 : sums.stride};
-    set_pace(&state->ahead, a.rows * a.cols * b.cols);
     int64_t height = narrow.cols == 1 ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
-    int64_t width = part_size(narrow.cols, CROSS_COLUMNS, MOST_COLUMNS);
+    int64_t width = part_size(narrow.cols, CROSS_COLUMNS, PANEL_DOTS);
     for (int64_t row = 0; row < a.rows; row += height) {
         int64_t rows = smaller(a.rows - row, height);
         for (int64_t j = 0; j < narrow.cols; j += width)
@@ -195,7 +201,7 @@ static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
 static void cross_weighted_part(KernelState *state, Sums sums, Tile a, Tile b, Scaling scaling, int64_t diagonal) {
     int64_t done = a.cols < BLOCK_COLUMNS ? 0 : BLOCK_COLUMNS;
     if (done > 0)
-        cross_panels(&state->ahead, BLOCK_COLUMNS, sums, a, b, 0, &scaling);
+        cross_panels(&state->ahead, BLOCK_COLUMNS, sums, a, b, -1, &scaling);
     else
         binary(state, BINARY_MULTIPLY, scaling.scaled, operand_of_tile(b), (Operand){scaling.weights, 1, 0});
     cross_part(&state->ahead, sums_from(sums, done, 0), tile_slice(a, 0, a.rows, done, a.cols - done), scaling.scaled,
@@ -205,7 +211,6 @@ static void cross_weighted_part(KernelState *state, Sums sums, Tile a, Tile b, S
 static void add_gram(KernelState *state, Tile sums, Tile a, const double *weights) {
     if (!weights && a.cols >= 256 && blas_add_gram(sums, a)) return;
     _Alignas(LINE_BYTES) double weighted[CROSS_COLUMNS * CROSS_ROWS];
-    set_pace(&state->ahead, a.rows * a.cols * (a.cols + MOST_COLUMNS) / 2);
     int64_t height = a.cols == 1 && !weights ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
     for (int64_t row = 0; row < a.rows; row += height) {
         int64_t rows = smaller(a.rows - row, height);

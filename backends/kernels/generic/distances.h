@@ -3,16 +3,18 @@
 
 #include "backends/kernels/generic/multiply.h"
 
+enum { DISTANCE_COLUMNS = 4 };
+
 INLINE Vec with_gap(Metric metric, Vec total, Vec gap) {
     if (metric == METRIC_EUCLIDEAN) return total + gap * gap;
     gap = vec_abs(gap);
-    return metric == METRIC_MANHATTAN ? total + gap : vec_where((Mask)(gap > total) | vec_is_nan(gap), gap, total);
+    return metric == METRIC_MANHATTAN ? total + gap : vec_where(IS_GREATER(gap, total) | vec_is_nan(gap), gap, total);
 }
 
 // The results for `vectors` by `cols` registers, of which the last may be partial.
 INLINE void distance_block(Metric metric, int vectors, int cols, Tile out, Tile a, Operand b) {
     int64_t last = out.rows - (vectors - 1) * LANES;
-    Vec totals[MOST_VECTORS][MOST_COLUMNS] = {{{0}}};
+    Vec totals[MOST_VECTORS][DISTANCE_COLUMNS] = {{{0}}};
     for (int64_t k = 0; k < a.cols; k++) {
         UNROLLED for (int v = 0; v < vectors; v++) {
             Vec cells = vec_load_some(a.data + k * a.stride + v * LANES, lanes_in(v, vectors, last));
@@ -40,8 +42,8 @@ INLINE void distance_panel(Metric metric, int vectors, int cols, Tile out, Tile 
 
 INLINE void distances_by(Metric metric, Tile out, Tile a, Operand b) {
     int64_t j = 0;
-    for (; j + MOST_COLUMNS <= out.cols; j += MOST_COLUMNS, b.data += MOST_COLUMNS * b.col_step)
-        distance_panel(metric, 2, MOST_COLUMNS, tile_slice(out, 0, out.rows, j, MOST_COLUMNS), a, b);
+    for (; j + DISTANCE_COLUMNS <= out.cols; j += DISTANCE_COLUMNS, b.data += DISTANCE_COLUMNS * b.col_step)
+        distance_panel(metric, 2, DISTANCE_COLUMNS, tile_slice(out, 0, out.rows, j, DISTANCE_COLUMNS), a, b);
     for (; j < out.cols; j++, b.data += b.col_step)
         distance_panel(metric, 6, 1, tile_slice(out, 0, out.rows, j, 1), a, b);
 }

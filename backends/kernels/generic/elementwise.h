@@ -44,8 +44,8 @@ static bool confine_to_integers(Tile out) {
         for (int64_t i = 0; i < out.rows; i += LANES) {
             double *cells = out.data + j * out.stride + i;
             Vec v = vec_load_some(cells, out.rows - i);
-            lost |= (Mask)(vec_abs(v) > INT32_MAX);
-            vec_store_some(cells, vec_where(vec_abs(v) <= INT32_MAX, v + 0.0, vec_of(NA_REAL)), out.rows - i);
+            lost |= IS_GREATER(vec_abs(v), INT32_MAX);
+            vec_store_some(cells, vec_where(IS_AT_MOST(vec_abs(v), INT32_MAX), v + 0.0, vec_of(NA_REAL)), out.rows - i);
         }
     return mask_any(lost);
 }
@@ -168,7 +168,9 @@ static void integer_binary(KernelState *state, BinaryOp op, Tile out, Operand x,
     if (confine_to_integers(out) && op != BINARY_FLOOR_DIVIDE) state->warnings |= KERNEL_INTEGER_OVERFLOW;
 }
 
-INLINE Vec vec_select(Vec test, Vec yes, Vec no) { return na_where(vec_is_nan(test), vec_where(test == 0, no, yes)); }
+INLINE Vec vec_select(Vec test, Vec yes, Vec no) {
+    return na_where(vec_is_nan(test), vec_where(IS_EQUAL(test, 0), no, yes));
+}
 
 static void select_cells(Tile out, Operand test, Operand yes, Operand no) {
     _Alignas(Vec) double spare[3][BATCH * LANES];

@@ -1,7 +1,7 @@
 // What an instruction set has to supply, written lane by lane. These definitions are the contract.
 #pragma once
 
-#include "backends/kernels/generic/types.h"
+#include "backends/kernels/generic/wide_masks.h"
 
 INLINE Vec vec_fma(Vec x, Vec y, Vec z) {
 #ifdef FUSED_MULTIPLY_ADD
@@ -22,19 +22,20 @@ INLINE Vec vec_floor(Vec x) {
     return x;
 }
 
-// Chooses by the highest bit of each lane.
-INLINE Vec vec_by_sign(Mask sign, Vec set, Vec clear) {
-    Mask chosen = sign >> 63;
-    return (Vec)((chosen & (Mask)set) | (~chosen & (Mask)clear));
+INLINE Vec vec_where(Mask condition, Vec yes, Vec no) {
+    return (Vec)((condition & (Mask)yes) | (~condition & (Mask)no));
 }
 
+// Chooses by the highest bit of each lane.
+INLINE Vec vec_by_sign(Vec sign, Vec set, Vec clear) { return vec_where((Mask)sign >> 63, set, clear); }
+
 // These two give y where the operands are equal or either is NaN.
-INLINE Vec vec_lesser(Vec x, Vec y) { return vec_by_sign((Mask)(x < y), x, y); }
-INLINE Vec vec_greater(Vec x, Vec y) { return vec_by_sign((Mask)(x > y), x, y); }
+INLINE Vec vec_lesser(Vec x, Vec y) { return vec_where((Mask)(x < y), x, y); }
+INLINE Vec vec_greater(Vec x, Vec y) { return vec_where((Mask)(x > y), x, y); }
 
 INLINE Mask vec_unordered(Vec x, Vec y) { return ~((Mask)(x <= y) | (Mask)(x > y)); }
 
-// The highest bit of each lane, from the lowest bit up.
+// A bit for each lane, from the lowest bit up.
 INLINE unsigned mask_bits(Mask mask) {
     unsigned bits = 0;
     UNROLLED for (int lane = 0; lane < LANES; lane++) bits |= (unsigned)(mask[lane] < 0) << lane;

@@ -5,6 +5,17 @@
 
 #include "backends/kernels/generic/vector.h"
 
+INLINE void transpose_vectors(Vec x[LANES]) {
+    UNROLLED for (int run = LANES / 2; run > 0; run /= 2) {
+        UNROLLED for (int k = 0; k < LANES; k++) {
+            if (k & run) continue;
+            Vec even = zipped(x[k], x[k + run], run, false);
+            x[k + run] = zipped(x[k], x[k + run], run, true);
+            x[k] = even;
+        }
+    }
+}
+
 // Transposes go by blocks of four by four, whatever the width of a vector.
 typedef double Quad __attribute__((vector_size(32), aligned(8), may_alias));
 
@@ -32,9 +43,9 @@ INLINE void transpose_blocks(bool fetches, Tile out, const double *x, int64_t st
     int64_t ahead = step > out.cols ? out.cols : 4 * height * step;
     for (int64_t band = 0; band < out.rows; band += height)
         for (int64_t col = 0; col < out.cols; col += 4)
-            for (int64_t row = band; row < at_most(band + height, out.rows); row += 4) {
+            for (int64_t row = band; row < smaller(band + height, out.rows); row += 4) {
                 // The last blocks overlap those before.
-                int64_t i = at_most(row, out.rows - 4), j = at_most(col, out.cols - 4);
+                int64_t i = smaller(row, out.rows - 4), j = smaller(col, out.cols - 4);
                 Quad columns[4];
                 load_transposed(columns, x + i * step + j, step);
                 UNROLLED for (int k = 0; k < 4; k++) {
@@ -49,8 +60,8 @@ static void transpose_short_rows(Tile out, const double *x, int64_t step) {
     enum { BAND = 64 };
     for (int64_t band = 0; band < out.rows; band += BAND)
         for (int64_t col = 0; col < out.cols; col += 4)
-            for (int64_t row = band; row < at_most(band + BAND, out.rows); row += 8) {
-                int64_t i = at_most(row, out.rows - 8), j = at_most(col, out.cols - 4);
+            for (int64_t row = band; row < smaller(band + BAND, out.rows); row += 8) {
+                int64_t i = smaller(row, out.rows - 8), j = smaller(col, out.cols - 4);
                 Quad upper[4], lower[4];
                 load_transposed(upper, x + i * step + j, step);
                 load_transposed(lower, x + (i + 4) * step + j, step);
@@ -107,17 +118,12 @@ static void store(double *out, int64_t row_step, int64_t col_step, Tile x) {
     }
 }
 
-typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
-
 static void load_ints(Tile out, const int32_t *x, int64_t row_step, int64_t col_step) {
     for (int64_t j = 0; j < out.cols; j++) {
         double *to = out.data + j * out.stride;
         const int32_t *from = x + j * col_step;
         int64_t i = 0;
-        for (; row_step == 1 && i + LANES <= out.rows; i += LANES) {
-            Vec v = __builtin_convertvector(*(const Ints *)(from + i), Vec);
-            vec_store(to + i, vec_where(v == NA_INT, vec_of(NA_REAL), v));
-        }
+        for (; row_step == 1 && i + LANES <= out.rows; i += LANES) vec_store(to + i, vec_load_ints(from + i));
         for (; i < out.rows; i++) to[i] = int_to_real(from[i * row_step]);
     }
 }
@@ -127,10 +133,7 @@ static void store_ints(int32_t *out, int64_t row_step, int64_t col_step, Tile x)
         int32_t *to = out + j * col_step;
         const double *from = x.data + j * x.stride;
         int64_t i = 0;
-        for (; row_step == 1 && i + LANES <= x.rows; i += LANES) {
-            Vec v = vec_load(from + i);
-            *(Ints *)(to + i) = __builtin_convertvector(vec_where(vec_abs(v) < 0x1p31, v, vec_of(NA_INT)), Ints);
-        }
+        for (; row_step == 1 && i + LANES <= x.rows; i += LANES) *(Ints *)(to + i) = vec_to_ints(vec_load(from + i));
         for (; i < x.rows; i++) to[i * row_step] = real_to_int(from[i]);
     }
 }
@@ -143,10 +146,10 @@ static void gather_column(double *out, const double *x, int64_t step, const int3
 static void gather_contiguous_rows(Tile out, Operand x, const int32_t *rows) {
     enum { GROUP = 8, DISTANCE = 16 };
     for (int64_t first = 0; first < out.rows; first += GROUP) {
-        for (int64_t i = first + DISTANCE; i < at_most(first + DISTANCE + GROUP, out.rows); i++)
+        for (int64_t i = first + DISTANCE; i < smaller(first + DISTANCE + GROUP, out.rows); i++)
             for (int64_t j = 0; j < out.cols && rows[i] != NA_INT; j += LINE_BYTES / sizeof(double))
                 __builtin_prefetch(x.data + (rows[i] - 1) * x.row_step + j);
-        for (int64_t i = first; i < at_most(first + GROUP, out.rows); i++) {
+        for (int64_t i = first; i < smaller(first + GROUP, out.rows); i++) {
             Operand row = {rows[i] == NA_INT ? &(double){NA_REAL} : x.data + (rows[i] - 1) * x.row_step, 0,
                            rows[i] != NA_INT};
             for (int64_t j = 0; j < out.cols; j++) out.data[j * out.stride + i] = row.data[j * row.col_step];

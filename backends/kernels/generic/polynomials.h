@@ -79,7 +79,7 @@ INLINE void vec_tanh(int n, Vec *x) {
     Vec grown[ABREAST];
     EACH grown[i] = vec_lesser(vec_abs(x[i] + x[i]), vec_of(40));
     growths(n, grown, false);
-    EACH x[i] = vec_flip(grown[i] / (grown[i] + 2), (Mask)x[i]);
+    EACH x[i] = vec_flip(grown[i] / (grown[i] + 2), x[i]);
 }
 
 // |x| <= 708
@@ -87,7 +87,7 @@ INLINE void vec_sinh(int n, Vec *x) {
     Vec grown[ABREAST];
     EACH grown[i] = vec_abs(x[i]);
     growths(n, grown, false);
-    EACH x[i] = vec_flip(0.5 * (grown[i] + grown[i] / (grown[i] + 1)), (Mask)x[i]);
+    EACH x[i] = vec_flip(0.5 * (grown[i] + grown[i] / (grown[i] + 1)), x[i]);
 }
 
 // |x| <= 708
@@ -117,7 +117,7 @@ INLINE void vec_erfc(int n, Vec *x) {
     EACH {
         Vec scaled = vec_fma(size[i], h[i], vec_of(1)) / vec_fma(size[i], size[i] + 2, vec_of(1));
         Vec upper = scaled * vec_fma(bell[i], vec_fma(-size[i], size[i], size[i] * size[i]), bell[i]);
-        x[i] = vec_by_sign((Mask)x[i], 2 - upper, upper);
+        x[i] = vec_by_sign(x[i], 2 - upper, upper);
     }
 }
 
@@ -223,13 +223,13 @@ INLINE void turned_sine(int n, Vec *x, unsigned quarter_turns) {
     }
     small_cos(n, cosine);
     small_sin(n, x);
-    EACH x[i] = vec_flip(vec_by_sign((Mask)(quadrant[i] << 63), cosine[i], x[i]), (Mask)(quadrant[i] << 62));
+    EACH x[i] = vec_flip(vec_by_sign((Vec)(quadrant[i] << 63), cosine[i], x[i]), (Vec)(quadrant[i] << 62));
 }
 
 INLINE void vec_sin(int n, Vec *x) { turned_sine(n, x, 0); }
 INLINE void vec_cos(int n, Vec *x) { turned_sine(n, x, 1); }
 
-INLINE Mask is_beyond_half(Vec x) { return (Mask)(vec_abs(x) > 0.5); }
+INLINE Mask is_beyond_half(Vec x) { return IS_GREATER(vec_abs(x), 0.5); }
 
 // asin(|x|) where |x| <= 1/2; beyond that, half of acos(|x|), which is asin(sqrt((1 - |x|) / 2)).
 INLINE void arcsines(int n, Vec *angle, const Vec *x) {
@@ -247,7 +247,7 @@ INLINE void vec_asin(int n, Vec *x) {
     arcsines(n, angle, x);
     EACH {
         Vec complement = vec_fma(angle[i], vec_of(-2), vec_of(HALF_PI_TAIL)) + M_PI_2;
-        x[i] = vec_flip(vec_where(is_beyond_half(x[i]), complement, angle[i]), (Mask)x[i]);
+        x[i] = vec_flip(vec_where(is_beyond_half(x[i]), complement, angle[i]), x[i]);
     }
 }
 
@@ -256,7 +256,7 @@ INLINE void vec_acos(int n, Vec *x) {
     Vec angle[ABREAST];
     arcsines(n, angle, x);
     EACH {
-        Vec twice = angle[i] + angle[i], outer = vec_by_sign((Mask)x[i], (2 * HALF_PI_TAIL - twice) + M_PI, twice);
-        x[i] = vec_where(is_beyond_half(x[i]), outer, (HALF_PI_TAIL - vec_flip(angle[i], (Mask)x[i])) + M_PI_2);
+        Vec twice = angle[i] + angle[i], outer = vec_by_sign(x[i], (2 * HALF_PI_TAIL - twice) + M_PI, twice);
+        x[i] = vec_where(is_beyond_half(x[i]), outer, (HALF_PI_TAIL - vec_flip(angle[i], x[i])) + M_PI_2);
     }
 }

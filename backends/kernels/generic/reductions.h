@@ -5,7 +5,7 @@
 
 // Folds the cells into running results. Lanes outside `counted` leave theirs alone.
 INLINE Vec fold(ReduceOp op, bool na_rm, Vec results, Vec cells, Mask counted) {
-    if (na_rm || op == REDUCE_COUNT) counted &= ~vec_is_nan(cells);
+    if (na_rm || op == REDUCE_COUNT) counted &= vec_is_number(cells);
     if (op == REDUCE_COUNT) return results + vec_truth(counted);
     return vec_binary(reduce_combiner(op), results, vec_where(counted, cells, vec_of(reduce_identity(op))));
 }
@@ -137,13 +137,13 @@ static double reduce_all(KernelState *state, ReduceOp op, bool na_rm, Tile x) {
 }
 
 // The columns are walked from the end that wins ties, and the minimum is the maximum of the negated cells.
-static void which_in_lanes(Mask negate, bool last, bool na_rm, double *out, Tile x) {
+static void which_in_lanes(Vec negate, bool last, bool na_rm, double *out, Tile x) {
     Vec best = vec_of(NAN), place = vec_of(NA_REAL);
     Mask missing = {0};
     for (int64_t step = 0; step < x.cols; step++) {
         int64_t j = last ? x.cols - 1 - step : step;
         Vec cells = vec_flip(vec_load_some(x.data + j * x.stride, x.rows), negate);
-        Mask better = ~(Mask)(cells <= best) & ~vec_is_nan(cells);
+        Mask better = ~IS_AT_MOST(cells, best) & vec_is_number(cells);
         missing |= vec_is_nan(cells);
         best = vec_where(better, cells, best);
         place = vec_where(better, vec_of((double)(j + 1)), place);
@@ -164,7 +164,7 @@ INLINE bool which_in_batch(bool largest, bool last, double *out, Tile x) {
         UNROLLED for (int k = 0; k < BATCH; k++) {
             Vec cells = vec_load(from + k * LANES);
             if (k % 2) missing |= vec_unordered(cells, vec_load(from + (k - 1) * LANES));
-            place[k] = vec_where(largest ? cells > best[k] : cells < best[k], column, place[k]);
+            place[k] = vec_where(largest ? IS_GREATER(cells, best[k]) : IS_LESS(cells, best[k]), column, place[k]);
             best[k] = largest ? vec_greater(cells, best[k]) : vec_lesser(cells, best[k]);
         }
     }
@@ -173,7 +173,7 @@ INLINE bool which_in_batch(bool largest, bool last, double *out, Tile x) {
 }
 
 static void which_in_rows(ReduceOp op, bool last, bool na_rm, double *out, Tile x) {
-    Mask negate = (Mask)vec_of(op == REDUCE_MAX ? 1 : -1);
+    Vec negate = vec_of(op == REDUCE_MAX ? 1 : -1);
     for (int64_t first = 0; first < x.rows; first += BATCH * LANES) {
         Tile batch = tile_slice(x, first, smaller(x.rows - first, BATCH * LANES), 0, x.cols);
         if (batch.rows == BATCH * LANES && x.cols > 0 &&
@@ -196,29 +196,35 @@ static void add_cells_by_group(Tile sums, Tile x, const int32_t *groups) {
     }
 }
 
-enum { LOCAL_GROUPS = 255, GROUPED_ROWS = 1024, MOST_QUADS = 3, LOCAL_WIDTH = 4 * MOST_QUADS };
+enum { LOCAL_GROUPS = 255, GROUPED_ROWS = 1024, GROUPED_VECTORS = 3, LOCAL_WIDTH = GROUPED_VECTORS * LANES };
 
-// Adds `quads` times four columns to a row-major copy of their sums, where `starts` says each row's group begins. The
-// first group takes the rows that are skipped. Rows of one group wait for each other, so several quads at a time keep
-// the processor busier than one.
-INLINE void add_quads_by_group(KernelState *state, int quads, Tile sums, Tile x, const uint16_t *starts) {
+// Adds up to `vectors` times LANES columns to a row-major copy of their sums, where `starts` says each row's group
+// begins. The first group takes the rows that are skipped. Rows of one group wait for each other, so several vectors at
+// a time keep the processor busier than one.
+INLINE void add_vectors_by_group(Lookahead *ahead, int vectors, Tile sums, Tile x, const uint16_t *starts) {
     _Alignas(LINE_BYTES) double local[(LOCAL_GROUPS + 1) * LOCAL_WIDTH];
-    fill(local, 0, LOCAL_WIDTH);
+    fill(local, 0, (sums.rows + 1) * LOCAL_WIDTH);
     store(local + LOCAL_WIDTH, LOCAL_WIDTH, 1, sums);
-    for (int64_t i = 0; i < x.rows; i += 4) {
-        lookahead_fetch(&state->ahead, quads);
-        Quad *totals[4], rows[4];
-        UNROLLED for (int k = 0; k < 4; k++) totals[k] = (Quad *)(local + starts[i + k]);
-        UNROLLED for (int64_t q = 0; q < quads; q++) {
-            load_transposed(rows, x.data + 4 * q * x.stride + i, x.stride);
-            UNROLLED for (int k = 0; k < 4; k++) totals[k][q] += rows[k];
+    for (int64_t i = 0; i < x.rows; i += LANES) {
+        lookahead_fetch(ahead, vectors * LANES / 2);
+        UNROLLED for (int64_t first = 0; first < vectors * LANES; first += LANES) {
+            Vec block[LANES];
+            UNROLLED for (int64_t k = 0; k < LANES; k++) {
+                int64_t j = first + LANES < vectors * LANES ? first + k : smaller(first + k, x.cols - 1);
+                block[k] = vec_load(x.data + j * x.stride + i);
+            }
+            transpose_vectors(block);
+            UNROLLED for (int k = 0; k < LANES; k++) {
+                double *totals = local + starts[i + k] + first;
+                vec_store(totals, vec_load(totals) + block[k]);
+            }
         }
     }
     copy(sums, (Operand){local + LOCAL_WIDTH, LOCAL_WIDTH, 1});
 }
 
 static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *groups) {
-    int64_t cols = sums.rows <= LOCAL_GROUPS ? x.cols & ~3 : 0, rows = cols > 0 ? x.rows & ~3 : 0;
+    int64_t rows = sums.rows <= LOCAL_GROUPS && x.cols > 2 ? x.rows / LANES * LANES : 0;
     for (int64_t first = 0; first < rows; first += GROUPED_ROWS) {
         uint16_t starts[GROUPED_ROWS];
         int64_t count = smaller(rows - first, GROUPED_ROWS);
@@ -226,17 +232,15 @@ static void add_by_group(KernelState *state, Tile sums, Tile x, const int32_t *g
 #pragma omp simd
         for (int64_t i = 0; i < count; i++)
             starts[i] = (uint32_t)group[i] <= (uint32_t)sums.rows ? (uint16_t)(group[i] * LOCAL_WIDTH) : 0;
-        for (int64_t j = 0; j < cols; j += LOCAL_WIDTH) {
-            int64_t width = smaller(cols - j, LOCAL_WIDTH);
+        for (int64_t j = 0; j < x.cols; j += LOCAL_WIDTH) {
+            int64_t width = smaller(x.cols - j, LOCAL_WIDTH);
             Tile part = tile_slice(x, first, count, j, width), totals = tile_slice(sums, 0, sums.rows, j, width);
-            switch (width / 4) {
-            case 1: add_quads_by_group(state, 1, totals, part, starts); break;
-            case 2: add_quads_by_group(state, 2, totals, part, starts); break;
-            default: add_quads_by_group(state, MOST_QUADS, totals, part, starts);
+            switch ((width + LANES - 1) / LANES) {
+            case 1: add_vectors_by_group(&state->ahead, 1, totals, part, starts); break;
+            case 2: add_vectors_by_group(&state->ahead, 2, totals, part, starts); break;
+            default: add_vectors_by_group(&state->ahead, GROUPED_VECTORS, totals, part, starts);
             }
         }
     }
-    if (cols > 0) add_cells_by_group(sums, tile_slice(x, rows, x.rows - rows, 0, cols), groups + rows);
-    add_cells_by_group(tile_slice(sums, 0, sums.rows, cols, x.cols - cols),
-                       tile_slice(x, 0, x.rows, cols, x.cols - cols), groups);
+    add_cells_by_group(sums, tile_slice(x, rows, x.rows - rows, 0, x.cols), groups + rows);
 }

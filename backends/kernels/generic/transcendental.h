@@ -14,7 +14,7 @@ static double checked_unary(KernelState *state, UnaryOp op, double x) {
 static __attribute__((noinline, cold, unused)) Vec mended(KernelState *state, UnaryOp op, Vec x, Vec result,
                                                           Mask outside) {
     for (int lane = 0; lane < LANES; lane++)
-        if (outside[lane]) result[lane] = checked_unary(state, op, x[lane]);
+        if (mask_bits(outside) >> lane & 1) result[lane] = checked_unary(state, op, x[lane]);
     return result;
 }
 
@@ -29,9 +29,9 @@ typedef struct VectorFunction {
 } VectorFunction;
 
 INLINE Mask within(Vec x, double lowest, double highest) {
-    if (lowest == -INFINITY) return (Mask)(x <= highest);
-    if (lowest == -highest) return (Mask)(vec_abs(x) <= highest);
-    return (Mask)(x >= lowest) & (Mask)(x <= highest);
+    if (lowest == -INFINITY) return IS_AT_MOST(x, highest);
+    if (lowest == -highest) return IS_AT_MOST(vec_abs(x), highest);
+    return IS_AT_LEAST(x, lowest) & IS_AT_MOST(x, highest);
 }
 
 INLINE bool are_within(int n, const Vec *x, double lowest, double highest) {

@@ -16,12 +16,16 @@
 #define UNROLLED PRAGMA(GCC unroll 32)
 
 typedef double Vec __attribute__((vector_size(8 * LANES)));
-typedef int64_t Mask __attribute__((vector_size(8 * LANES)));
 typedef uint64_t Bits __attribute__((vector_size(8 * LANES)));
 typedef double UnalignedVec __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
 
-INLINE Mask mask_first(int64_t count) {
-    Mask lanes;
-    UNROLLED for (int lane = 0; lane < LANES; lane++) lanes[lane] = lane;
-    return (Mask)(lanes < count);
-}
+// The indices of a shuffle.
+#if LANES == 2
+#define EACH_LANE(F, ...) F(0, __VA_ARGS__), F(1, __VA_ARGS__)
+#elif LANES == 4
+#define EACH_LANE(F, ...) F(0, __VA_ARGS__), F(1, __VA_ARGS__), F(2, __VA_ARGS__), F(3, __VA_ARGS__)
+#else
+#define EACH_LANE(F, ...)                                                                                              \
+    F(0, __VA_ARGS__), F(1, __VA_ARGS__), F(2, __VA_ARGS__), F(3, __VA_ARGS__), F(4, __VA_ARGS__), F(5, __VA_ARGS__),  \
+        F(6, __VA_ARGS__), F(7, __VA_ARGS__)
+#endif

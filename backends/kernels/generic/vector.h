@@ -3,9 +3,7 @@
 
 #include "backends/kernels/generic/types.h"
 
-enum { LINE_BYTES = 64, LINE_CELLS = LINE_BYTES / sizeof(double) };
-
-INLINE int64_t at_most(int64_t x, int64_t limit) { return x < limit ? x : limit; }
+enum { LINE_CELLS = LINE_BYTES / sizeof(double), REGISTERS = LANES == 8 ? 32 : 16 };
 
 // Subtracting zero broadcasts, and unlike adding it keeps the sign of zero.
 INLINE Vec vec_of(double x) { return x - (Vec){0}; }
@@ -15,6 +13,8 @@ INLINE void vec_store(double *out, Vec x) { *(UnalignedVec *)out = x; }
 INLINE Vec vec_load_some(const double *x, int64_t count) {
     return count >= LANES ? vec_load(x) : vec_load_first(x, count);
 }
+
+typedef int32_t Ints __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
 
 #if (LANES == 4 && defined(__AVX__)) || (LANES == 8 && defined(__AVX512F__))
 
@@ -42,8 +42,34 @@ INLINE Vec vec_multiply(Vec x, Vec y) {
     return x;
 }
 
+// The processor makes NA_INT of NaN and of whatever is too large.
+INLINE Ints vec_to_ints(Vec x) {
+    Ints whole;
+    __asm__("vcvttpd2dq %1, %0" : "=v"(whole) : "v"(x));
+    return whole;
+}
+
+INLINE Vec vec_widen(Ints x) {
+    Vec wide;
+    __asm__("vcvtdq2pd %1, %0" : "=v"(wide) : "vm"(x));
+    return wide;
+}
+
+// These write past the caches, which saves reading the line first. `out` is aligned to their size.
+INLINE void vec_stream(double *out, Vec x) { __asm__("vmovntpd %1, %0" : "=m"(*(UnalignedVec *)out) : "v"(x)); }
+INLINE void ints_stream(int32_t *out, Ints x) { __asm__("vmovntdq %1, %0" : "=m"(*(Ints *)out) : "v"(x)); }
+
 #else
 
+INLINE Ints vec_to_ints(Vec x) {
+    Ints whole;
+    UNROLLED for (int lane = 0; lane < LANES; lane++) whole[lane] = real_to_int(x[lane]);
+    return whole;
+}
+
+INLINE Vec vec_widen(Ints x) { return __builtin_convertvector(x, Vec); }
+INLINE void vec_stream(double *out, Vec x) { vec_store(out, x); }
+INLINE void ints_stream(int32_t *out, Ints x) { *(Ints *)out = x; }
 INLINE Vec vec_held(Vec x) { return x; }
 INLINE Vec vec_in_turn(Vec x) { return x; }
 INLINE Vec vec_add(Vec x, Vec y) { return x + y; }
@@ -52,25 +78,45 @@ INLINE Vec vec_multiply(Vec x, Vec y) { return x * y; }
 #endif
 
 INLINE void vec_store_some(double *out, Vec x, int64_t count) {
-    if (count >= LANES) {
-        vec_store(out, x);
-        return;
-    }
-    UNROLLED for (int lane = 0; lane < LANES - 1; lane++) {
-        if (lane < count) out[lane] = x[lane];
-    }
+    count >= LANES ? vec_store(out, x) : vec_store_first(out, x, count);
 }
 
-#define vec_where(condition, yes, no) vec_by_sign((Mask)(condition), yes, no)
-#define vec_truth(condition) ((Vec)((Mask)(condition) & (Mask)vec_of(1)))
-#define vec_any(condition) mask_any((Mask)(condition))
+// Comparisons of a vector with another, or with a number.
+#define IS_LESS(x, y) mask_less(x, (y) - (Vec){0})
+#define IS_AT_MOST(x, y) mask_at_most(x, (y) - (Vec){0})
+#define IS_GREATER(x, y) mask_less((y) - (Vec){0}, x)
+#define IS_AT_LEAST(x, y) mask_at_most((y) - (Vec){0}, x)
+#define IS_EQUAL(x, y) mask_equal(x, (y) - (Vec){0})
+#define IS_UNEQUAL(x, y) mask_unequal(x, (y) - (Vec){0})
 
 INLINE bool mask_any(Mask mask) { return mask_bits(mask) != 0; }
+INLINE Vec vec_truth(Mask condition) { return vec_only(condition, vec_of(1)); }
 INLINE Mask vec_is_nan(Vec x) { return vec_unordered(x, x); }
-INLINE Mask vec_is_na(Vec x) { return vec_is_nan(x) & (Mask)(((Bits)x & UINT32_MAX) == (uint32_t)real_bits(NA_REAL)); }
-INLINE Vec vec_abs(Vec x) { return (Vec)((Mask)x & INT64_MAX); }
+INLINE Mask vec_is_number(Vec x) { return mask_equal(x, x); }
+INLINE Vec vec_abs(Vec x) { return (Vec)((Bits)x & INT64_MAX); }
 // x, negated where the highest bit of `sign` is set.
-INLINE Vec vec_flip(Vec x, Mask sign) { return (Vec)((Mask)x ^ (sign & INT64_MIN)); }
+INLINE Vec vec_flip(Vec x, Vec sign) { return (Vec)((Bits)x ^ ((Bits)sign & ~(uint64_t)INT64_MAX)); }
+
+// NA is known by its lower half, which is compared as the fraction of a number.
+INLINE Mask vec_is_na(Vec x) {
+    Vec lower = (Vec)(((Bits)x & UINT32_MAX) | real_bits(0x1p52));
+    return vec_is_nan(x) & IS_EQUAL(lower, 0x1p52 + (uint32_t)real_bits(NA_REAL));
+}
+
+INLINE Vec vec_load_ints(const int32_t *x) {
+    Vec wide = vec_widen(*(const Ints *)x);
+    return vec_where(IS_EQUAL(wide, NA_INT), vec_of(NA_REAL), wide);
+}
+
+#define ZIPPED_LANE(lane, run, odd) (((lane) & (run) ? LANES + (lane) - (run) : (lane)) + (odd) * (run))
+#define ZIPPED(run, odd) __builtin_shufflevector(x, y, EACH_LANE(ZIPPED_LANE, (run) % LANES, odd))
+
+// The even runs of `run` lanes, or the odd ones, from x and y in turn.
+INLINE Vec zipped(Vec x, Vec y, int run, bool odd) {
+    if (run == 1) return odd ? ZIPPED(1, 1) : ZIPPED(1, 0);
+    if (run == 2) return odd ? ZIPPED(2, 1) : ZIPPED(2, 0);
+    return odd ? ZIPPED(4, 1) : ZIPPED(4, 0);
+}
 
 INLINE double vec_sum(Vec x) {
     UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
@@ -89,54 +135,29 @@ INLINE void fetch_cell(const double *cells, int64_t index) {
 
 // Fetches `count` cells far ahead of a row. Near the end of the column it goes on to the next, `stride` cells on.
 INLINE void fetch_far(const double *column, int64_t row, int count, int64_t rows, int64_t stride) {
-    int64_t later = row + at_most(FAR_DISTANCE, rows);
+    int64_t later = row + smaller(FAR_DISTANCE, rows);
     if (later >= rows && stride != 0) later += stride - rows;
     UNROLLED for (int at = 0; at < count; at += LINE_CELLS) fetch_cell(column, later + at);
 }
 
-// Takes the next run of the last region. Returns false when nothing is left to fetch.
-INLINE bool lookahead_advance(Lookahead *ahead) {
-    if (ahead->region_count == 0) return false;
-    Region *region = &ahead->regions[ahead->region_count - 1];
-    ahead->next = region->start - (uintptr_t)region->start % LINE_BYTES;
-    ahead->end = region->start + region->bytes;
-    ahead->bytes_left -= region->bytes;
-    if (--region->count == 0)
-        ahead->region_count--;
-    else
-        region->start += region->stride;
-    return true;
-}
-
-// Fetches into the second-level cache. Memory delivers a line in about ten cycles, so a kernel asks for one line for
-// each ten cycles of its own work: more would stall it, and fewer would leave memory idle.
-INLINE void lookahead_fetch(Lookahead *ahead, int lines) {
-    if (ahead->next == ahead->end && !lookahead_advance(ahead)) return;
-    const char *next = ahead->next;
-    if (UNLIKELY(ahead->end - next <= lines * LINE_BYTES)) {
-        for (int64_t offset = 0; offset < ahead->end - next; offset += LINE_BYTES)
-            __builtin_prefetch(next + offset, 0, 2);
-        ahead->next = ahead->end;
-        return;
+// A tight loop holds the lookahead's run in registers, and puts it back when it ends.
+INLINE void take_turns(Lookahead *ahead, Fetch *run, int turns) {
+    UNROLLED for (int turn = 0; turn < turns; turn++) {
+        __builtin_prefetch((const void *)run->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
+        run->next += run->pace;
     }
-    UNROLLED for (int line = 0; line < lines; line++) __builtin_prefetch(next + line * LINE_BYTES, 0, 2);
-    ahead->next = next + lines * LINE_BYTES;
+    if (UNLIKELY(run->next > run->end)) *run = lookahead_advance(ahead, run->pace);
 }
 
-// What a tight loop fetches, `step` bytes on each turn.
-typedef struct Fetch {
-    uintptr_t next, step;
-} Fetch;
-
-// It may run on past the region, into the tile after next. With nothing left to fetch, the loop fetches `cached`.
-INLINE Fetch lookahead_take(Lookahead *ahead, int64_t turns, int64_t step, const void *cached) {
-    if (ahead->next == ahead->end && !lookahead_advance(ahead)) return (Fetch){(uintptr_t)cached, 0};
-    Fetch fetch = {(uintptr_t)ahead->next, (uintptr_t)step};
-    ahead->next += at_most(turns * step, ahead->end - ahead->next);
-    return fetch;
+INLINE void put_back(Lookahead *ahead, Fetch run, int64_t turns_taken) {
+    ahead->run = run;
+    ahead->turns += turns_taken;
 }
 
-INLINE void fetch_next(Fetch *fetch) {
-    __builtin_prefetch((const void *)fetch->next, 0, 2); // NOLINT(performance-no-int-to-ptr)
-    fetch->next += fetch->step;
+INLINE void lookahead_fetch(Lookahead *ahead, int turns) {
+    ahead->turns += turns;
+    Fetch run = ahead->run;
+    if (run.pace == 0) return;
+    take_turns(ahead, &run, turns);
+    ahead->run = run;
 }
