@@ -13,6 +13,10 @@ static Buffer *widened_indices(Workspace *work, const SparseBlock *a) {
     return buffer;
 }
 
+static void narrow_indices(const int64_t *indices, SparseBlock *block) {
+    for (int64_t k = 0; k < sparse_count(block); k++) block->indices[k] = (int32_t)indices[k];
+}
+
 static bool out_of_memory(Workspace *work) {
     return status_fail(work->status, "out of memory in a sparse factorization");
 }
@@ -137,7 +141,7 @@ static bool copy_lower(Workspace *work, const cholmod_factor *from, SparseBlock 
     if (!sparse_new(work->pool, order, order, false, starts[order], lower, work->status)) return false;
     memcpy(lower->starts, starts, (from->n + 1) * sizeof(int64_t));
     memcpy(lower->values, from->x, (size_t)starts[order] * sizeof(double));
-    for (int64_t k = 0; k < starts[order]; k++) lower->indices[k] = (int32_t)indices[k];
+    narrow_indices(indices, lower);
     return true;
 }
 
@@ -219,4 +223,26 @@ bool sparse_lu_solve(Workspace *work, const SparseLu *factor, Tile b, Tile x) {
                           b.data + col * b.stride, factor->numeric, NULL, NULL, numbers, room);
     }
     return room && workspace_was_finished(work);
+}
+
+bool sparse_lu_parts(Workspace *work, const SparseLu *factor, SparseLuParts *parts) {
+    if (factor->singular || !factor->numeric)
+        return status_fail(work->status, "the sparse matrix is singular or empty");
+    int64_t lower_count, upper_count, order, unused, is_reciprocal;
+    umfpack_dl_get_lunz(&lower_count, &upper_count, &order, &unused, &unused, factor->numeric);
+    SparseBlock *lower = &parts->lower, *upper = &parts->upper;
+    int64_t *indices = workspace_take(work, lower_count + upper_count, sizeof(int64_t));
+    if (!indices || !sparse_new(work->pool, order, order, true, lower_count, lower, work->status)) return false;
+    if (!sparse_new(work->pool, order, order, false, upper_count, upper, work->status) ||
+        umfpack_dl_get_numeric(lower->starts, indices, lower->values, upper->starts, indices + lower_count,
+                               upper->values, parts->row_order, parts->column_order, NULL, &is_reciprocal,
+                               parts->divisors, factor->numeric) < UMFPACK_OK) {
+        sparse_release(lower);
+        sparse_release(upper);
+        return out_of_memory(work);
+    }
+    narrow_indices(indices, lower);
+    narrow_indices(indices + lower_count, upper);
+    for (int64_t k = 0; is_reciprocal && k < order; k++) parts->divisors[k] = 1 / parts->divisors[k];
+    return true;
 }

@@ -43,3 +43,11 @@ void sparse_lu_free(void *factor);
 int64_t sparse_lu_order(const SparseLu *factor);
 Determinant sparse_lu_determinant(const SparseLu *factor);
 bool sparse_lu_solve(Workspace *work, const SparseLu *factor, Tile b, Tile x);
+
+// The caller's arrays have a cell for each row. `divisors` is the inverse of R's diagonal, and the orders count from 0.
+typedef struct SparseLuParts {
+    SparseBlock lower, upper;
+    int64_t *row_order, *column_order;
+    double *divisors;
+} SparseLuParts;
+bool sparse_lu_parts(Workspace *work, const SparseLu *factor, SparseLuParts *parts);

@@ -16,6 +16,7 @@ static void open_settings(Runtime *rt, void *state) {
                               {"warn", integer_value(0)},
                               {"expressions", integer_value(5000)},
                               {"max.print", integer_value(99999)},
+                              {"na.action", string_value(rt, "na.omit")},
                               {"OutDec", string_value(rt, ".")},
                               {"useFancyQuotes", logical_value(true)},
                               {"show.signif.stars", logical_value(true)}};

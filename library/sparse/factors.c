@@ -49,12 +49,34 @@ typedef struct Factorization {
     int64_t order;
 } Factorization;
 
+// A factorization, or a matrix that keeps its own.
 static Factorization factor_argument(const Call *call) {
-    const External *factor = is_object_of(call->args[0], T_EXTERNAL) ? as_external(call->args[0]) : &(External){0};
+    if (!is_object_of(call->args[0], T_EXTERNAL)) raise_invalid_argument(call, 0);
+    const External *given = as_external(call->args[0]);
+    const KeptFactor *factor =
+        is_sparse(call->args[0]) ? sparse_kept_factor(call->args[0]) : &(KeptFactor){given->pointer, given->finalize};
     if (factor->finalize == sparse_cholesky_free)
         return (Factorization){factor->pointer, NULL, sparse_cholesky_order(factor->pointer)};
     if (factor->finalize != sparse_lu_free) raise_invalid_argument(call, 0);
     return (Factorization){NULL, factor->pointer, sparse_lu_order(factor->pointer)};
+}
+
+static Value has_factor(Call *call) {
+    return logical_value(sparse_kept_factor(sparse_argument(call, 0))->pointer != NULL);
+}
+
+// Gives the factorization, or else the matrix, which has then taken it over.
+static Value offer_factor(Call *call) {
+    factor_argument(call);
+    KeptFactor *kept = sparse_kept_factor(sparse_argument(call, 1));
+    if (!kept->was_offered || kept->pointer) {
+        kept->was_offered = true;
+        return call->args[0];
+    }
+    External *factor = as_external(call->args[0]);
+    *kept = (KeptFactor){factor->pointer, factor->finalize, true};
+    factor->finalize = NULL;
+    return call->args[1];
 }
 
 static Value order(Call *call) { return count_value(factor_argument(call).order); }
@@ -98,13 +120,38 @@ static Value lower(Call *call) {
     return work_result(call->rt, &work, &block, SPARSE_REAL);
 }
 
+static Value places_from_one(Runtime *rt, const int64_t *places, int64_t count) {
+    Value result = vector_new(rt, T_INTEGER, count);
+    for (int64_t k = 0; k < count; k++) ints_mut(rt, result)[k] = (int32_t)places[k] + 1;
+    return result;
+}
+
+static Value lu_parts(Call *call) {
+    Runtime *rt = call->rt;
+    Factorization factor = factor_argument(call);
+    if (!factor.lu) raise_invalid_argument(call, 0);
+    Value divisors = vector_new(rt, T_REAL, factor.order);
+    SparseLuParts parts = {.row_order = SCRATCH(rt, int64_t, factor.order),
+                           .column_order = SCRATCH(rt, int64_t, factor.order),
+                           .divisors = reals_mut(rt, divisors)};
+    Workspace work = WORK_OF(rt);
+    sparse_lu_parts(&work, factor.lu, &parts);
+    Value lower = work_result(rt, &work, &parts.lower, SPARSE_REAL), upper = sparse_value(rt, parts.upper, SPARSE_REAL);
+    return LIST_OF(rt, {"lower", lower}, {"upper", upper}, {"divisors", divisors},
+                   {"rows", places_from_one(rt, parts.row_order, factor.order)},
+                   {"columns", places_from_one(rt, parts.column_order, factor.order)});
+}
+
 BUILTINS(sparse_factors) = {
     {".sparseCholesky", "a, perm, LDL, shift = 0", cholesky},
     {".sparseIsNarrow", "a", is_narrow},
     {".sparseLu", "a", lu},
+    {".sparseHasFactor", "a", has_factor},
+    {".sparseOfferFactor", "factor, a", offer_factor},
     {".sparseFactorOrder", "factor", order},
     {".sparseFactorSolve", "factor, b, system", solve},
     {".sparseFactorDeterminant", "factor", determinant},
     {".sparseFactorLower", "factor", lower},
+    {".sparseLuParts", "factor", lu_parts},
     {0},
 };

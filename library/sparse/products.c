@@ -206,7 +206,11 @@ static Value product(Call *call) {
         result =
             is_sparse(x.value) && is_sparse(y.value) ? sparse_product(rt, x.value, y.value) : dense_product(rt, x, y);
     set_dimnames(rt, result, side_names(rt, x, 0), side_names(rt, y, 1));
-    return is_null(scaled) ? keeping_rows_of(rt, result, x.value) : result;
+    if (is_null(scaled)) result = keeping_rows_of(rt, result, x.value);
+    bool is_gram = form != FORM_PLAIN && is_null(call->args[1]);
+    if (!is_gram && !(has_form(rt, x.value) && has_form(rt, y.value))) return result;
+    return in_form(rt, result,
+                   CALL_BASE(rt, ".productForm", form_of(rt, x.value), form_of(rt, y.value), logical_value(is_gram)));
 }
 
 static Value row_sums(Call *call) {

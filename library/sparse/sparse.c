@@ -2,6 +2,7 @@
 #include "library/sparse/sparse.h"
 
 #include "frontend/deferred.h"
+#include "frontend/vm.h"
 
 Value work_result(Runtime *rt, Workspace *work, const SparseBlock *block, SparseKind kind) {
     work_finish(rt, work);
@@ -17,15 +18,26 @@ void require_sparse_shape(Runtime *rt, Value x, int64_t rows, int64_t cols) {
     if (sparse_rows(x) != rows || sparse_cols(x) != cols) raise_error(rt, "non-conformable matrix dimensions");
 }
 
+static Value axis_titles(Runtime *rt, Value x) { return names_of(rt, attr_get(rt, x, SYM(rt, dimnames))); }
+
+void set_titled_dimnames(Runtime *rt, Value fresh, Value rows, Value columns, Value titles) {
+    set_dimnames(rt, fresh, rows, columns);
+    Value dimnames = attr_get(rt, fresh, SYM(rt, dimnames));
+    if (!is_null(dimnames) && is_string(titles) && length_of(titles) == 2)
+        attr_set(rt, dimnames, SYM(rt, names), titles);
+}
+
 Value named_like(Runtime *rt, Value to, Value from) {
-    set_dimnames(rt, to, axis_names(rt, from, 0), axis_names(rt, from, 1));
+    set_titled_dimnames(rt, to, axis_names(rt, from, 0), axis_names(rt, from, 1), axis_titles(rt, from));
     return partitioned(rt, to, sparse_partitions(from));
 }
 
 Value transposed_sparse(Runtime *rt, Value x) {
-    Value result = sparse_view(rt, x, true, sparse_kind(x));
-    set_dimnames(rt, result, axis_names(rt, x, 1), axis_names(rt, x, 0));
-    return partitioned(rt, result, -sparse_partitions(x));
+    Value result = sparse_view(rt, x, true, sparse_kind(x)), titles = axis_titles(rt, x);
+    if (!is_null(titles)) titles = CALL_BASE(rt, "rev", titles);
+    set_titled_dimnames(rt, result, axis_names(rt, x, 1), axis_names(rt, x, 0), titles);
+    partitioned(rt, result, -sparse_partitions(x));
+    return has_form(rt, x) ? in_form(rt, result, CALL_BASE(rt, ".transposedForm", form_of(rt, x))) : result;
 }
 
 Value typed_like(Runtime *rt, Value cells, Value x) {

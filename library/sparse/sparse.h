@@ -17,6 +17,12 @@ Value partitioned(Runtime *rt, Value fresh, int32_t partitions);
 // Gives a result that was just made the dimnames and the placement of `from`.
 Value named_like(Runtime *rt, Value to, Value from);
 Value transposed_sparse(Runtime *rt, Value x);
+// `titles` are the names of the dimnames, or NULL.
+void set_titled_dimnames(Runtime *rt, Value fresh, Value rows, Value columns, Value titles);
+// The forms of forms.sam. A general matrix has none, nor has a dense one, and both give "gC".
+bool has_form(Runtime *rt, Value x);
+Value form_of(Runtime *rt, Value x);
+Value in_form(Runtime *rt, Value x, Value form);
 // The stored values as a vector of doubles, which shares their buffer.
 Value stored_reals(Runtime *rt, Value x);
 // Doubles from x, as logicals where x holds those.

@@ -94,7 +94,7 @@ static Value with_dimnames(Call *call) {
         if (!is_null(names) && (!is_string(names) || length_of(names) != (axis ? sparse_cols(x) : sparse_rows(x))))
             raise_error(call->rt, "length of 'dimnames' [%d] not equal to array extent", axis + 1);
     }
-    set_dimnames(call->rt, result, call->args[1], call->args[2]);
+    set_titled_dimnames(call->rt, result, call->args[1], call->args[2], call->args[3]);
     return partitioned(call->rt, result, sparse_partitions(x));
 }
 
@@ -155,7 +155,7 @@ BUILTINS(sparse_storage) = {
     {".sparseFromDense", "x", from_dense},
     {".sparseWithValues", "x, values", with_values},
     {".sparseWithKind", "x, kind", with_kind},
-    {".sparseWithNames", "x, rows, columns", with_dimnames},
+    {".sparseWithNames", "x, rows, columns, titles = NULL", with_dimnames},
     {".sparseByColumn", "x", by_column},
     {"t.sparseMatrix", "x", transpose},
     {".isSparse", "x", is_sparse_builtin},

@@ -8,6 +8,7 @@
 #include "library/vectors/ordering/lookup.h"
 #include "library/vectors/shape.h"
 #include "library/vectors/types.h"
+#include "runtime/sparse/sparse.h"
 
 static void assign_class(Runtime *rt, Value x, Value classes) {
     if (length_of(classes) > 0 && !is_string(classes)) raise_error(rt, "attempt to set invalid 'class' attribute");
@@ -119,7 +120,12 @@ static Value structure(Call *call) {
 
 // ---- Classes
 
-static Value get_class(Call *call) { return class_of(call->rt, call->args[0]); }
+// A class of the Matrix package is one name, though the methods are found by several.
+static Value get_class(Call *call) {
+    Value x = call->args[0];
+    return is_sparse(x) ? CALL_BASE(call->rt, ".sparseClass", x) : class_of(call->rt, x);
+}
+
 static Value get_old_class(Call *call) { return attr_get(call->rt, call->args[0], SYM(call->rt, class)); }
 
 static Value unclass(Call *call) {
@@ -165,7 +171,8 @@ static Value replace_class(Call *call) {
 
 static Value test_inherits(Call *call) {
     Runtime *rt = call->rt;
-    Value what = call->args[1], classes = class_of(rt, call->args[0]);
+    Value what = call->args[1], x = call->args[0],
+          classes = is_sparse(x) ? CALL_BASE(rt, ".sparseClasses", x) : class_of(rt, x);
     if (!is_string(what)) raise_error(rt, "'what' must be a character vector");
     Value places = vector_new(rt, T_INTEGER, length_of(what));
     bool any = false;

@@ -15,6 +15,7 @@ typedef struct Store {
     SparseBlock twin;  // the other orientation, or zeroed
     SparseChain *chain;
     ChainFormer form;
+    KeptFactor factors[2];                                // of the block, and of its transpose
     void (*fetch)(Runtime *rt, const SparseBlock *block); // NULL once the entries are here
     struct Store *next_pending, **pending_link;
 } Store;
@@ -52,6 +53,8 @@ static void drop_chain(Store *store) {
 static void store_release(Store *store) {
     if (--store->refs > 0) return;
     drop_chain(store);
+    for (int k = 0; k < 2; k++)
+        if (store->factors[k].pointer) store->factors[k].finalize(store->factors[k].pointer);
     sparse_release(&store->block);
     sparse_release(&store->twin);
     free(store);
@@ -206,6 +209,8 @@ SparseBlock sparse_block_preferring(Runtime *rt, Value v, bool by_row) {
         make_twin(rt, store, &(Status){0});
     return store->twin.starts ? as_seen(v, store->twin) : block;
 }
+
+KeptFactor *sparse_kept_factor(Value v) { return &handle_of(v)->store->factors[handle_of(v)->transposed]; }
 
 int32_t sparse_partitions(Value v) { return is_sparse(v) ? handle_of(v)->partitions : 0; }
 void sparse_set_partitions(Value fresh, int32_t partitions) { handle_of(fresh)->partitions = partitions; }

@@ -25,6 +25,15 @@ void sparse_add_factors(Value v, SparseChain *chain);
 // Forms the live pending products that fit in memory, so that a reading of the clock includes them.
 void sparse_complete_pending(Runtime *rt);
 
+// The factorization that the store owns, so that a matrix is not factored again however often it is solved. Zeroed at
+// first.
+typedef struct KeptFactor {
+    void *pointer;
+    void (*finalize)(void *pointer);
+    bool was_offered; // only the second is kept, so that a single use holds no memory
+} KeptFactor;
+KeptFactor *sparse_kept_factor(Value v);
+
 // The number of a sparse DRM's partitions, negated for its transpose, and 0 for any other value.
 int32_t sparse_partitions(Value v);
 void sparse_set_partitions(Value fresh, int32_t partitions);

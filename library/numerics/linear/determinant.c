@@ -1,4 +1,4 @@
-// What its factors tell of a square matrix: its determinant and its condition.
+// The LU factors of a matrix, and what factors tell of it: its determinant and its condition.
 #include <lapacke.h>
 
 #include "frontend/engine/algebra.h"
@@ -48,6 +48,17 @@ static Value reciprocal_condition(Call *call) {
     return real_value(reciprocal);
 }
 
+// L and U in one matrix, and the row that each row was swapped with.
+static Value lu_factors(Call *call) {
+    Runtime *rt = call->rt;
+    Matrix a = matrix_argument(call, 0, "x");
+    choose_lapack_threads(rt, a);
+    a = matrix_copy(rt, a, a.rows, a.cols);
+    Value swaps = vector_zeros(rt, T_INTEGER, smaller(a.rows, a.cols));
+    LAPACKE_dgetrf_work(LAPACK_COL_MAJOR, a.rows, a.cols, a.cells, matrix_stride(a), ints_mut(rt, swaps));
+    return LIST_OF(rt, {"factors", a.value}, {"swaps", swaps});
+}
+
 // The y of t(R) y = b, where each cell of b is 1 or -1, whichever makes y and what it adds to the later cells grow
 // more.
 static Value growing_solution(Call *call) {
@@ -76,5 +87,6 @@ BUILTINS(determinant) = {
      "determinant(matrix(1:4, 2))"},
     {".reciprocalCondition", "x, byRows, triangular", reciprocal_condition},
     {".growingSolution", "R", growing_solution},
+    {".luFactors", "x", lu_factors},
     {0},
 };

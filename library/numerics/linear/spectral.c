@@ -125,6 +125,14 @@ static Value complex_vectors(Runtime *rt, const Eigen *eigen) {
     return vectors;
 }
 
+static Value general_values(Runtime *rt, const Eigen *eigen) {
+    if (!has_complex_values(eigen)) return reals_value(rt, eigen->real, eigen->a.rows);
+    Value values = vector_new(rt, T_COMPLEX, eigen->a.rows);
+    Complex *cells = cells_mut(rt, values);
+    for (int32_t j = 0; j < eigen->a.rows; j++) cells[j] = CMPLX(eigen->real[j], eigen->imaginary[j]);
+    return values;
+}
+
 // The values come in no order.
 static Value general_eigen(Call *call) {
     Runtime *rt = call->rt;
@@ -132,18 +140,32 @@ static Value general_eigen(Call *call) {
     double asked = 0;
     run_general(&eigen, (Work){&asked, -1});
     check_lapack(rt, run_general(&eigen, work_as_asked(rt, asked)), "dgeev");
-    if (!has_complex_values(&eigen))
-        return LIST_OF(rt, {"values", reals_value(rt, eigen.real, eigen.a.rows)},
-                       {"vectors", eigen.job == 'V' ? eigen.vectors.value : NIL});
-    Value values = vector_new(rt, T_COMPLEX, eigen.a.rows);
-    Complex *cells = cells_mut(rt, values);
-    for (int32_t j = 0; j < eigen.a.rows; j++) cells[j] = CMPLX(eigen.real[j], eigen.imaginary[j]);
-    return LIST_OF(rt, {"values", values}, {"vectors", eigen.job == 'V' ? complex_vectors(rt, &eigen) : NIL});
+    Value vectors = eigen.job != 'V'             ? NIL
+                    : has_complex_values(&eigen) ? complex_vectors(rt, &eigen)
+                                                 : eigen.vectors.value;
+    return LIST_OF(rt, {"values", general_values(rt, &eigen)}, {"vectors", vectors});
+}
+
+static int32_t run_schur(const Eigen *eigen, Work work) {
+    int32_t n = eigen->a.rows, sorted = 0;
+    return LAPACKE_dgees_work(LAPACK_COL_MAJOR, eigen->job, 'N', NULL, n, eigen->a.cells, n, &sorted, eigen->real,
+                              eigen->imaginary, eigen->vectors.cells, n, work.cells, work.size, NULL);
+}
+
+static Value schur(Call *call) {
+    Runtime *rt = call->rt;
+    Eigen eigen = eigen_problem(call);
+    double asked = 0;
+    run_schur(&eigen, (Work){&asked, -1});
+    check_lapack(rt, run_schur(&eigen, work_as_asked(rt, asked)), "dgees");
+    return LIST_OF(rt, {"Q", eigen.job == 'V' ? eigen.vectors.value : NIL}, {"T", eigen.a.value},
+                   {"EValues", general_values(rt, &eigen)});
 }
 
 BUILTINS(spectral) = {
     {".singularValues", "x, nu, nv", singular_values},
     {".symmetricEigen", "x, only.values", symmetric_eigen},
     {".generalEigen", "x, only.values", general_eigen},
+    {".schurFactors", "x, only.values", schur},
     {0},
 };

@@ -143,7 +143,7 @@ BUILTINS(triangular) = {
     {"chol", "x, pivot = FALSE, LINPACK = FALSE, tol = -1, ...", chol, GENERIC,
      "The upper triangular R with t(R) %*% R equal to a positive definite x. With `pivot`, x may be semidefinite.",
      "chol(matrix(c(4, 2, 2, 3), 2))"},
-    {"chol2inv", "x, size = NCOL(x)", chol2inv, 0, "The inverse of t(x) %*% x, from its Cholesky factor x.",
+    {"chol2inv", "x, size = NCOL(x)", chol2inv, GENERIC, "The inverse of t(x) %*% x, from its Cholesky factor x.",
      "chol2inv(chol(matrix(c(4, 2, 2, 3), 2)))"},
     {"backsolve", "r, x, k = ncol(r), upper.tri = TRUE, transpose = FALSE", solve_triangular, 0,
      "Solves an upper triangular system, or its transpose.", "backsolve(matrix(c(2, 0, 1, 4), 2), c(4, 8))"},

@@ -223,7 +223,7 @@ typedef struct Search {
     Memory memory;
     Place here, there;
     double *target, *direction;
-    int32_t visits;
+    int32_t visits, iterations;
 } Search;
 
 // Returns false where the estimate of the Hessian is singular.
@@ -310,6 +310,7 @@ static Search search_new(const Problem *problem) {
 }
 
 static Minimum ending(const Search *search, int32_t code, const char *message) {
+    problem_trace_end(search->problem, search->here.value, search->iterations, code == 0);
     return (Minimum){search->here.x, search->here.value, search->visits, search->visits, code, message};
 }
 
@@ -324,13 +325,13 @@ Minimum minimize_within_bounds(const Problem *problem) {
     visit(&search, &search.here);
     double most = setting(rt, problem->settings, "maxit"), flat = setting(rt, problem->settings, "pgtol");
     double least_fall = DBL_EPSILON * setting(rt, problem->settings, "factr"), fall = INFINITY;
-    for (int32_t iteration = 0; iteration <= most;) {
+    while (search.iterations <= most) {
         if (is_flat(problem, search.here, flat))
             return ending(&search, 0, "CONVERGENCE: NORM OF PROJECTED GRADIENT <= PGTOL");
         if (fall <= least_fall) return ending(&search, 0, "CONVERGENCE: REL_REDUCTION_OF_F <= FACTR*EPSMCH");
-        if (find_target(&search) && search_towards_target(&search, iteration == 0)) {
+        if (find_target(&search) && search_towards_target(&search, search.iterations == 0)) {
             fall = move_there(&search);
-            iteration++;
+            problem_trace_step(problem, ++search.iterations, 5, search.here.value);
         } else if (search.memory.columns > 0) {
             search.memory.columns = 0;
             search.memory.theta = 1;

@@ -107,21 +107,17 @@ static double quasi_newton_step(Descent *descent, const double *inverse) {
     return step.moved && step.value > descent->abstol && !is_close ? step.length : 0;
 }
 
-static void report(Runtime *rt, const char *text) { CALL_BASE(rt, "cat", string_value(rt, text)); }
-
 Minimum minimize_by_variable_metric(const Problem *problem) {
     Runtime *rt = problem->rt;
     Descent descent = descent_from_start(problem);
     if (descent.most == 0) return (Minimum){descent.x, descent.value, 1, 1};
     if (!isfinite(descent.value)) raise_error(rt, "initial value in 'vmmin' is not finite");
-    bool traces = setting(rt, problem->settings, "trace") > 0;
-    double *inverse = new_point(rt, descent.n * descent.n), period = setting(rt, problem->settings, "REPORT");
-    if (traces) report(rt, scratch_printf(rt, "initial  value %f \n", descent.value));
+    double *inverse = new_point(rt, descent.n * descent.n);
+    problem_trace(problem, "initial  value %f \n", descent.value);
     renew_gradient(&descent);
     int32_t steps = 1;
     for (int32_t restarted = 1;;) {
-        if (traces && fmod(steps, period) == 0)
-            report(rt, scratch_printf(rt, "iter%4d value %f\n", steps, descent.value));
+        problem_trace_step(problem, steps, 4, descent.value);
         bool fresh = restarted == steps;
         if (fresh) set_identity(inverse, descent.n);
         double length = quasi_newton_step(&descent, inverse);
@@ -131,8 +127,7 @@ Minimum minimize_by_variable_metric(const Problem *problem) {
         if (length == 0 || !update_inverse(&descent, inverse, length) || steps - restarted > 2 * descent.n)
             restarted = steps;
     }
-    const char *ending = steps < descent.most ? "converged" : scratch_printf(rt, "stopped after %d iterations", steps);
-    if (traces) report(rt, scratch_printf(rt, "final  value %f \n%s\n", descent.value, ending));
+    problem_trace_end(problem, descent.value, steps, steps < descent.most);
     return (Minimum){descent.x, descent.value, descent.values, steps, steps >= descent.most};
 }
 

@@ -21,6 +21,7 @@ typedef struct Simplex {
     double *centre, *trial;
     double alpha, beta, gamma;
     int32_t count;
+    const char *last_move; // for the trace
 } Simplex;
 
 static inline double *vertex(const Simplex *simplex, int64_t j) { return simplex->vertices + j * simplex->n; }
@@ -61,10 +62,14 @@ static bool move_worst(Simplex *simplex) {
         for (int64_t j = 0; j <= n; j++) total += vertex(simplex, j)[i];
         simplex->centre[i] = total / (double)n;
     }
-    if (try_point(simplex, -simplex->alpha, 1 + simplex->alpha) < simplex->values[simplex->best])
-        try_point(simplex, simplex->gamma, 1 - simplex->gamma);
-    else
+    double reflected = try_point(simplex, -simplex->alpha, 1 + simplex->alpha);
+    if (reflected < simplex->values[simplex->best]) {
+        bool extends = try_point(simplex, simplex->gamma, 1 - simplex->gamma) < reflected;
+        simplex->last_move = extends ? "EXTENSION" : "REFLECTION";
+    } else {
         try_point(simplex, 1 - simplex->beta, simplex->beta);
+        simplex->last_move = reflected < high ? "LO-REDUCTION" : "HI-REDUCTION";
+    }
     return simplex->values[simplex->worst] < high;
 }
 
@@ -78,6 +83,7 @@ static double size_of(const Simplex *simplex) {
 }
 
 static void shrink(Simplex *simplex) {
+    simplex->last_move = "SHRINK";
     const double *best = vertex(simplex, simplex->best);
     for (int64_t j = 0; j <= simplex->n; j++)
         for (int64_t i = 0; i < simplex->n; i++)
@@ -96,11 +102,14 @@ static Simplex starting_simplex(const Problem *problem, double value) {
                        .alpha = setting(rt, problem->settings, "alpha"),
                        .beta = setting(rt, problem->settings, "beta"),
                        .gamma = setting(rt, problem->settings, "gamma"),
-                       .count = 1};
+                       .count = 1,
+                       .last_move = "BUILD"};
     double step = 0;
     for (int64_t i = 0; i < n; i++) step = fmax(step, 0.1 * fabs(problem->start[i]));
+    if (step == 0) step = 0.1;
+    problem_trace(problem, "Stepsize computed as %f\n", step);
     for (int64_t j = 0; j <= n; j++) copy_point(vertex(&simplex, j), problem->start, n);
-    for (int64_t i = 0; i < n; i++) vertex(&simplex, i + 1)[i] += step == 0 ? 0.1 : step;
+    for (int64_t i = 0; i < n; i++) vertex(&simplex, i + 1)[i] += step;
     simplex.values[0] = value;
     evaluate_others(&simplex);
     return simplex;
@@ -113,12 +122,17 @@ Minimum minimize_by_simplex(const Problem *problem) {
     if (most <= 0) return (Minimum){problem->start, value, 0, NA_INT};
     double reltol = setting(rt, problem->settings, "reltol"), abstol = setting(rt, problem->settings, "abstol");
     double tolerance = reltol * (fabs(value) + reltol);
+    problem_trace(
+        problem, "  Nelder-Mead direct search function minimizer\nfunction value for initial parameters = %f\n", value);
+    problem_trace(problem, "  Scaled convergence tolerance is %g\n", tolerance);
     Simplex simplex = starting_simplex(problem, value);
     bool degenerate = false;
     for (double size = size_of(&simplex);;) {
         find_best_and_worst(&simplex);
         value = simplex.values[simplex.best];
         if (simplex.values[simplex.worst] <= value + tolerance || value <= abstol) break;
+        problem_trace(problem, "%-16s%4d %f %f\n", simplex.last_move, simplex.count, simplex.values[simplex.worst],
+                      value);
         bool shrinks = !move_worst(&simplex);
         if (shrinks) {
             shrink(&simplex);
@@ -128,6 +142,7 @@ Minimum minimize_by_simplex(const Problem *problem) {
         if (degenerate || simplex.count > most) break;
         if (shrinks) evaluate_others(&simplex);
     }
+    problem_trace(problem, "Exiting from Nelder Mead minimizer\n    %d function evaluations used\n", simplex.count);
     int32_t convergence = simplex.count > most ? 1 : degenerate ? 10 : 0;
     return (Minimum){vertex(&simplex, simplex.best), value, simplex.count, NA_INT, convergence};
 }

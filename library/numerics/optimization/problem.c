@@ -1,6 +1,9 @@
 // The function that optim() minimizes, its gradient and its Hessian.
 #include "library/numerics/optimization/problem.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "frontend/vm.h"
 #include "library/vectors/cells.h"
 
@@ -84,6 +87,29 @@ static const double *scaled(const Problem *problem, Value v) {
     return point;
 }
 
+void problem_trace(const Problem *problem, const char *format, ...) {
+    if (!problem->traces) return;
+    char text[1024]; // two numbers of 309 digits fit
+    va_list values;
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    CALL_BASE(problem->rt, "cat", string_value(problem->rt, text));
+}
+
+void problem_trace_step(const Problem *problem, int32_t step, int width, double value) {
+    if (problem->traces && fmod(step, setting(problem->rt, problem->settings, "REPORT")) == 0)
+        problem_trace(problem, "iter%*d value %f\n", width, step, value);
+}
+
+void problem_trace_end(const Problem *problem, double value, int32_t steps, bool converged) {
+    problem_trace(problem, "final  value %f \n", value);
+    if (converged)
+        problem_trace(problem, "converged\n");
+    else
+        problem_trace(problem, "stopped after %d iterations\n", steps);
+}
+
 static Problem problem_of(const Call *call, Value lower, Value upper) {
     Runtime *rt = call->rt;
     Value par = call->args[0], settings = call->args[3], parscale = list_get(rt, settings, "parscale");
@@ -99,7 +125,8 @@ static Problem problem_of(const Call *call, Value lower, Value upper) {
                        reals(rt, parscale),
                        .steps = list_get(rt, settings, "ndeps"),
                        .unscaled = new_point(rt, n),
-                       .moved = new_point(rt, n)};
+                       .moved = new_point(rt, n),
+                       .traces = setting(rt, settings, "trace") > 0};
     problem.start = scaled(&problem, par);
     problem.lower = scaled(&problem, lower);
     problem.upper = scaled(&problem, upper);

@@ -33,12 +33,19 @@ typedef struct Problem {
     const double *parscale, *start, *lower, *upper;
     Value steps;              // of differences
     double *unscaled, *moved; // room for a point each
+    bool traces;
 } Problem;
 
 double problem_value(const Problem *problem, const double *x);
 void problem_gradient(const Problem *problem, const double *x, double *gradient);
 // For annealing, where `gr` proposes the next point.
 void problem_neighbour(const Problem *problem, const double *x, double *neighbour);
+
+// Prints a part of optim()'s trace, where one was asked for.
+void problem_trace(const Problem *problem, const char *format, ...) PRINTF_LIKE(2);
+// The line for a step of a quasi-Newton method, where one is due, and the lines that end its trace.
+void problem_trace_step(const Problem *problem, int32_t step, int width, double value);
+void problem_trace_end(const Problem *problem, double value, int32_t steps, bool converged);
 
 typedef struct Minimum {
     const double *par;

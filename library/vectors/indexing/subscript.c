@@ -1,5 +1,7 @@
 // Resolving subscripts. Consecutive places become a run, which needs no memory and is copied in one piece.
 #include "library/vectors/indexing/subscript.h"
+#include "frontend/vm.h"
+#include "runtime/sparse/sparse.h"
 
 #include "backends/positions.h"
 #include "library/vectors/lazy.h"
@@ -299,6 +301,7 @@ static inline Subscript unnamed_subscript(Runtime *rt, Value index, int64_t exte
     if (is_unboxed_integer(index) && unboxed_int(index) > 0) return run_subscript(unboxed_int(index) - 1, 1);
     if (is_unboxed_real(index) && unboxed_real(index) >= 1 && unboxed_real(index) < LONGEST_VECTOR)
         return run_subscript((int64_t)unboxed_real(index) - 1, 1);
+    if (is_sparse(index)) index = CALL_BASE(rt, "as.vector", index);
     if (!is_number(index) && !is_null(index)) raise_subscript_type(rt, index);
     if (length_of(index) == 0) return run_subscript(0, 0);
     return type_of(index) == T_LOGICAL ? logical_subscript(rt, index, extent) : number_subscript(rt, index, extent);
