@@ -11,6 +11,7 @@ typedef struct Code {
     Value body;
     Value constants;         // every heap value that `program` refers to
     struct Program *program; // NULL until first run; one allocation
+    int declines;            // how often the function could not be lifted: see library/arithmetic/lifting/
 } Code;
 
 typedef struct Closure {

@@ -73,12 +73,58 @@ static Value collect_steps(Runtime *rt, const Stepper *stepper, int64_t count) {
     return results;
 }
 
+// ---- All elements at once: see library/arithmetic/lifting/mappings.sam
+
+// An attempt costs as much as calling the function on so many items. After each failure it takes more.
+static bool is_worth_lifting(Value function, double items) {
+    enum { FEWEST_ITEMS = 1000 };
+    if (type_of(function) != T_CLOSURE) return items >= FEWEST_ITEMS;
+    return items >= ldexp(FEWEST_ITEMS, 3 * as_closure(function)->code->declines);
+}
+
+static Value worth_lifting(Call *call) {
+    return logical_value(is_worth_lifting(call->args[0], real_argument(call, 1)));
+}
+
+static Value note_declined(Call *call) {
+    if (type_of(call->args[0]) == T_CLOSURE) as_closure(call->args[0])->code->declines++;
+    return NIL;
+}
+
+// Calls a function of the library with the arguments that never change, `.f`, `.sequences` and maybe one more.
+static Value lifted(Runtime *rt, const char *way, const Stepper *stepper, int64_t count, Field more) {
+    const Invocation *invocation = &stepper->invocation;
+    int first = stepper->sequence_count, fixed = invocation->arguments.count - first;
+    if (first == 0 || !is_number(stepper->sequences[0]) || !is_worth_lifting(invocation->function, (double)count))
+        return NIL;
+    Symbol *const *given = invocation->arguments.names;
+    Field *sequences = SCRATCH(rt, Field, first);
+    for (int s = 0; s < first; s++)
+        sequences[s] = (Field){given && given[s] ? given[s]->name : "", stepper->sequences[s]};
+    Field own[] = {{".f", invocation->function}, {".sequences", named_list(rt, sequences, first)}, more};
+    int total = fixed + (more.name ? 3 : 2);
+    Value *values = SCRATCH(rt, Value, total);
+    Symbol **names = SCRATCH(rt, Symbol *, total);
+    for (int i = 0; i < total; i++) {
+        values[i] = i < fixed ? stepper->values[first + i] : own[i - fixed].value;
+        names[i] = i >= fixed ? intern(rt, own[i - fixed].name) : given ? given[first + i] : NULL;
+    }
+    return call_base(rt, way, (Arguments){values, names, total});
+}
+
+// ---- The builtins
+
+static Value list_of_results(Runtime *rt, const Stepper *stepper, int64_t count) {
+    Value results = lifted(rt, ".listLifted", stepper, count, (Field){0});
+    return is_null(results) ? collect_steps(rt, stepper, count) : shallow_copy(rt, results);
+}
+
 static Value lapply(Call *call) {
     Runtime *rt = call->rt;
     Value function = function_argument(call, 1), sequence = as_sequence(rt, force(rt, call->args[0]));
     Stepper stepper =
         stepper_new(call, function, &sequence, NULL, 1, (Arguments){call->dots, call->dot_names, call->dot_count});
-    Value results = collect_steps(rt, &stepper, length_of(sequence));
+    Value results = list_of_results(rt, &stepper, length_of(sequence));
     attr_set(rt, results, SYM(rt, names), names_of(rt, sequence));
     return results;
 }
@@ -103,8 +149,11 @@ static Value vapply(Call *call) {
     Stepper stepper =
         stepper_new(call, function, &sequence, NULL, 1, (Arguments){call->dots, call->dot_names, call->dot_count});
     int64_t count = length_of(sequence), width = length_of(pattern);
-    Value results = vector_new(rt, type_of(pattern), count * width), row_names = names_of(rt, pattern);
-    for (int64_t i = 0; i < count; i++) {
+    Value all = lifted(rt, ".cellsLifted", &stepper, count, (Field){".pattern", pattern}),
+          row_names = names_of(rt, pattern);
+    Value results = is_null(all) ? vector_new(rt, type_of(pattern), count * width) : shallow_copy(rt, list_at(all, 0));
+    if (!is_null(all) && is_null(row_names)) row_names = list_at(all, 1);
+    for (int64_t i = 0; i < count && is_null(all); i++) {
         Scope scope = scope_open(rt);
         Value result = checked_result(rt, step(rt, &stepper, i), pattern, i);
         copy_cells(rt, results, i * width, result, 0, width);
@@ -140,7 +189,12 @@ static Value mapply(Call *call) {
     if (shortest == 0) longest = 0;
     Stepper stepper = stepper_new(call, function_argument(call, 0), sequences, call->dot_names, call->dot_count,
                                   list_arguments(rt, call->args[2]));
-    Value results = collect_steps(rt, &stepper, longest);
+    if (same_value(call->args[3], logical_value(true))) {
+        Value simplified = lifted(rt, ".simplifiedLifted", &stepper, longest,
+                                  (Field){".use_names", logical_value(flag_argument(call, 4))});
+        if (!is_null(simplified)) return simplified;
+    }
+    Value results = list_of_results(rt, &stepper, longest);
     if (longest > 0 && longest % shortest != 0)
         raise_warning(rt, "longer argument not a multiple of length of shorter");
     if (call->dot_count > 0 && flag_argument(call, 4) && length_of(sequences[0]) == longest) {
@@ -172,5 +226,7 @@ BUILTINS(mapping) = {
      "Calls a function on the elements of several vectors in step.", "mapply(function(a, b) a + b, 1:3, 4:6)"},
     {"match.fun", "FUN, descend = TRUE", match_fun, LAZY, "Gives a function, or the function of a name.",
      "match.fun(\"+\")(1, 2)"},
+    {".isWorthLifting", "f, items", worth_lifting},
+    {".noteDeclined", "f", note_declined},
     {0},
 };

@@ -160,7 +160,7 @@ static Value unlist(Call *call) {
 static Value make_list(Call *call) { return dots_list(call); }
 
 BUILTINS(combine) = {
-    {"c", "..., recursive = FALSE, use.names = TRUE", combine, GENERIC,
+    {"c", "..., recursive = FALSE, use.names = TRUE", combine, GENERIC | TINY_DOT_NAMES,
      "Joins its arguments into one vector, of the most general of their types.", "c(a = 1, b = 2:3, TRUE)",
      .tiny = tiny_combine},
     {"unlist", "x, recursive = TRUE, use.names = TRUE", unlist, GENERIC, "Flattens a list into one vector.",
