@@ -23,14 +23,23 @@ void preview_exponentials(Preview *preview, double *out, int64_t count);
 // One at a time, with no preview.
 double twister_exponential(Twister *twister);
 
+typedef struct GammaShape {
+    double shape, root, squeeze;
+} GammaShape;
+
+static inline GammaShape gamma_shape(double shape) {
+    double root = sqrt(shape - 0.5);
+    return (GammaShape){shape, root, 4 * M_SQRT2 - 12 * root};
+}
+
 // The first steps of Ahrens and Dieter's algorithm GD (1982) for a shape of 1 or more, which settle most draws. Returns
 // NaN, having taken no word, where the later steps are needed.
-static inline double preview_gamma(Preview *preview, double shape) {
+static inline double preview_gamma(Preview *preview, GammaShape shape) {
     uint32_t at = preview->twister->position;
     if (at > TWISTER_WORDS - 3) return __builtin_nan("");
-    double root = sqrt(shape - 0.5), squeeze = 4 * M_SQRT2 - 12 * root, t = preview->normals[at], x = root + 0.5 * t;
+    double t = preview->normals[at], x = shape.root + 0.5 * t;
     // As the squeeze is negative, this holds of any t >= 0, which takes no third word.
-    if (!(squeeze * uniform_of_word(preview->words[at + 2]) <= t * t * t)) return __builtin_nan("");
+    if (!(shape.squeeze * uniform_of_word(preview->words[at + 2]) <= t * t * t)) return __builtin_nan("");
     preview->twister->position = at + 2 + (t < 0);
     return x * x;
 }

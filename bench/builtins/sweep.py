@@ -21,7 +21,7 @@ ROOT = HERE.parent.parent
 WORD_LIST = re.compile(r"@\{(.*?)\}")
 LARGE = 1e6  # from here on, NumPy is to be beaten too
 CALL_OF_R = "identity(n)"  # a host of R pays for a call too, so the C interface is held against this and the case
-SWEPT_TOPICS = ("Arithmetic", "Frames", "Numerics", "Sparse", "Text", "Vectors")
+SWEPT_TOPICS = ("Arithmetic", "Dates", "Frames", "Numerics", "Series", "Sparse", "Text", "Vectors")
 
 
 class Case(NamedTuple):

@@ -10,10 +10,14 @@ static Value recursive_filter(Call *call) {
     const double *x = reals(rt, call->args[0]), *weights = reals(rt, call->args[1]);
     Value result = vector_new(rt, T_REAL, count);
     double *out = reals_mut(rt, result);
-    for (int64_t i = 0; i < count; i++) {
-        double sum = x[i];
-        for (int64_t k = 0; i >= order && k < order; k++) sum += weights[k] * out[i - 1 - k];
-        out[i] = sum;
+    int64_t given = order == 0 ? count : smaller(order, count);
+    memcpy(out, x, (size_t)given * sizeof *out);
+    // Each sum waits for the last, so that stays in a register.
+    double last = given > 0 ? x[given - 1] : 0;
+    for (int64_t i = given; i < count; i++) {
+        last = x[i] + weights[0] * last;
+        for (int64_t k = 1; k < order; k++) last += weights[k] * out[i - 1 - k];
+        out[i] = last;
     }
     return result;
 }

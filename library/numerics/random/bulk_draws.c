@@ -99,6 +99,7 @@ typedef struct Inversion {
 typedef struct DrawStream {
     Draws *draws;
     Preview preview;
+    GammaShape shapes[2]; // the last that each parameter gave
     Inversion inversion;
 } DrawStream;
 
@@ -130,24 +131,25 @@ static double draw_count_by_table(DrawStream *stream, const double *parameters) 
     return count;
 }
 
-static inline double draw_gamma(DrawStream *stream, double shape, double scale) {
-    double drawn = preview_gamma(&stream->preview, shape);
+static inline double draw_gamma(DrawStream *stream, int parameter, double shape, double scale) {
+    if (stream->shapes[parameter].shape != shape) stream->shapes[parameter] = gamma_shape(shape);
+    double drawn = preview_gamma(&stream->preview, stream->shapes[parameter]);
     return isnan(drawn) ? library_draw(stream, RMATH_rgamma, 2, (double[]){shape, scale}) : scale * drawn;
 }
 
-static inline double draw_mean_square(DrawStream *stream, double freedom) {
-    return draw_gamma(stream, freedom / 2, 2) / freedom;
+static inline double draw_mean_square(DrawStream *stream, const double *freedoms, int parameter) {
+    return draw_gamma(stream, parameter, freedoms[parameter] / 2, 2) / freedoms[parameter];
 }
 
 static inline double draw_one(DrawStream *stream, const double *p) {
     double first;
     switch (stream->draws->function) {
-    case RMATH_rgamma: return draw_gamma(stream, p[0], p[1]);
-    case RMATH_rchisq: return draw_gamma(stream, p[0] / 2, 2);
-    case RMATH_rt: first = preview_normal(&stream->preview); return first / sqrt(draw_mean_square(stream, p[0]));
-    case RMATH_rf: first = draw_mean_square(stream, p[0]); return first / draw_mean_square(stream, p[1]);
+    case RMATH_rgamma: return draw_gamma(stream, 0, p[0], p[1]);
+    case RMATH_rchisq: return draw_gamma(stream, 0, p[0] / 2, 2);
+    case RMATH_rt: first = preview_normal(&stream->preview); return first / sqrt(draw_mean_square(stream, p, 0));
+    case RMATH_rf: first = draw_mean_square(stream, p, 0); return first / draw_mean_square(stream, p, 1);
     case RMATH_rnbinom:
-        first = draw_gamma(stream, p[0], (1 - p[1]) / p[1]);
+        first = draw_gamma(stream, 0, p[0], (1 - p[1]) / p[1]);
         return library_draw(stream, RMATH_rpois, 1, &first);
     default: return draw_count_by_table(stream, p);
     }
@@ -163,8 +165,11 @@ static void draw_chunk(void *context) {
         return;
     }
     double own[RMATH_MOST_ARGUMENTS] = {0};
+    bool varies = false;
+    for (int k = 0; k < draws->parameter_count; k++) varies |= draws->parameters[k].length > 1;
     for (int64_t i = start; i < end; i++) {
-        for (int k = 0; k < draws->parameter_count; k++) own[k] = parameter_at(draws->parameters[k], i);
+        for (int k = 0; (varies || i == start) && k < draws->parameter_count; k++)
+            own[k] = parameter_at(draws->parameters[k], i);
         draws->out[i] = draw_one(stream, own);
     }
 }

@@ -6,23 +6,37 @@ typedef struct Cell {
     double row, column, total;
 } Cell;
 
-static double log_factorial(double n) {
+// Those of the first whole numbers, where so many tables are drawn that they are wanted often.
+typedef struct LogFactorials {
+    double *known;
+    int64_t count;
+} LogFactorials;
+
+static double log_factorial(LogFactorials logs, double n) {
     int sign = 0;
-    return lgamma_r(n + 1, &sign);
+    return n >= 0 && n < (double)logs.count ? logs.known[(int64_t)n] : lgamma_r(n + 1, &sign);
 }
 
-static double chance_of(Cell cell, double count) {
-    double margins = log_factorial(cell.row) + log_factorial(cell.total - cell.row) + log_factorial(cell.column) +
-                     log_factorial(cell.total - cell.column) - log_factorial(cell.total);
-    return exp(margins - log_factorial(count) - log_factorial(cell.row - count) - log_factorial(cell.column - count) -
-               log_factorial(cell.total - cell.row - cell.column + count));
+static LogFactorials log_factorials(Runtime *rt, int64_t count) {
+    LogFactorials logs = {SCRATCH(rt, double, count)};
+    for (; logs.count < count; logs.count++) logs.known[logs.count] = log_factorial(logs, (double)logs.count);
+    return logs;
+}
+
+static double chance_of(LogFactorials logs, Cell cell, double count) {
+    double margins = log_factorial(logs, cell.row) + log_factorial(logs, cell.total - cell.row) +
+                     log_factorial(logs, cell.column) + log_factorial(logs, cell.total - cell.column) -
+                     log_factorial(logs, cell.total);
+    return exp(margins - log_factorial(logs, count) - log_factorial(logs, cell.row - count) -
+               log_factorial(logs, cell.column - count) -
+               log_factorial(logs, cell.total - cell.row - cell.column + count));
 }
 
 // Inverts the distribution over the counts from the mean outward, above and below by turns.
-static int32_t draw_cell(Twister *twister, Cell cell) {
+static int32_t draw_cell(Twister *twister, LogFactorials logs, Cell cell) {
     if (cell.total == 0) return 0;
     double middle = floor(cell.row * (cell.column / cell.total) + 0.5), neither = cell.total - cell.row - cell.column;
-    double above = chance_of(cell, middle), below = above, passed = above, wanted = twister_uniform(twister);
+    double above = chance_of(logs, cell, middle), below = above, passed = above, wanted = twister_uniform(twister);
     double high = middle, low = middle;
     while (passed < wanted && (above > 0 || below > 0)) {
         high++;
@@ -39,6 +53,7 @@ typedef struct Margins {
     const int32_t *rows, *columns;
     int64_t height, width;
     double total;
+    LogFactorials logs;
 } Margins;
 
 // The last row holds what is left of each column meanwhile.
@@ -52,7 +67,8 @@ static void draw_table(Twister *twister, const Margins *margins, int32_t *table)
         below -= cell.row;
         for (int64_t j = 0; j < width; j++) {
             cell.column = left[j * height];
-            int32_t count = table[j * height + i] = j + 1 < width ? draw_cell(twister, cell) : (int32_t)cell.row;
+            int32_t count = table[j * height + i] =
+                j + 1 < width ? draw_cell(twister, margins->logs, cell) : (int32_t)cell.row;
             left[j * height] -= count;
             cell.row -= count;
             cell.total -= cell.column;
@@ -77,6 +93,7 @@ static Value random_tables(Call *call) {
     if (margins.total != margin_total(call, 2)) raise_error(rt, "arguments 'r' and 'c' must have the same sums");
     Value tables = matrix_new(rt, T_INTEGER, margins.height * margins.width, count);
     int32_t *cells = ints_mut(rt, tables);
+    margins.logs = log_factorials(rt, smaller((int64_t)margins.total + 1, length_of(tables)));
     for (int64_t k = 0; k < count; k++) {
         check_interrupt(rt);
         draw_table(random_stream(rt), &margins, cells + k * margins.height * margins.width);

@@ -23,7 +23,7 @@ static Value extract_cells(Runtime *rt, Value x, Value index, bool drop) {
     if (!is_unbound(result)) return result;
     Value names = names_of(rt, x);
     Places places = {0};
-    bool is_many = length_of(index) >= MANY_INDICES && !is_matrix(index) && !is_deferred(index);
+    bool is_many = length_of(index) >= MANY_INDICES && !is_matrix(index);
     bool is_resolved = is_many && is_run(rt, index, &places);
     Value positions = is_many && !is_resolved ? plain_positions(rt, index, length_of(x)) : NIL;
     if (!is_resolved && is_null(positions)) places = vector_subscript(rt, x, index, false).places;
