@@ -51,7 +51,7 @@ static void add_test_modes(Options *options) {
 static Options runtime_options(Host *host) {
     const sam_options *given = &host->options;
     Options options = {
-        .threads = given->threads > 0 ? given->threads : 0,
+        .threads = larger(given->threads, 0),
         .memory = given->memory,
         .no_optimize = given->no_optimize,
         .rules_off = given->disabled_rules,

@@ -168,9 +168,8 @@ static bool take_columns(void *context, int64_t offset, const JobTask *task) {
     const Section *section = section_of(reading, task);
     Block to = reading->rows->dense;
     int64_t col = offset / (section->rows * (int64_t)cell_size(to.cell));
-    Block part = {NULL,          task->scratch->data,
-                  section->rows, smaller(cols_per_part(reading, section), to.cols - col),
-                  section->rows, to.cell};
+    Block part = block_of_matrix(NULL, task->scratch->data, section->rows,
+                                 smaller(cols_per_part(reading, section), to.cols - col), to.cell);
     copy_block(block_slice(to, share->row, share->count, col, part.cols),
                block_slice(part, share->skip, share->count, 0, part.cols));
     return col + part.cols < to.cols || take_keys(reading, (size_t)block_bytes(&part), task);
@@ -292,7 +291,7 @@ typedef struct Writing {
 static bool add_columns(const Writing *writing, int64_t first, int64_t col, const JobTask *task, Section *section) {
     Block all = writing->rows.dense;
     int64_t rows = section->rows = smaller(writing->block_rows, all.rows - first);
-    Block part = {NULL, NULL, rows, smaller(writing->part_cols, all.cols - col), rows, all.cell};
+    Block part = block_of_matrix(NULL, NULL, rows, smaller(writing->part_cols, all.cols - col), all.cell);
     part.data = bytes_reserve(task->scratch, (size_t)block_bytes(&part), task->status);
     if (!part.data) return false;
     copy_block(part, block_slice(all, first, rows, col, part.cols));

@@ -83,7 +83,7 @@ static const char *idle_option(const ReadOptions *options, unsigned flags) {
                      {options->missing.items, "na.strings"},
                      {options->keys.count || options->no_keys, "row.names"},
                      {options->columns.count, "columns"}};
-    for (size_t i = 0; i < sizeof delimited / sizeof *delimited; i++)
+    for (size_t i = 0; i < COUNT_OF(delimited); i++)
         if (delimited[i].given) return delimited[i].name;
     return NULL;
 }

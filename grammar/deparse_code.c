@@ -81,7 +81,7 @@ static bool is_primitive(const char *name) {
                                         "length", "sum",     "prod",    "min",        "max",       "abs",
                                         "sqrt",   "exp",     "log",     "round",      "any",       "all",
                                         "quote",  "on.exit", "seq_len", "as.numeric", "as.integer"};
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+    for (size_t i = 0; i < COUNT_OF(names); i++)
         if (strcmp(name, names[i]) == 0) return true;
     return false;
 }
@@ -274,7 +274,7 @@ static const Form *form_of(const Deparser *out, Value code) {
     const char *name = callee_name(code);
     if (!*name) return NULL;
     int64_t count = argument_count(code);
-    for (const Form *form = forms; form < forms + sizeof forms / sizeof *forms; form++)
+    for (const Form *form = forms; form < forms + COUNT_OF(forms); form++)
         if (count >= form->fewest && count <= form->most && strcmp(name, form->name) == 0) return form;
     bool is_special = name[0] == '%' && strchr(name + 1, '%') == name + strlen(name) - 1;
     return is_special && count == 2 && is_null(names_of(out->rt, code)) ? &special : NULL;

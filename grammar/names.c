@@ -30,7 +30,7 @@ bool is_reserved_word(const char *name) {
     static const char *const words[] = {"if",   "else",        "repeat",   "while",       "function",     "for", "in",
                                         "next", "break",       "TRUE",     "FALSE",       "NULL",         "Inf", "NaN",
                                         "NA",   "NA_integer_", "NA_real_", "NA_complex_", "NA_character_"};
-    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+    for (size_t i = 0; i < COUNT_OF(words); i++)
         if (strcmp(name, words[i]) == 0) return true;
     return false;
 }

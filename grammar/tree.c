@@ -136,7 +136,7 @@ static bool accepts_pipe(Parser *parser, Syntax op, Value call) {
         return false;
     }
     const char *name = is_symbol(list_at(call, 0)) ? symbol_name(list_at(call, 0)) : "";
-    for (size_t i = 0; i < sizeof syntax / sizeof *syntax; i++)
+    for (size_t i = 0; i < COUNT_OF(syntax); i++)
         if (strcmp(name, syntax[i]) == 0)
             parser_fail(parser, op, "function '%s' not supported in RHS call of a pipe", name);
     return !parser->error[0];

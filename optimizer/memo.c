@@ -109,8 +109,7 @@ void memo_note_death(Graph *graph, const Node *node) {
     if (!has_history(node) || (lives == 0 && node->detours == 0)) return;
     Memo *memo = graph->memo;
     memo->graves[memo->next_grave] = node->identity.low;
-    memo->histories[memo->next_grave] =
-        (History){node->identity.high, lives < INT16_MAX ? lives : INT16_MAX, node->detours};
+    memo->histories[memo->next_grave] = (History){node->identity.high, smaller(lives, INT16_MAX), node->detours};
     memo->next_grave = (memo->next_grave + 1) % GRAVES;
 }
 

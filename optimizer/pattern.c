@@ -41,7 +41,7 @@ static const Spelling SPELLINGS[] = {{"t", 1, NODE_AT},
 // ---- Parsing
 
 static Term operator_term(Runtime *rt, const char *name, int input_count) {
-    for (size_t i = 0; i < sizeof SPELLINGS / sizeof *SPELLINGS; i++)
+    for (size_t i = 0; i < COUNT_OF(SPELLINGS); i++)
         if (SPELLINGS[i].input_count == input_count && strcmp(SPELLINGS[i].name, name) == 0)
             return (Term){TERM_OPERATOR, SPELLINGS[i].op, SPELLINGS[i].variant, input_count};
     raise_error(rt, "a rule uses '%s' with %d operands, which is no operator", name, input_count);

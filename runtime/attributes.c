@@ -131,7 +131,7 @@ void copy_shape_attributes(Runtime *rt, Value to, Value from) { copy_chosen(rt, 
 static const char *call_class(Value call) {
     static const char *const keywords[] = {"if", "while", "for", "=", "<-", "(", "{"};
     if (length_of(call) == 0 || !is_symbol(list_at(call, 0))) return "call";
-    for (size_t i = 0; i < sizeof keywords / sizeof *keywords; i++)
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
         if (!strcmp(symbol_name(list_at(call, 0)), keywords[i])) return keywords[i];
     return "call";
 }

@@ -8,6 +8,7 @@
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define PRAGMA(...) _Pragma(#__VA_ARGS__)
+#define COUNT_OF(array) (sizeof(array) / sizeof(*(array)))
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/buffers/buffer.h"
+#include "runtime/value.h"
 
 // Logicals are stored as CELL_INT.
 typedef enum CellType { CELL_REAL, CELL_INT } CellType;
@@ -16,18 +17,22 @@ typedef struct Block {
 } Block;
 
 static inline size_t cell_size(CellType cell) { return cell == CELL_REAL ? sizeof(double) : sizeof(int32_t); }
+static inline CellType cell_of_type(Type type) { return type == T_REAL ? CELL_REAL : CELL_INT; }
+
+// A view of cells that lie as those of an R matrix do. The buffer is NULL where they lie in none.
+static inline Block block_of_matrix(Buffer *buffer, const void *cells, int64_t rows, int64_t cols, CellType cell) {
+    return (Block){buffer, (void *)cells, rows, cols, rows, cell};
+}
+static inline Block block_of_column(Buffer *buffer, const void *cells, int64_t count, CellType cell) {
+    return block_of_matrix(buffer, cells, count, 1, cell);
+}
 
 // An uninitialized column-major block that owns its buffer's one reference.
 static inline bool block_new(Pool *pool, int64_t rows, int64_t cols, CellType cell, Block *block, Status *status) {
     Buffer *buffer = buffer_new(pool, rows, (size_t)cols * cell_size(cell), status);
     if (!buffer) return false;
-    *block = (Block){buffer, buffer->data, rows, cols, rows, cell, false};
+    *block = block_of_matrix(buffer, buffer->data, rows, cols, cell);
     return true;
-}
-
-// A view of `count` cells in a run. The buffer is NULL where they lie in none.
-static inline Block block_of_column(Buffer *buffer, const void *cells, int64_t count, CellType cell) {
-    return (Block){buffer, (void *)cells, count, 1, count, cell};
 }
 
 static inline void *block_cell(const Block *block, int64_t row, int64_t col) {
@@ -53,5 +58,5 @@ static inline bool block_is_packed(const Block *block) {
 
 // The cells of a packed block, in another shape.
 static inline Block block_packed_as(Block block, int64_t rows, int64_t cols) {
-    return (Block){block.buffer, block.data, rows, cols, rows, block.cell, false};
+    return block_of_matrix(block.buffer, block.data, rows, cols, block.cell);
 }

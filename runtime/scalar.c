@@ -98,7 +98,7 @@ static double small_gamma(double x) {
         0.002120731442396242,    0.006612897826273515,   -0.042155169368530074,  0.050966860247723254,
         0.1751020260439345,      -0.5266544355255447,    -0.0411745264452831,    1.1283791670955126};
     int whole = (int)x;
-    double reciprocal = polynomial(fit, sizeof fit / sizeof *fit, x - whole - 0.5), product = 1;
+    double reciprocal = polynomial(fit, COUNT_OF(fit), x - whole - 0.5), product = 1;
     if (whole == 0) return 1 / (x * reciprocal);
     for (int k = 1; k < whole; k++) product *= x - k;
     return product / reciprocal;
@@ -138,7 +138,7 @@ static double digamma_past_one(double f) {
                                  -0.00011492420647282236, 0.00029713867777156263,  -0.0007808823631135956,
                                  0.0021055245453552008,   -0.005921836374572329,   0.01793509965991083,
                                  -0.06281369492027987,    0.31561474410964213,     1.4265838140477494};
-    return (f - root - root_remainder) / (1 + f) * polynomial(fit, sizeof fit / sizeof *fit, f - 0.5);
+    return (f - root - root_remainder) / (1 + f) * polynomial(fit, COUNT_OF(fit), f - 0.5);
 }
 
 static double digamma(double x) {

@@ -7,6 +7,7 @@
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+// It starts zeroed. A hot path sets only `failed`, which spares clearing the message.
 typedef struct Status {
     bool failed;
     char message[1024];

@@ -84,7 +84,7 @@ static bool provide_output(SharedPass *shared, const Step *step, Status *status)
     const Output *output = &pass_outputs(shared->plan, shared->pass)[step->output];
     move_constant_aside(shared, output->slot);
     Block *block = &shared->slots[output->slot];
-    *block = (Block){NULL, NULL, output->rows, output->cols, output->rows, (CellType)output->cell};
+    *block = block_of_matrix(NULL, NULL, output->rows, output->cols, (CellType)output->cell);
     if (!new_scattered_block(shared->cluster, block, step->view.transposed || shared->pass->is_flat, status))
         return false;
     for (int rank = 0; rank < shared->cluster->ranks.count; rank++)

@@ -90,8 +90,8 @@ static void trade_rows(const Shuffle *shuffle, int distance) {
     exchange(transport, holder, (Message){&count, sizeof count}, asker, &asked, sizeof asked);
     exchange(transport, holder, (Message){shuffle->wanted + first, (size_t)count * sizeof(int32_t)}, asker,
              shuffle->asked, (size_t)asked * sizeof(int32_t));
-    Block outgoing = {NULL, shuffle->outgoing, asked, source.cols, asked, source.cell};
-    Block incoming = {NULL, shuffle->incoming, count, source.cols, count, source.cell};
+    Block outgoing = block_of_matrix(NULL, shuffle->outgoing, asked, source.cols, source.cell);
+    Block incoming = block_of_matrix(NULL, shuffle->incoming, count, source.cols, source.cell);
     copy_rows(outgoing, NULL, source, shuffle->asked, asked, threads);
     exchange(transport, asker, (Message){outgoing.data, (size_t)asked * row_bytes}, holder, incoming.data,
              (size_t)count * row_bytes);

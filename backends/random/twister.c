@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "runtime/basics.h"
 #include "runtime/clones.h"
 
 enum { LAG = 397, SEED_WARM_UP = 51 };
@@ -99,7 +100,7 @@ void twister_indices(Twister *twister, int32_t bound, bool shrinks, int32_t *out
     uint32_t words[2 * BATCH];
     for (const int32_t *end = out + count; out < end;) {
         int bits = bits_below(bound);
-        int64_t attempts = end - out < BATCH ? end - out : BATCH, alike = bound - ((INT64_C(1) << bits) >> 1);
+        int64_t attempts = smaller(end - out, BATCH), alike = bound - ((INT64_C(1) << bits) >> 1);
         if (shrinks && attempts > alike) attempts = alike;
         twister_words(twister, words, bits < 16 ? attempts : 2 * attempts);
         for (int64_t k = 0; k < attempts; k++) {

@@ -5,6 +5,7 @@
 #include <omp.h>
 #include <stdbool.h>
 
+#include "runtime/basics.h"
 #include "runtime/clones.h"
 
 // A thread takes a batch of words at a time, and converts it in runs that stay in the first-level cache.
@@ -90,7 +91,7 @@ void overlapping_normals(double *out, const uint32_t *words, int64_t count) { co
 
 static void convert(Variates to, double *out, const uint32_t *words, int64_t count) {
     for (int64_t start = 0; start < count; start += RUN) {
-        int64_t length = count - start < RUN ? count - start : RUN;
+        int64_t length = smaller(count - start, RUN);
         if (to.variate == VARIATE_NORMAL)
             convert_normals(to, out + start, words + 2 * start, length);
         else

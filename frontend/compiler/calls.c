@@ -218,7 +218,7 @@ static bool has_plain_operands(const Draft *draft, Opcode op) {
 
 static Opcode opcode_for(const Draft *draft) {
     if (!draft->is_inlined) return OP_CALL;
-    for (const QuickCase *row = quick_cases; row < quick_cases + sizeof quick_cases / sizeof *row; row++) {
+    for (const QuickCase *row = quick_cases; row < quick_cases + COUNT_OF(quick_cases); row++) {
         bool count_fits = row->count ? row->count == draft->count : draft->count > 2;
         if (!count_fits || strcmp(row->name, draft->callee->name) != 0 || !has_plain_operands(draft, row->op)) continue;
         if (draft->fetches) return row->op == OP_INDEX_ITEM || row->op == OP_FIELD ? OP_FETCH : OP_BUILTIN;

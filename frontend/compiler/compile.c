@@ -127,7 +127,7 @@ static void pack_program(Compiler *c) {
     const Text *arrays[] = {&c->instructions, &c->sites, &c->operands, &c->names,
                             &c->places,       &c->loops, &c->presets,  &c->initial};
     size_t bytes = sizeof(Program);
-    for (size_t i = 0; i < sizeof arrays / sizeof(Text *); i++) bytes += arrays[i]->length + 8;
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) bytes += arrays[i]->length + 8;
     heap_store(c->rt, c->code, &c->code->constants, c->constants);
     heap_count_allocation(c->rt);
     Program *program = malloc(bytes);
@@ -152,7 +152,7 @@ static void compile_code(Runtime *rt, Code *code, Env *env, bool as_syntax) {
     Scope scope = scope_open(rt);
     Compiler c = {rt, code, env, {.dots_index = -1, .layout = NIL, .defaults = NIL}, .site = -1};
     Text *arrays[] = {&c.instructions, &c.sites, &c.operands, &c.names, &c.places, &c.loops, &c.presets, &c.initial};
-    for (size_t i = 0; i < sizeof arrays / sizeof(Text *); i++) *arrays[i] = text_new(rt);
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) *arrays[i] = text_new(rt);
     c.constants = vector_new(rt, T_LIST, 0);
     survey(&c);
     if (is_function_code(&c)) compile_defaults(&c);

@@ -218,7 +218,7 @@ static const Form forms[] = {
 };
 
 bool compile_syntax(Compiler *c, Value call, const char *name, int32_t target) {
-    const Form *form = forms, *end = forms + sizeof forms / sizeof *forms;
+    const Form *form = forms, *end = forms + COUNT_OF(forms);
     while (form < end && strcmp(form->name, name) != 0) form++;
     if (form == end) return false;
     for (int64_t i = 1; i < length_of(call) && form->compile == compile_switch; i++)

@@ -39,7 +39,7 @@ static bool store_factors(Runtime *rt, Node *factors, Block matrix, bool only_ch
 Node *deferred_factors(Runtime *rt, Value x, bool only_cholesky) {
     int64_t order = rows_of(x);
     if (order < FACTORED_LEAST_ORDER || rt->options.no_optimize) return NULL;
-    Block cells = {NULL, (void *)reals(rt, x), order, order, order, CELL_REAL};
+    Block cells = block_of_matrix(NULL, reals(rt, x), order, order, CELL_REAL);
     Graph *graph = deferred_graph(rt);
     NodeForm form = {.op = NODE_FACTORS, .type = T_REAL, .input_count = 1, .rows = order};
     form.cols = order + FACTORED_SPARE_COLUMNS;

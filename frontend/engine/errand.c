@@ -39,9 +39,7 @@ bool try_errand(Runtime *rt, Errand *errand, Status *status) {
 
 void run_errand(Runtime *rt, Errand *errand) {
     Status status = {0};
-    if (try_errand(rt, errand, &status)) return;
-    check_interrupt(rt);
-    raise_error(rt, "%s", status.message);
+    require_success(rt, try_errand(rt, errand, &status), &status);
 }
 
 RowRange *rows_of_chunks(Runtime *rt, int64_t length, int64_t chunks) {
@@ -61,9 +59,7 @@ int32_t drm_partitions(Value x) {
 Block typed_block_in_place(Runtime *rt, Value x, Type type) {
     if (type_of(x) == type && is_object(x)) return block_in_place(rt, x);
     if (should_defer(rt, x)) return block_in_place(rt, deferred_unary(rt, cast_to(type), x));
-    int64_t rows = rows_of(x);
-    void *cells = (void *)vector_cells(rt, coerce(rt, x, type));
-    return (Block){NULL, cells, rows, cols_of(x), rows, type == T_REAL ? CELL_REAL : CELL_INT};
+    return block_of_matrix(NULL, vector_cells(rt, coerce(rt, x, type)), rows_of(x), cols_of(x), cell_of_type(type));
 }
 
 Block column_in_place(Runtime *rt, Value x, Type type) {

@@ -120,7 +120,7 @@ static bool new_spilled_block(Pool *pool, Block *block, Status *status) {
 }
 
 Block new_drm_block(Runtime *rt, int64_t rows, int64_t cols, CellType cell, bool on_disk) {
-    Block block = {NULL, NULL, rows, cols, rows, cell};
+    Block block = block_of_matrix(NULL, NULL, rows, cols, cell);
     Status status = {0};
     if ((on_disk && !rt->options.no_files) || must_spill(rt, block_bytes(&block)))
         new_spilled_block(rt->pool, &block, &status);
@@ -156,7 +156,7 @@ bool spill_outputs(Runtime *rt, NodeList nodes, const Plan *plan, const Pass *pa
             kept += node_bytes(node);
             continue;
         }
-        slots[output->slot] = (Block){NULL, NULL, output->rows, output->cols, output->rows, (CellType)output->cell};
+        slots[output->slot] = block_of_matrix(NULL, NULL, output->rows, output->cols, (CellType)output->cell);
         if (!new_spilled_block(rt->pool, &slots[output->slot], status)) return false;
     }
     return true;

@@ -78,7 +78,7 @@ static const char *nearest_name(Runtime *rt, Env *env, const char *name, bool as
 
 const char *name_advice(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
     const char *spaced = scratch_printf(rt, " %s ", name->name);
-    for (size_t i = 0; i < sizeof left_out / sizeof *left_out; i++)
+    for (size_t i = 0; i < COUNT_OF(left_out); i++)
         if (as_function != left_out[i].is_data && strstr(left_out[i].names, spaced))
             return scratch_printf(rt, "%s are not supported by samsara", left_out[i].feature);
     const char *nearest = nearest_name(rt, env, name->name, as_function);

@@ -77,8 +77,7 @@ static void give_register(Emitter *e, int reg, bool is_real) {
 
 void choose_registers(Emitter *e) {
     for (Cell cell = 0; cell < e->cell_count; cell++) e->homes[cell][false].reg = e->homes[cell][true].reg = 0;
-    for (size_t i = 0; i < sizeof home_registers / sizeof *home_registers; i++)
-        give_register(e, home_registers[i], false);
+    for (size_t i = 0; i < COUNT_OF(home_registers); i++) give_register(e, home_registers[i], false);
     for (int xmm = XMM2 + 1; xmm < XMM_COUNT; xmm++) give_register(e, xmm, true);
     for (Cell cell = 0; cell < e->cell_count; cell++)
         for (int is_real = 0; is_real < 2; is_real++)

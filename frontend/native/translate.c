@@ -4,7 +4,7 @@
 enum { INLINED_CELLS = 128, FEWEST_PASSES = 4, MOST_PASSES = 12 };
 
 static const Gpr saved[] = {REGISTERS, STATE, R12, R13, R14, R15, RCX}; // an odd number keeps the stack aligned
-enum { SAVED_COUNT = sizeof saved / sizeof *saved };
+enum { SAVED_COUNT = COUNT_OF(saved) };
 
 // Instructions that jump or run other code are not for single steps. Nor is a call that has never run: what follows it
 // is better left until its result has been seen.

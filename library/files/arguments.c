@@ -22,7 +22,7 @@ const char *quotes_argument(const Call *call, int index) {
 const char *encoding_argument(const Call *call, int index) {
     static const char *const OURS[] = {"", "unknown", "native.enc", "UTF-8", "UTF8", "UTF-8-BOM"};
     const char *name = optional_string(call, index);
-    for (size_t i = 0; name && i < sizeof OURS / sizeof *OURS; i++)
+    for (size_t i = 0; name && i < COUNT_OF(OURS); i++)
         if (strcasecmp(name, OURS[i]) == 0) return NULL;
     return name;
 }

@@ -365,7 +365,7 @@ static _Noreturn void refuse_format(const Reader *reader, const char *start, boo
         {"RDA", "was saved with ascii = TRUE, which samsara does not read"},
     };
     const char *reason = wants_variables ? "is not an .RData file" : "is not an .rds file";
-    for (size_t i = 0; i < sizeof REASONS / sizeof *REASONS; i++)
+    for (size_t i = 0; i < COUNT_OF(REASONS); i++)
         if (strncmp(start, REASONS[i][0], strlen(REASONS[i][0])) == 0) reason = REASONS[i][1];
     raise_error(reader->rt, "'%s' %s", reader->connection->description, reason);
 }

@@ -54,7 +54,7 @@ static void store_text(Scan *scan, Value column, int64_t row, Cell cell) {
 
 static int32_t cell_to_logical(const Scan *scan, Cell cell) {
     static const char *const WORDS[] = {"F", "T", "FALSE", "TRUE", "false", "true", "False", "True"};
-    for (size_t i = 0; i < sizeof WORDS / sizeof *WORDS; i++)
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++)
         if (cell_equals(cell_trimmed(cell), WORDS[i])) return (int32_t)(i % 2);
     refuse(scan, "a logical", cell);
 }

@@ -28,8 +28,7 @@ static void describe_dense(Runtime *rt, Value x, MatrixInfo *info, Rows *rows) {
     if (is_matrix(x) && length_of(x) > 0)
         rows->dense = block_in_place(rt, x);
     else
-        rows->dense =
-            (Block){NULL, (void *)vector_cells(rt, x), info->rows, info->cols, info->rows, content_cell(content)};
+        rows->dense = block_of_matrix(NULL, vector_cells(rt, x), info->rows, info->cols, content_cell(content));
 }
 
 typedef struct Writing {

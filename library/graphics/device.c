@@ -62,7 +62,7 @@ Canvas *canvas_argument(const Call *call) {
 
 static const CanvasKind *kind_argument(const Call *call) {
     static const CanvasKind *const kinds[] = {&pdf_canvas, &png_canvas, &svg_canvas, &terminal_canvas};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i]->name, string_argument(call, 0)) == 0) return kinds[i];
     raise_invalid_argument(call, 0);
 }

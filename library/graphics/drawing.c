@@ -203,7 +203,7 @@ static void draw_symbol(Canvas *canvas, Point at, int symbol, double radius, Pen
     if (symbol >= 15 && symbol <= 18) pen.stroke = 0;
     if (symbol == 20) radius *= 2.0 / 3;
     if (parts & CIRCLE) canvas->kind->circle(canvas, at, radius, &pen);
-    for (const Outline *outline = outlines; outline < outlines + sizeof outlines / sizeof *outlines; outline++) {
+    for (const Outline *outline = outlines; outline < outlines + COUNT_OF(outlines); outline++) {
         if (!(parts & outline->part)) continue;
         Point corners[4];
         for (int i = 0; i < outline->count; i++)

@@ -17,4 +17,4 @@ const char *const library_generics[] = {
 };
 // clang-format on
 
-const size_t library_generic_count = sizeof library_generics / sizeof *library_generics;
+const size_t library_generic_count = COUNT_OF(library_generics);

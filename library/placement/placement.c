@@ -1,6 +1,7 @@
 // Placement: distributed row matrices, barriers, and the reports of the optimizer and the engine.
 #include "optimizer/placement.h"
 #include "frontend/builtin.h"
+#include "frontend/engine/errand.h"
 #include "frontend/engine/placed.h"
 #include "frontend/vm.h"
 #include "runtime/buffers/away.h"
@@ -12,7 +13,7 @@ static Placement placement_of(Value x) {
     return has_node ? as_vector(x)->node->placement : (Placement){0};
 }
 
-static Value with_attributes_of(Runtime *rt, Node *node, Value x) {
+static Value wrapped_like(Runtime *rt, Node *node, Value x) {
     Value result = deferred_wrap(rt, node, false);
     copy_attributes(rt, result, x);
     return result;
@@ -20,7 +21,7 @@ static Value with_attributes_of(Runtime *rt, Node *node, Value x) {
 
 static Value placed(Runtime *rt, Value x, int32_t partitions) {
     Graph *graph = deferred_graph(rt);
-    return with_attributes_of(rt, node_place(graph, deferred_node(rt, x, rows_of(x), cols_of(x)), partitions), x);
+    return wrapped_like(rt, node_place(graph, deferred_node(rt, x, rows_of(x), cols_of(x)), partitions), x);
 }
 
 static Value drm(Call *call) {
@@ -55,15 +56,14 @@ static Value checkpoint(Call *call) {
     Value x = call->args[0];
     Hint hint = (Hint)choice_argument(call, 1, hints);
     if (!has_cells(x) || !is_object(x)) return x;
-    if (placement_of(x).tag) return with_attributes_of(rt, checkpoint_node(rt, x, hint), x);
+    if (placement_of(x).tag) return wrapped_like(rt, checkpoint_node(rt, x, hint), x);
     vector_cells(rt, x);
     const Vector *vector = as_vector(x);
     if (!vector->buffer) return x;
-    Block block = {vector->buffer, vector->data, rows_of(x),
-                   cols_of(x),     rows_of(x),   type_of(x) == T_REAL ? CELL_REAL : CELL_INT};
+    Block block = block_of_matrix(vector->buffer, vector->data, rows_of(x), cols_of(x), cell_of_type(type_of(x)));
     Node *barrier = node_leaf(deferred_graph(rt), NODE_CHECKPOINT, type_of(x), block);
 
-    Value result = with_attributes_of(rt, barrier, x);
+    Value result = wrapped_like(rt, barrier, x);
     vector_cells(rt, result);
     return result;
 }
@@ -99,7 +99,7 @@ static Value run_stats(Call *call) {
         {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
         {"bytes_spilled", real_value(pool_bytes_spilled(call->rt->pool) + spilled_elsewhere)},
         {"bytes_sent", real_value(engine->cluster ? cluster_bytes_sent(engine->cluster) : 0)},
-        {"ranks", integer_value(engine->cluster ? cluster_ranks(engine->cluster) : 1)},
+        {"ranks", integer_value(rank_count(call->rt))},
         {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
         {"rules_fired", count_value(counters->rules_fired)}, {"plans_made", count_value(engine->plans.misses)},
         {"plans_reused", count_value(engine->plans.hits)});

@@ -15,12 +15,12 @@ static double tricube(double distance, double radius) {
 
 // Positions count from 1. The result is NaN where no point has weight.
 static double fit_at(const Smoother *smoother, int64_t at) {
-    int64_t width = smoother->window < smoother->count ? smoother->window : smoother->count;
+    int64_t width = smaller(smoother->window, smoother->count);
     int64_t first = at - smoother->window / 2;
     if (first > smoother->count - width + 1) first = smoother->count - width + 1;
     if (first < 1) first = 1;
     int64_t last = first + width - 1;
-    int64_t radius = (at - first > last - at ? at - first : last - at) + (smoother->window - width) / 2;
+    int64_t radius = larger(at - first, last - at) + (smoother->window - width) / 2;
     double total = 0, sum_x = 0, sum_xx = 0, sum_y = 0, sum_xy = 0;
     for (int64_t i = first; i <= last; i++) {
         double x = (double)(i - at), weight = tricube(fabs(x), (double)radius) * smoother->trust[i - 1];

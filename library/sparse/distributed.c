@@ -187,7 +187,6 @@ bool stack_lines(Runtime *rt, Errand *errand, SparseBlock *result, Status *statu
 Value stacked_value(Runtime *rt, Errand *errand, SparseKind kind) {
     SparseBlock block;
     Status status = {0};
-    if (!stack_lines(rt, errand, &block, &status)) check_interrupt(rt);
-    raise_if_failed(rt, &status);
+    require_success(rt, stack_lines(rt, errand, &block, &status), &status);
     return spread_value(rt, block, kind);
 }

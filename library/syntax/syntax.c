@@ -22,7 +22,7 @@ static unsigned control_style(Runtime *rt, const char *option) {
         {"all", ALL | DEPARSE_DIGITS17},
         {"exact", ALL | DEPARSE_HEX_NUMERIC},
     };
-    for (size_t i = 0; option && i < sizeof options / sizeof *options; i++)
+    for (size_t i = 0; option && i < COUNT_OF(options); i++)
         if (strcmp(option, options[i].name) == 0) return options[i].style;
     raise_unsupported(rt, "the deparse option '%s'", option ? option : "NA");
 }

@@ -18,7 +18,7 @@ static int32_t *room_for_codes(Runtime *rt, Value strings) {
     size_t longest = 0;
     for (int64_t i = 0; i < length_of(strings); i++) {
         size_t length = strlen(string_at(strings, i) ?: "");
-        longest = length > longest ? length : longest;
+        longest = larger(length, longest);
     }
     return SCRATCH(rt, int32_t, (int64_t)longest + 1);
 }
@@ -30,10 +30,9 @@ static int32_t edit_distance(Runtime *rt, const int32_t *from, int64_t from_coun
     for (int64_t i = 0; i < from_count; i++) {
         int32_t diagonal = costs[0]++;
         for (int64_t j = 1; j <= to_count; j++) {
-            int32_t replaced = diagonal + (from[i] != to[j - 1]),
-                    skipped = 1 + (costs[j] < costs[j - 1] ? costs[j] : costs[j - 1]);
+            int32_t replaced = diagonal + (from[i] != to[j - 1]), skipped = 1 + smaller(costs[j], costs[j - 1]);
             diagonal = costs[j];
-            costs[j] = replaced < skipped ? replaced : skipped;
+            costs[j] = smaller(replaced, skipped);
         }
         check_interrupt(rt);
     }

@@ -321,7 +321,7 @@ static void scatter_dense_sheets(Runtime *rt, const Round *round) {
     for (int i = 0; i < DENSE_SHEETS; i++) {
         int64_t width = sheet_width(rt, round, i);
         if (width == 0) continue;
-        Block shape = {NULL, NULL, height, width, height, T_LOGICAL + i == T_REAL ? CELL_REAL : CELL_INT};
+        Block shape = block_of_matrix(NULL, NULL, height, width, cell_of_type(T_LOGICAL + i));
         blocks[count] = (ErrandBlock){shape, MAKES_ROWS, round->rows};
         kinds[count++] = i;
     }

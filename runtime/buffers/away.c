@@ -230,7 +230,7 @@ bool buffer_take_pages(Buffer *to, Buffer *from) {
 void buffer_discard(Buffer *buffer, int64_t start, int64_t end) {
     int64_t page = sysconf(_SC_PAGESIZE);
     start = (start + page - 1) / page * page;
-    end = (end < (int64_t)buffer->bytes ? end : (int64_t)buffer->bytes) / page * page;
+    end = smaller(end, (int64_t)buffer->bytes) / page * page;
     if (end > start)
         madvise((char *)buffer->data + start, (size_t)(end - start),
                 buffer_is_spilled(buffer) ? MADV_REMOVE : MADV_DONTNEED);
@@ -248,7 +248,7 @@ static int64_t first_row(const Block *block) {
 }
 
 bool block_streamed(Pool *pool, Feed *feed, Block *block, Status *status) {
-    *block = (Block){NULL, NULL, feed->rows, feed->cols, feed->rows, feed->cell};
+    *block = block_of_matrix(NULL, NULL, feed->rows, feed->cols, feed->cell);
     size_t bytes = (size_t)block_bytes(block) + BUFFER_ALIGNMENT;
     block->buffer = buffer_mapped((Mapping){.pool = pool, .fd = -1, .feed = feed}, bytes, status);
     if (block->buffer) block->data = block->buffer->data;
@@ -267,7 +267,7 @@ bool block_is_readable(const Block *block) {
 Block block_widened(Block block) {
     const Feed *feed = buffer_feed(block.buffer);
     if (!feed) return block;
-    Block whole = {block.buffer, block.buffer->data, feed->rows, feed->cols, feed->rows, feed->cell};
+    Block whole = block_of_matrix(block.buffer, block.buffer->data, feed->rows, feed->cols, feed->cell);
     return block_slice(whole, first_row(&block), block.rows, 0, feed->cols);
 }
 
@@ -307,7 +307,7 @@ int64_t block_longest_run(const Block *block) {
 int64_t block_whole_runs(Block block, int64_t rows) {
     const Feed *feed = buffer_feed(block.buffer);
     if (feed && rows < block.rows) rows = feed->run_end(feed, first_row(&block) + rows - 1) - first_row(&block);
-    return rows < block.rows ? rows : block.rows;
+    return smaller(rows, block.rows);
 }
 
 int64_t rows_per_slab(Pool *pool, const Block *block) {

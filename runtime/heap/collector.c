@@ -91,7 +91,7 @@ static int64_t mark_some(Runtime *rt, int64_t budget) {
     budget = drain_gray(rt, budget);
     if (heap->gray_count > 0) return 0;
     mark_roots(rt);
-    budget = drain_gray(rt, budget > STEP_WORK / 2 ? budget : STEP_WORK / 2);
+    budget = drain_gray(rt, larger(budget, STEP_WORK / 2));
     if (heap->gray_count > 0) return 0;
     heap->phase = PHASE_SWEEPING;
     heap->birth_mark = heap->mark;

@@ -23,7 +23,7 @@ static const Script scripts[] = {
     {"X <- matrix(1, 2e4, 2) + 1:2; sum(solve(t(X) %*% X + diag(2)) > 0)", 2},
     {"s <- 0; for (i in 1:450) s <- s + i; s", 101475},
 };
-enum { SCRIPT_COUNT = sizeof scripts / sizeof *scripts };
+enum { SCRIPT_COUNT = COUNT_OF(scripts) };
 
 typedef struct Run {
     const char *text;

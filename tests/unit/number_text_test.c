@@ -58,7 +58,7 @@ static void reads_what_r_reads(void **unused) {
 static void refuses_the_rest(void **unused) {
     (void)unused;
     const char *const texts[] = {"", " ", "-", ".", "--1", "1 2", "1x", "0x", "0x-1", "e5", "nan(1)", "Infe", "1,5"};
-    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
         double x;
         assert_false(real_from_text(texts[i], strlen(texts[i]), &x));
     }

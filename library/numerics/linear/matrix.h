@@ -29,7 +29,7 @@ void check_lapack(Runtime *rt, int32_t info, const char *routine);
 Lu lu_in_scope(Runtime *rt, int32_t order);
 
 static inline Block matrix_block(Matrix matrix) {
-    return (Block){NULL, matrix.cells, matrix.rows, matrix.cols, matrix.rows, CELL_REAL};
+    return block_of_matrix(NULL, matrix.cells, matrix.rows, matrix.cols, CELL_REAL);
 }
 static inline double *matrix_column(Matrix matrix, int64_t col) { return matrix.cells + col * matrix.rows; }
 // LAPACK refuses a leading dimension of 0.

@@ -246,7 +246,7 @@ static Value rank_sum_chances(Call *call) {
     Runtime *rt = call->rt;
     int64_t m = integer_argument(call, 0), n = integer_argument(call, 1);
     if (m < 0 || n < 0) raise_invalid_argument(call, n < 0);
-    int64_t pairs = m * n, fewer = m < n ? m : n, half = pairs / 2 + 1;
+    int64_t pairs = m * n, fewer = smaller(m, n), half = pairs / 2 + 1;
     Value result = vector_new(rt, T_REAL, pairs + 1);
     double *table = scratch_zeros(rt, half, (size_t)(fewer + 1) * sizeof(double)), *chances = reals_mut(rt, result);
     for (int64_t j = 0; j <= fewer; j++) table[j * half] = 1;

@@ -134,7 +134,7 @@ static void print_builtin(Printer *printer, const Builtin *row) {
 
 static bool is_shown_attribute(Runtime *rt, Value v, const char *name) {
     static const char *const hidden[] = {"names", "dim", "dimnames", "comment", "srcref"};
-    for (size_t i = 0; i < sizeof hidden / sizeof *hidden; i++)
+    for (size_t i = 0; i < COUNT_OF(hidden); i++)
         if (strcmp(name, hidden[i]) == 0) return i == 0 && rank_of(rt, v) > 1;
     if (strcmp(name, "comment") == 0) return false;
     if (strcmp(name, "levels") == 0) return !inherits(rt, v, "factor");

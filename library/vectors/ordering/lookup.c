@@ -132,7 +132,7 @@ static inline Slot *find_slot(const Table *table, Keys probes, int64_t i, uint64
 
 // Codes are made a batch at a time, so that their slots are on the way from memory together. Returns how many.
 static inline int64_t code_batch(const Table *table, Keys keys, int64_t start, int64_t end, uint64_t codes[BATCH]) {
-    int64_t count = end - start < BATCH ? end - start : BATCH;
+    int64_t count = smaller(end - start, BATCH);
     for (int64_t k = 0; k < count; k++) codes[k] = cell_code(table->rt, keys, start + k);
     for (int64_t k = 0; table->bits >= CACHED_TABLE_BITS && k < count; k++)
         __builtin_prefetch(&table->slots[home_of(table, codes[k])]);
