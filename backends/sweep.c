@@ -128,6 +128,7 @@ static Worker worker_in(const Sweep *sweep, double *memory) {
     for (int i = 0; i < sweep->pass->step_count; i++) {
         const Step *step = &sweep->steps[i];
         Operand *target = &worker.registers[i];
+        *target = (Operand){0};
         if (step->scratch != NONE)
             *target = (Operand){memory + step->scratch * sweep->scratch_stride, 1, sweep->scratch_stride};
         if (step->kind != STEP_WHOLE) continue;

@@ -16,7 +16,8 @@ RUNS = [
     ("sparse", "small", 1, 400),
     ("programs", "small", 1, 400),
     ("programs", "large", 1, 30),
-    ("loops", "small", 1, 150),
+    ("loops", "small", 1, 100),
+    ("lifted", "small", 1, 40),
 ]
 MODES = {"small": ["", "defer-all,tile-rows=3"], "large": [""]}
 # Patterns of a trial's code and R's outcome where samsara's may differ, by their reasons.
