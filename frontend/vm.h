@@ -45,6 +45,15 @@ Value call_base(Runtime *rt, const char *name, Arguments arguments);
 // The method generic.class for one of the classes in v's class attribute, or UNBOUND.
 Value find_method(Runtime *rt, const char *generic, Value v);
 
+// An error whose handlers see R's own message. Only a user sees the advice, which may be NULL, after it.
+_Noreturn void raise_with_advice(Runtime *rt, const char *message, const char *advice);
+// The same, where the advice is the shape and the type of two operands.
+_Noreturn void raise_about_operands(Runtime *rt, const char *message, Value x, Value y);
+// Such as "2 x 3 integer" or "double of length 5".
+const char *described_value(Runtime *rt, Value v);
+// The name of the script that the host is running. NULL for code that is in no file.
+const char *script_name(const Runtime *rt);
+
 void set_visible(Runtime *rt, bool visible);
 bool is_visible(const Runtime *rt);
 // Where the script's own code is now: library code counts as the line that called it.

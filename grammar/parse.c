@@ -30,11 +30,17 @@ static Parsed collect_statements(const Parser *parser) {
 Parsed parse_source(Runtime *rt, Value source) {
     uint8_t brackets[PARSE_DEPTH_LIMIT + 1];
     brackets[0] = BRACKET_NONE;
-    Parser parser = {.rt = rt, .source = source, .brackets = brackets};
+    int32_t bracket_lines[PARSE_DEPTH_LIMIT + 1];
+    Parser parser = {.rt = rt, .source = source, .brackets = brackets, .bracket_lines = bracket_lines};
     scanner_open(&parser);
     grammar_parse(&parser);
     if (!parser.error[0]) return collect_statements(&parser);
-    return (Parsed){NIL, NULL, scratch_printf(rt, "%s", parser.error), parser.error_position, parser.incomplete};
+    return (Parsed){NIL,
+                    NULL,
+                    scratch_printf(rt, "%s", parser.error),
+                    parser.error_position,
+                    parser.advice ?: "",
+                    parser.incomplete};
 }
 
 Value parse_text(Runtime *rt, const char *name, const char *text) {

@@ -17,6 +17,7 @@ typedef struct Parsed {
     const int32_t *lines; // where each begins
     const char *error;    // NULL, or the cause alone, such as "unexpected ')'"
     Position position;    // of the error
+    const char *advice;   // for a user, or ""
     bool incomplete;      // the error is that the text ended too soon, so a REPL should read on
 } Parsed;
 

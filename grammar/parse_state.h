@@ -40,15 +40,17 @@ typedef struct Parser {
     // What the token filter remembers
     Syntax token;
     int kind, previous_kind;
-    bool after_operand; // the latest token can end an expression
-    uint8_t *brackets;  // the open ones, innermost last; brackets[0] is BRACKET_NONE
+    bool after_operand;     // the latest token can end an expression
+    uint8_t *brackets;      // the open ones, innermost last; brackets[0] is BRACKET_NONE
+    int32_t *bracket_lines; // where each was opened
     int bracket_count;
 
     // Lists nest, so one stack holds the items of all that are unfinished. A list is the index of its first item.
     Item *items;
     int item_count, item_capacity;
 
-    char error[256]; // the first one, or ""
+    char error[256];    // the first one, or ""
+    const char *advice; // on that error, or NULL
     Position error_position;
     bool incomplete;
 } Parser;

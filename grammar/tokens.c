@@ -4,6 +4,7 @@
 
 #include "grammar/names.h"
 #include "grammar/parser.h"
+#include "runtime/scope.h"
 
 static Bracket innermost(const Parser *parser) { return parser->brackets[parser->bracket_count]; }
 
@@ -34,10 +35,12 @@ static Bracket parenthesis_role(const Parser *parser) {
 }
 
 static void open_bracket(Parser *parser, Bracket bracket) {
-    if (parser->bracket_count == PARSE_DEPTH_LIMIT)
+    if (parser->bracket_count == PARSE_DEPTH_LIMIT) {
         reject_depth(parser);
-    else
-        parser->brackets[++parser->bracket_count] = bracket;
+        return;
+    }
+    parser->brackets[++parser->bracket_count] = bracket;
+    parser->bracket_lines[parser->bracket_count] = parser->token.line;
 }
 
 // The grammar checks that it is the right one.
@@ -92,7 +95,23 @@ static const char *token_description(int kind) {
     }
 }
 
+// The likely cause of the commonest mistakes, or NULL.
+static const char *token_advice(const Parser *parser) {
+    const char *token = parser->token_start;
+    if (parser->kind == TOKEN_ELSE && innermost(parser) == BRACKET_NONE && parser->previous_kind == TOKEN_NEWLINE)
+        return "outside braces, it must stand on the line where its 'if' ends";
+    if (parser->kind == TOKEN_UNKNOWN && (!strncmp(token, "“", 3) || !strncmp(token, "‘", 3)))
+        return "strings take straight quotation marks";
+    if (parser->bracket_count == 0) return NULL;
+    int32_t line = parser->bracket_lines[parser->bracket_count];
+    bool begins_line = token == parser->line_start + strspn(parser->line_start, " \t");
+    if (parser->kind != TOKEN_END && !(begins_line && innermost(parser) != BRACKET_BRACE && line < parser->token.line))
+        return NULL;
+    return scratch_printf(parser->rt, "a bracket on line %d is still open", line);
+}
+
 void reject_token(Parser *parser) {
+    if (!parser->error[0]) parser->advice = token_advice(parser);
     const char *description = token_description(parser->kind);
     int length = (int)(parser->token_end - parser->token_start);
     if (parser->kind == TOKEN_END && !parser->error[0]) parser->incomplete = true;

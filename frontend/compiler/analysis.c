@@ -96,7 +96,8 @@ static void note_name(Compiler *c, const char *name) {
     if (is_among(name, read_variables)) c->reflects = true;
     if (c->reflects || is_among(name, read_promises)) c->program.keeps_promises = true;
     if (!strcmp(name, "on.exit") || !strcmp(name, "delayedAssign")) c->program.catches_jumps = true;
-    if (!strcmp(name, ".Generic")) c->program.uses_generic = true;
+    if (!strcmp(name, ".Method")) c->program.uses_method = true;
+    if (IS_ONE_OF(name, ".Generic", ".Method")) c->program.uses_generic = true;
 }
 
 static void find_habits(Compiler *c, Value expression) {

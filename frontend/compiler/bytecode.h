@@ -138,7 +138,8 @@ typedef struct Program {
     bool keeps_promises;  // it may look at how its arguments were written, so forcing leaves the promises in place
     bool catches_jumps;   // a promise may return, break or go on to the next step in it, or it may use on.exit
     bool is_leaf;         // it neither makes promises or closures nor assigns outside itself
-    bool uses_generic;    // it mentions .Generic
+    bool uses_generic;    // it mentions .Generic or .Method
+    bool uses_method;     // it mentions .Method
 } Program;
 
 // Makes code->program for running in `env`, or for a function, in a frame under `env`.

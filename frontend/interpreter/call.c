@@ -312,7 +312,7 @@ Value invoke_closure(Runtime *rt, const Invocation *invocation) {
     const Program *program = closure->code->program;
     bind_arguments(rt, invocation, program, activation.frame);
     if (program->uses_generic && invocation->dispatch)
-        env_set(rt, activation.frame, intern(rt, ".Generic"), string_value(rt, invocation->dispatch->generic));
+        bind_dispatch(rt, invocation, activation.frame, program->uses_method);
     scope_close(rt, invocation->gives_up_arguments && !program->keeps_promises ? invocation->scope : scope);
     if (rt->attention) attend(rt);
     return run_and_pop(rt, &activation);

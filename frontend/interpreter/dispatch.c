@@ -80,3 +80,21 @@ Value dispatch_builtin(Runtime *rt, const Invocation *invocation, const Value *v
     }
     return UNBOUND;
 }
+
+// For each operand of an operator, the name of the method where it has the class that was dispatched on, and else "".
+static Value operand_methods(Runtime *rt, const Invocation *invocation) {
+    const Dispatch *dispatch = invocation->dispatch;
+    const char *class = dispatch->next > 0 ? string_at(dispatch->classes, dispatch->next - 1) : "";
+    bool is_own = !dispatch->group || !is_unbound(named_method(rt, invocation->env, dispatch->generic, class));
+    const char *name = scratch_printf(rt, "%s.%s", is_own ? dispatch->generic : dispatch->group, class);
+    if (!dispatch->group || strcmp(dispatch->group, "Ops") != 0) return string_value(rt, name);
+    Value methods = vector_new(rt, T_STRING, invocation->arguments.count);
+    for (int i = 0; i < invocation->arguments.count; i++)
+        if (inherits(rt, force(rt, invocation->arguments.values[i]), class)) string_set(rt, methods, i, name);
+    return methods;
+}
+
+void bind_dispatch(Runtime *rt, const Invocation *invocation, Env *frame, bool with_method) {
+    env_set(rt, frame, intern(rt, ".Generic"), string_value(rt, invocation->dispatch->generic));
+    if (with_method) env_set(rt, frame, intern(rt, ".Method"), operand_methods(rt, invocation));
+}

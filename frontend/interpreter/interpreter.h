@@ -167,6 +167,8 @@ _Noreturn void leave(Runtime *rt, Env *env, JumpKind kind, Value value);
 
 // ---- dispatch.c
 
+// Gives a method's frame .Generic, and perhaps .Method.
+void bind_dispatch(Runtime *rt, const Invocation *invocation, Env *frame, bool with_method);
 // The first method for dispatch->classes from dispatch->next on, which it advances; or UNBOUND.
 Value next_method(Runtime *rt, Env *env, Dispatch *dispatch);
 // generic.suffix, as seen from env or else from the global environment; or UNBOUND.

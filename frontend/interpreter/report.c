@@ -68,16 +68,37 @@ static void add_place(Text *text, Position position) {
     text_add_char(text, '\n');
 }
 
-static void add_calls(Text *text) {
+static bool is_scripts_call(const Activation *activation) { return activation->invocation && !is_library(activation); }
+
+// How many calls in a row, from this one outward, were written at the same place. It moves past them.
+static int take_repeats(const Activation **activation) {
+    Value call = (*activation)->invocation->expression;
     int count = 0;
-    for (const Activation *activation = text->rt->activation; activation; activation = activation->outer) {
-        if (!activation->invocation || is_library(activation) || count++ >= CALLS_SHOWN) continue;
+    for (; *activation; *activation = (*activation)->outer) {
+        if (!is_scripts_call(*activation)) continue;
+        if (!same_value((*activation)->invocation->expression, call)) break;
+        count++;
+    }
+    return count;
+}
+
+static void add_calls(Text *text) {
+    int lines = 0, left_out = 0;
+    const Activation *activation = text->rt->activation;
+    while (activation && !is_scripts_call(activation)) activation = activation->outer;
+    if (activation) text_add(text, "Calls, innermost first:\n");
+    while (activation) {
         Value call = activation->invocation->expression;
-        text_printf(text, "%s  %s", count == 1 ? "Calls, innermost first:\n" : "",
-                    is_null(call) ? "a function given to the library" : call_text(text->rt, call));
+        int count = take_repeats(&activation);
+        if (lines++ >= CALLS_SHOWN) {
+            left_out += count;
+            continue;
+        }
+        text_printf(text, "  %s", is_null(call) ? "a function given to the library" : call_text(text->rt, call));
+        if (count > 1) text_printf(text, ", %d times,", count);
         add_place(text, call_position(call));
     }
-    if (count > CALLS_SHOWN) text_printf(text, "  and %d more\n", count - CALLS_SHOWN);
+    if (left_out > 0) text_printf(text, "  and %d more\n", left_out);
 }
 
 void describe_failure(Runtime *rt, Value call, const char *message, Position position) {
@@ -101,14 +122,42 @@ void describe_failure(Runtime *rt, Value call, const char *message, Position pos
     failure->column = position.column;
 }
 
-// A handler sees R's own message. Only a user sees the suggestion.
+// Offers an error with R's own message to the handlers.
+static void signal_plainly(Runtime *rt, const char *message) {
+    signal_condition(rt, condition_new(rt, message, current_call(rt), "error"));
+}
+
+static _Noreturn void fail_with_advice(Runtime *rt, const char *message, const char *advice) {
+    if (advice) message = scratch_printf(rt, "%s; %s", message, advice);
+    describe_failure(rt, current_call(rt), message, script_position(rt));
+    unwind(rt, OUTCOME_ERROR);
+}
+
+void raise_with_advice(Runtime *rt, const char *message, const char *advice) {
+    signal_plainly(rt, message);
+    fail_with_advice(rt, message, advice);
+}
+
+// The search for advice is long, so it waits until no handler has taken the error.
 void raise_not_found(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
     const char *message =
         scratch_printf(rt, as_function ? "could not find function \"%s\"" : "object '%s' not found", name->name);
-    Value call = current_call(rt);
-    Position position = script_position(rt);
-    signal_condition(rt, condition_new(rt, message, call, "error"));
-    const char *advice = name_advice(rt, env, name, as_function);
-    describe_failure(rt, call, advice ? scratch_printf(rt, "%s; %s", message, advice) : message, position);
-    unwind(rt, OUTCOME_ERROR);
+    signal_plainly(rt, message);
+    fail_with_advice(rt, message, name_advice(rt, env, name, as_function));
+}
+
+const char *described_value(Runtime *rt, Value v) {
+    if (is_null(v)) return "NULL";
+    if (has_class(v) || !is_vector(v)) return scratch_printf(rt, "of class %s", string_at(class_of(rt, v), 0));
+    Value dim = attr_get(rt, v, SYM(rt, dim));
+    const char *type = type_name(type_of(v));
+    if (is_null(dim)) return scratch_printf(rt, "%s of length %lld", type, (long long)length_of(v));
+    Text text = text_new(rt);
+    for (int64_t i = 0; i < length_of(dim); i++) text_printf(&text, "%s%d", i ? " x " : "", integers(rt, dim)[i]);
+    return scratch_printf(rt, "%s %s", text.chars, type);
+}
+
+void raise_about_operands(Runtime *rt, const char *message, Value x, Value y) {
+    raise_with_advice(rt, message,
+                      scratch_printf(rt, "the operands are %s and %s", described_value(rt, x), described_value(rt, y)));
 }

@@ -117,7 +117,9 @@ Value run_statements(Runtime *rt, Value source, Env *env, bool echo) {
     Parsed parsed = parse_source(rt, source);
     if (parsed.error) {
         if (vm->handlers) parse_text(rt, source_name(source), source_text(source));
-        describe_failure(rt, NIL, parsed.error, parsed.position);
+        describe_failure(rt, NIL,
+                         *parsed.advice ? scratch_printf(rt, "%s; %s", parsed.error, parsed.advice) : parsed.error,
+                         parsed.position);
         unwind(rt, OUTCOME_ERROR);
     }
     vm->reflects_on_callers |= mentions_caller_reflection(rt, parsed.expressions);
@@ -140,6 +142,11 @@ Value vm_run_source(Runtime *rt, Value source, bool echo) {
     Value value = run_statements(rt, source, rt->global, echo);
     if (echo && rt->options.interactive) call_base(rt, ".showPlots", (Arguments){0});
     return value;
+}
+
+const char *script_name(const Runtime *rt) {
+    Value source = rt->vm->statement.source;
+    return is_null(source) || *source_name(source) == '<' ? NULL : source_name(source);
 }
 
 void set_visible(Runtime *rt, bool visible) { rt->vm->visible = visible; }

@@ -1,6 +1,7 @@
 // Arithmetic, comparison and logic: R's checks of types and shapes, and its rules for the result's attributes.
 #include <string.h>
 
+#include "frontend/vm.h"
 #include "library/arithmetic/compute.h"
 #include "library/arithmetic/tiny.h"
 #include "library/text/strings.h"
@@ -30,7 +31,7 @@ static Value demoted(Runtime *rt, Value x, Value other, const char *order) {
 // The operand whose dim the result takes, or NULL.
 static Value shape_giver(Runtime *rt, Value x, Value y) {
     bool x_is_array = is_array(rt, x), y_is_array = is_array(rt, y);
-    if (x_is_array && y_is_array && !same_extents(rt, x, y)) raise_error(rt, "non-conformable arrays");
+    if (x_is_array && y_is_array && !same_extents(rt, x, y)) raise_about_operands(rt, "non-conformable arrays", x, y);
     int64_t length = recycled_length(x, y);
     if (length > 0 && (length % length_of(x) != 0 || length % length_of(y) != 0))
         raise_warning(rt, "longer object length is not a multiple of shorter object length");
@@ -89,7 +90,7 @@ static void check_types(Runtime *rt, BinaryOp op, Value x, Value y) {
     if ((is_real_or_complex(x) || is_null(x)) && (is_real_or_complex(y) || is_null(y))) return;
     if (op == BINARY_AND || op == BINARY_OR)
         raise_error(rt, "operations are possible only for numeric, logical or complex types");
-    raise_error(rt, "non-numeric argument to binary operator");
+    raise_about_operands(rt, "non-numeric argument to binary operator", x, y);
 }
 
 static Value general_operator(Runtime *rt, BinaryOp op, Value x, Value y) {

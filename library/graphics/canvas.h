@@ -27,6 +27,8 @@ typedef struct Box {
     double left, top, width, height;
 } Box;
 
+typedef enum FontFamily { FONT_SANS, FONT_SERIF, FONT_MONO } FontFamily;
+
 // One line of text, whose baseline passes through `at`.
 typedef struct Label {
     const char *text;
@@ -35,6 +37,7 @@ typedef struct Label {
     double size, degrees;
     Colour colour;
     bool bold, italic;
+    FontFamily family;
 } Label;
 
 // Premultiplied pixels, row by row from the top.

@@ -256,12 +256,15 @@ static Value draw_symbols(Call *call) {
 
 // ---- Text
 
-// Arguments 3 to 5 of the two builtins. The fonts are R's: 1 plain, 2 bold, 3 italic, 4 both.
+// Arguments 3 to 5 of the two builtins. The fonts are R's: 1 plain, 2 bold, 3 italic, 4 both;
+// and 4 more for each family.
 static Label label_at(const Call *call, int64_t i) {
     Runtime *rt = call->rt;
-    double font = number_at(numbers_argument(call, 5), i);
+    double number = number_at(numbers_argument(call, 5), i);
+    FontFamily family = number > 8 ? FONT_MONO : number > 4 ? FONT_SERIF : FONT_SANS;
+    double font = number - 4 * family;
     Label label = {strings(rt, call->args[3])[i], .size = fmin(number_at(numbers_argument(call, 4), i), 1000),
-                   .bold = font == 2 || font == 4, .italic = font == 3 || font == 4};
+                   .bold = font == 2 || font == 4, .italic = font == 3 || font == 4, .family = family};
     if (label.text && !is_valid_utf8(label.text)) raise_error(rt, "a label is not valid UTF-8");
     if (!label.text || !(label.size > 0.1)) label.text = "";
     return label;

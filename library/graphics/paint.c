@@ -82,7 +82,7 @@ void paint_raster(Canvas *canvas, Raster raster, Box box) {
 // Also selects the label's font.
 double paint_label_width(Canvas *canvas, const Label *label) {
     const Cairo *cairo = &canvas->cairo;
-    cairo->select_font_face(canvas->context, "Helvetica",
+    cairo->select_font_face(canvas->context, (const char *[]){"Helvetica", "Times", "Courier"}[label->family],
                             label->italic ? CAIRO_FONT_SLANT_ITALIC : CAIRO_FONT_SLANT_NORMAL,
                             label->bold ? CAIRO_FONT_WEIGHT_BOLD : CAIRO_FONT_WEIGHT_NORMAL);
     cairo->set_font_size(canvas->context, label->size);

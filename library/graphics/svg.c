@@ -114,6 +114,8 @@ static void label(Canvas *canvas, const Label *line) {
     if (anchor > 0) put(canvas, anchor == 1 ? " text-anchor=\"end\"" : " text-anchor=\"middle\"");
     if (line->degrees != 0)
         put_formatted(canvas, " transform=\"rotate(%g %.2f %.2f)\"", -line->degrees, line->at.x, line->at.y);
+    if (line->family == FONT_SERIF) put(canvas, " font-family=\"Times, serif\"");
+    if (line->family == FONT_MONO) put(canvas, " font-family=\"Courier, monospace\"");
     if (line->bold) put(canvas, " font-weight=\"bold\"");
     if (line->italic) put(canvas, " font-style=\"italic\"");
     put_colour(canvas, "fill", line->colour);

@@ -128,6 +128,10 @@ static Value unsupported(Call *call) {
     raise_unsupported(call->rt, "%s", feature.chars);
 }
 
+static Value stop_with_advice(Call *call) {
+    raise_with_advice(call->rt, string_argument(call, 0), string_argument(call, 1));
+}
+
 static bool is_all_true(Runtime *rt, Value v) {
     return type_of(v) == T_LOGICAL && as_logical(rt, CALL_BASE(rt, "all", v)) == 1;
 }
@@ -181,6 +185,7 @@ BUILTINS(condition_system) = {
      "tryCatch(stopifnot(1 < 2, 2 < 1), error = conditionMessage)"},
     {"warnings", "", show_last_warnings, INVISIBLE, "Shows again the last warnings that were shown.",
      "invisible(warnings())"},
+    {".stopWithAdvice", "message, advice", stop_with_advice},
     {".unsupportedFeature", "...", unsupported},
     {0},
 };

@@ -8,7 +8,7 @@ const char *const library_generics[] = {
     "conditionCall", "contour", "cooks.distance", "cophenetic", "cor.test", "cycle", "deltat", "density", "deriv",
     "df.residual", "dfbeta", "dfbetas", "diffinv", "drop1", "effects", "end", "estVar", "extractAIC", "family",
     "fligner.test", "formula", "frequency", "friedman.test", "getCall", "hatvalues", "influence", "is.na<-", "julian",
-    "knots", "kruskal.test", "ks.test", "lag", "lda", "levels", "levels<-", "model.frame", "model.matrix",
+    "knots", "kruskal.test", "ks.test", "lag", "lda", "levels", "levels<-", "merge", "model.frame", "model.matrix",
     "model.tables", "months", "mosaicplot", "na.action", "na.exclude", "na.fail", "pacf", "pairs", "persp", "prcomp",
     "pretty", "princomp", "qda", "qqnorm", "quarters", "relevel", "relist", "reorder", "row.names", "row.names<-",
     "rstandard", "rstudent", "scale", "screeplot", "sigma", "stack", "start", "stripchart", "t.test", "terms", "time",

@@ -6,6 +6,7 @@
 
 #include "frontend/builtin.h"
 #include "frontend/deferred.h"
+#include "frontend/vm.h"
 
 static double seconds_on(clockid_t clock) {
     struct timespec now;
@@ -23,10 +24,14 @@ static const Module CLOCK = {sizeof(double), start_clock};
 
 static Value command_args(Call *call) {
     const Options *given = &call->rt->options;
-    int lead = flag_argument(call, 0) ? 0 : given->arg_count > 0 ? 2 : 1;
-    Value args = vector_new(call->rt, T_STRING, lead + given->arg_count);
-    for (int i = 0; i < lead + given->arg_count; i++)
-        string_set(call->rt, args, i, i >= lead ? given->args[i - lead] : i == 0 ? "samsara" : "--args");
+    const char *lead[3] = {"samsara"}, *script = script_name(call->rt);
+    int count = 1;
+    if (script) lead[count++] = scratch_printf(call->rt, "--file=%s", script);
+    if (given->arg_count > 0) lead[count++] = "--args";
+    if (flag_argument(call, 0)) count = 0;
+    Value args = vector_new(call->rt, T_STRING, count + given->arg_count);
+    for (int i = 0; i < length_of(args); i++)
+        string_set(call->rt, args, i, i < count ? lead[i] : given->args[i - count]);
     return args;
 }
 

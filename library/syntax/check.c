@@ -59,7 +59,7 @@ static bool is_scripts_own(const Checker *checker, const char *name) {
 static void check_name(Checker *checker, const char *name, const char *role) {
     Runtime *rt = checker->rt;
     if (!*name || strncmp(name, "..", 2) == 0 || is_scripts_own(checker, name)) return;
-    if (IS_ONE_OF(name, ".Generic", ".Random.seed")) return;
+    if (IS_ONE_OF(name, ".Generic", ".Method", ".Random.seed")) return;
     if (is_unbound(env_get(rt, rt->global, intern(rt, name), NULL)))
         report(checker, scratch_printf(rt, "samsara has no %s '%s'", role, name));
 }

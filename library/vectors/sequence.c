@@ -25,7 +25,8 @@ static Value colon_range(Runtime *rt, double from, double to) {
 static Value colon(Call *call) {
     Runtime *rt = call->rt;
     if (length_of(call->args[0]) == 0 || length_of(call->args[1]) == 0) raise_error(rt, "argument of length 0");
-    if (is_factor(rt, call->args[0]) && is_factor(rt, call->args[1])) raise_unsupported(rt, "`:` between factors");
+    if (is_factor(rt, call->args[0]) && is_factor(rt, call->args[1]))
+        return CALL_BASE(rt, ".crossedFactors", call->args[0], call->args[1]);
     for (int i = 0; i < 2; i++)
         if (length_of(call->args[i]) > 1)
             raise_warning(rt, "numerical expression has %lld elements: only the first used",

@@ -36,6 +36,33 @@ class CommandLine(unittest.TestCase):
         self.assert_prints(samsara(self.script(b"\xef\xbb\xbfx <- 'a\r\nb'\r\nnchar(x)\r\n")), "[1] 3\n")
         self.assert_prints(samsara("-e", "readLines('stdin')", stdin="data\n"), '[1] "data"\n')
 
+    def test_errors_say_what_was_wrong(self):
+        for code, words in [
+            ("matrix(0, 2, 3) %*% 1:4", "the operands are 2 x 3 double and integer of length 4"),
+            ("crossprod(diag(2), matrix(0, 3, 1))", "the product is 2 x 2 times 3 x 1"),
+            ("as.matrix(iris) %*% 1", "one is 150 x 5 character"),
+            ("diag(2) + diag(3)", "the operands are 2 x 2 double and 3 x 3 double"),
+            ("sum + 1", "the operands are of class function and double of length 1"),
+            ("diag(2)[1, 5]", "there is no column 5, only 2"),
+            ("state.x77['Ohoi', ]", "there is no row 'Ohoi'"),
+            ("(1:3)[1, 1]", "the value is integer of length 3"),
+            ("mtcars[, c('hp', 'mgp')]", "there is no column 'mgp'"),
+            ("1 %>% sqrt", "|>"),
+            ("x <- 1\ny <- c(1, 2\nz <- 3", "a bracket on line 2 is still open"),
+            ("f <- function() {\n  1\n", "a bracket on line 1 is still open"),
+            ("if (TRUE) 1\nelse 2", "the line where its 'if' ends"),
+            ("x <- “a”", "straight quotation marks"),
+            ("f <- function(n) if (n) f(n - 1) else stop(); f(30)", "f(n - 1), 30 times, at"),
+        ]:
+            self.assert_refuses(samsara("-e", code), 1, words)
+        self.assert_prints(
+            samsara("-e", "cat(tryCatch(diag(2)[3, ], error = conditionMessage))"), "subscript out of bounds"
+        )
+
+    def test_a_script_finds_its_own_path(self):
+        script = self.script(b"cat(commandArgs())")
+        self.assert_prints(samsara(script, "a"), f"samsara --file={script} --args a")
+
     def test_a_prompt_on_a_pipe_outlives_errors(self):
         done = samsara("--interactive", stdin="x <- c(1,\n2)\nstop('broken')\nsum(x)\n")
         self.assert_refuses(done, 0, "broken")

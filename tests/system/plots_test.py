@@ -69,6 +69,14 @@ class Plots(unittest.TestCase):
         centres = [(float(dot.get("cx")), float(dot.get("cy"))) for dot in picture.iter(SVG + "circle")]
         self.assertEqual(centres, [(72, 216), (216, 144)])
 
+    def test_axes_of_dates_and_times_have_calendar_labels(self):
+        self.run_script("""svg("p.svg", 20, 12); par(mfrow = c(2, 2), family = "serif")
+            for (days in c(9, 150, 3000)) plot(as.Date("2024-01-10") + c(0, days), 1:2, ylab = quote(mu %+-% 2))
+            plot(ISOdate(2024, 1, 10, c(8, 13)))""")
+        texts = list(ElementTree.parse(self.folder / "p.svg").iter(SVG + "text"))
+        self.assertLessEqual({"Jan 13", "Mar", "2030", "09:00", "μ ± 2"}, {text.text for text in texts})
+        self.assertEqual({text.get("font-family") for text in texts}, {"Times, serif"})
+
     def test_a_line_to_a_far_point_keeps_its_slope(self):
         self.run_script("""svg("p.svg", 4, 4); par(mar = rep(0, 4))
             plot(c(0, 1e6), c(0, 1e5), type = "l", xlim = 0:1, ylim = 0:1, xaxs = "i", yaxs = "i", axes = FALSE)""")
@@ -97,7 +105,7 @@ class Plots(unittest.TestCase):
             ("pdf('absent/p.pdf')", [], "absent/p.pdf"),
             ("png('p.png', 1e6, 1e6); plot(1)", [], "sides"),
             ("png('%s.png')", [], "filename"),
-            ("pdf(NULL); par(tck = 1)", [], "tck"),
+            ("pdf(NULL); par(lend = 1)", [], "lend"),
         ]:
             self.assertIn(cause, self.run_script(script, *options, succeeds=False).stderr)
         self.assertEqual(self.files(), [])

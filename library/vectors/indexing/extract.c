@@ -56,7 +56,9 @@ static Value selected_dimnames(Runtime *rt, Value dimnames, const Subscript *axe
 
 static Value extract_block(Runtime *rt, Value x, const Value *indices, int rank, bool drop) {
     Extents extents = extents_of(rt, x);
-    if (extents.rank != rank) raise_error(rt, "incorrect number of dimensions");
+    if (extents.rank != rank)
+        raise_with_advice(rt, "incorrect number of dimensions",
+                          scratch_printf(rt, "the value is %s", described_value(rt, x)));
     Subscript few_axes[USUAL_RANK], *axes = rank <= USUAL_RANK ? few_axes : SCRATCH(rt, Subscript, rank);
     int32_t few_counts[USUAL_RANK], *counts = rank <= USUAL_RANK ? few_counts : SCRATCH(rt, int32_t, rank);
     Value result = rank == 2 && may_defer_part(rt, x, indices[0]) ? lazy_block(rt, x, indices, axes) : UNBOUND;

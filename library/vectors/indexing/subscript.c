@@ -10,7 +10,9 @@
 
 enum { FEW_NAMES = 4 };
 
-void raise_out_of_bounds(Runtime *rt) { raise_error(rt, "subscript out of bounds"); }
+static const char OUT_OF_BOUNDS[] = "subscript out of bounds";
+
+void raise_out_of_bounds(Runtime *rt) { raise_error(rt, "%s", OUT_OF_BOUNDS); }
 
 void raise_not_subsettable(Runtime *rt, Value x) {
     raise_error(rt, "object of type '%s' is not subsettable", type_name(type_of(x)));
@@ -318,17 +320,30 @@ Subscript vector_subscript(Runtime *rt, Value x, Value index, bool grows) {
     return listed_subscript(at, length_of(index));
 }
 
+static const char *axis_word(int axis) { return axis == 0 ? "row" : axis == 1 ? "column" : "slice"; }
+
+static _Noreturn void raise_unknown_name(Runtime *rt, int axis, Value names, const int64_t *places) {
+    int64_t i = 0;
+    while (places[i] != NO_PLACE) i++;
+    raise_with_advice(rt, OUT_OF_BOUNDS,
+                      scratch_printf(rt, "there is no %s '%s'", axis_word(axis), string_at(names, i) ?: "NA"));
+}
+
 Subscript axis_subscript(Runtime *rt, Value x, int axis, int64_t extent, Value index) {
     if (is_string(index)) {
         require_dimnames(rt, x);
-        Subscript named = listed_subscript(name_places(rt, index, axis_names(rt, x, axis)), length_of(index));
-        if (named.has_na) raise_out_of_bounds(rt);
+        const int64_t *places = name_places(rt, index, axis_names(rt, x, axis));
+        Subscript named = listed_subscript(places, length_of(index));
+        if (named.has_na) raise_unknown_name(rt, axis, index, places);
         return named;
     }
     if (type_of(index) == T_LOGICAL && length_of(index) > extent)
         raise_error(rt, "(subscript) logical subscript too long");
     Subscript subscript = unnamed_subscript(rt, index, extent);
-    if (subscript.reach > extent) raise_out_of_bounds(rt);
+    if (subscript.reach > extent)
+        raise_with_advice(rt, OUT_OF_BOUNDS,
+                          scratch_printf(rt, "there is no %s %lld, only %lld", axis_word(axis),
+                                         (long long)subscript.reach, (long long)extent));
     return subscript;
 }
 
