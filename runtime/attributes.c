@@ -124,7 +124,16 @@ static void copy_chosen(Runtime *rt, Value to, Value from, bool shape, bool othe
     }
 }
 
-void copy_attributes(Runtime *rt, Value to, Value from) { copy_chosen(rt, to, from, true, true); }
+void copy_attributes(Runtime *rt, Value to, Value from) {
+    if (!is_vector(from) || is_null(pairs_of(from)) || !is_boxed_vector(to) || has_attributes(to)) {
+        copy_chosen(rt, to, from, true, true);
+        return;
+    }
+    if (is_matrix(from)) set_matrix_shape(rt, to, rows_of(from), cols_of(from));
+    heap_store(rt, as_object(to), &as_object(to)->attributes, bare_copy(rt, pairs_of(from)));
+    set_flag(as_object(to), OBJECT_HAS_CLASS, has_class(from));
+}
+
 void copy_other_attributes(Runtime *rt, Value to, Value from) { copy_chosen(rt, to, from, false, true); }
 void copy_shape_attributes(Runtime *rt, Value to, Value from) { copy_chosen(rt, to, from, true, false); }
 

@@ -43,9 +43,9 @@ static void add_product(double *out, const double *a, const double *b, bool tran
         }
 }
 
-static bool is_negligible(const double *cells, int64_t count) {
+static bool is_negligible(const double *cells, int64_t count, double bound) {
     for (int64_t i = 0; i < count; i++)
-        if (fabs(cells[i]) > 1e-10) return false;
+        if (!(fabs(cells[i]) <= bound)) return false;
     return true;
 }
 
@@ -61,7 +61,7 @@ static double *stationary_covariance(Runtime *rt, const Model *model) {
     add_noise(model, sum, n);
     memcpy(power, model->ar, (size_t)n * sizeof(double));
     for (int64_t j = 1; j < n; j++) power[j * n + j - 1] = 1;
-    for (int round = 0; round < MOST_DOUBLINGS && !is_negligible(power, n * n); round++) {
+    for (int round = 0; round < MOST_DOUBLINGS && !is_negligible(power, n * n, 1e-10); round++) {
         check_interrupt(rt);
         add_product(memset(work, 0, bytes), power, sum, false, n);
         add_product(sum, work, power, true, n);
@@ -83,23 +83,36 @@ static double *first_covariance(Runtime *rt, const Model *model) {
 
 typedef struct Belief {
     double *mean, *covariance;
-    double *gain; // the covariance of the state with the next observation
+    double *gain;    // the covariance of the state with the next observation
+    double variance; // of that observation
+    // An observation has left no doubt about the state, as all will from here on: only the mean changes.
+    bool is_settled;
 } Belief;
 
-static void learn(const Model *model, Belief belief, double surprise, double variance) {
-    for (int64_t j = 0; j < model->size; j++) {
-        double share = belief.gain[j] / variance;
-        belief.mean[j] += share * surprise;
-        for (int64_t i = 0; i < model->size; i++) belief.covariance[j * model->size + i] -= belief.gain[i] * share;
-    }
+static void find_gain(const Model *model, Belief *belief) {
+    for (int64_t j = 0; j < model->size; j++) belief->gain[j] = observe(model, belief->covariance + j * model->size, 1);
+    belief->variance = observe(model, belief->gain, 1);
 }
 
-static void look_ahead(const Model *model, Belief belief) {
+static void advance_covariance(const Model *model, Belief *belief, bool was_observed) {
     int64_t n = model->size;
-    advance(model, belief.mean, 1);
-    for (int64_t j = 0; j < n; j++) advance(model, belief.covariance + j * n, 1);
-    for (int64_t i = 0; i < n; i++) advance(model, belief.covariance + i, n);
-    add_noise(model, belief.covariance, n);
+    for (int64_t j = 0; was_observed && j < n; j++) {
+        double share = belief->gain[j] / belief->variance;
+        for (int64_t i = 0; i < n; i++) belief->covariance[j * n + i] -= belief->gain[i] * share;
+    }
+    belief->is_settled = was_observed && is_negligible(belief->covariance, n * n, 1e-14);
+    for (int64_t j = 0; j < n; j++) advance(model, belief->covariance + j * n, 1);
+    for (int64_t i = 0; i < n; i++) advance(model, belief->covariance + i, n);
+    add_noise(model, belief->covariance, n);
+    find_gain(model, belief);
+}
+
+// `surprise` is NaN where the observation is missing.
+static void take_step(const Model *model, Belief *belief, double surprise) {
+    for (int64_t j = 0; !isnan(surprise) && j < model->size; j++)
+        belief->mean[j] += belief->gain[j] / belief->variance * surprise;
+    advance(model, belief->mean, 1);
+    if (!belief->is_settled || isnan(surprise)) advance_covariance(model, belief, !isnan(surprise));
 }
 
 static Model model_argument(const Call *call) {
@@ -120,14 +133,12 @@ static Value arima_predictions(Call *call) {
     Value means = vector_new(rt, T_REAL, count), variances = vector_new(rt, T_REAL, count);
     double *mean = reals_mut(rt, means), *variance = reals_mut(rt, variances);
     Belief belief = {zeros(rt, model.size), first_covariance(rt, &model), zeros(rt, model.size)};
+    find_gain(&model, &belief);
     for (int64_t t = 0; t < count; t++) {
         check_interrupt(rt);
-        for (int64_t j = 0; j < model.size; j++)
-            belief.gain[j] = observe(&model, belief.covariance + j * model.size, 1);
         mean[t] = observe(&model, belief.mean, 1);
-        variance[t] = observe(&model, belief.gain, 1);
-        if (!isnan(y[t])) learn(&model, belief, y[t] - mean[t], variance[t]);
-        look_ahead(&model, belief);
+        variance[t] = belief.variance;
+        take_step(&model, &belief, y[t] - mean[t]);
     }
     return LIST_OF(rt, {"mean", means}, {"variance", variances});
 }

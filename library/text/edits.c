@@ -23,10 +23,10 @@ static int32_t *room_for_codes(Runtime *rt, Value strings) {
     return SCRATCH(rt, int32_t, (int64_t)longest + 1);
 }
 
-// Levenshtein's, with one row of the table in `costs`.
+// Levenshtein's, with one row of the table in `costs`. With `to_part`, to the nearest part of `to` (Sellers, 1980).
 static int32_t edit_distance(Runtime *rt, const int32_t *from, int64_t from_count, const int32_t *to, int64_t to_count,
-                             int32_t *costs) {
-    for (int32_t j = 0; j <= to_count; j++) costs[j] = j;
+                             bool to_part, int32_t *costs) {
+    for (int32_t j = 0; j <= to_count; j++) costs[j] = to_part ? 0 : j;
     for (int64_t i = 0; i < from_count; i++) {
         int32_t diagonal = costs[0]++;
         for (int64_t j = 1; j <= to_count; j++) {
@@ -36,6 +36,7 @@ static int32_t edit_distance(Runtime *rt, const int32_t *from, int64_t from_coun
         }
         check_interrupt(rt);
     }
+    for (int64_t j = 0; to_part && j < to_count; j++) costs[to_count] = smaller(costs[to_count], costs[j]);
     return costs[to_count];
 }
 
@@ -44,12 +45,13 @@ static Value edit_distances(Call *call) {
     Value x = strings_argument(call, 0), y = strings_argument(call, 1);
     Value result = matrix_new(rt, T_REAL, length_of(x), length_of(y));
     double *out = reals_mut(rt, result);
+    bool to_part = flag_argument(call, 2);
     int32_t *from = room_for_codes(rt, x), *to = room_for_codes(rt, y), *costs = room_for_codes(rt, y);
     for (int64_t j = 0; j < length_of(y); j++) {
         int64_t to_count = string_at(y, j) ? decode(rt, y, j, to) : 0;
         for (int64_t i = 0; i < length_of(x); i++)
             *out++ = string_at(x, i) && string_at(y, j)
-                         ? edit_distance(rt, from, decode(rt, x, i, from), to, to_count, costs)
+                         ? edit_distance(rt, from, decode(rt, x, i, from), to, to_count, to_part, costs)
                          : NA_REAL;
     }
     return result;
@@ -93,7 +95,7 @@ static Value abbreviations(Call *call) {
 }
 
 BUILTINS(edits) = {
-    {".editDistances", "x, y", edit_distances},
+    {".editDistances", "x, y, partial = FALSE", edit_distances},
     {".abbreviations", "x, minlength", abbreviations},
     {0},
 };

@@ -15,6 +15,7 @@ typedef struct Locator {
     int64_t known_count;
     Symbol *length_name, *type_name, *bytes_name; // of the attributes that each result has
     Value type;
+    Value described; // the first result that has all three, whose attributes later ones copy at once
 } Locator;
 
 static Locator locator_for(const Call *call, Value x, bool with_captures) {
@@ -28,7 +29,8 @@ static Locator locator_for(const Call *call, Value x, bool with_captures) {
                        .length_name = intern(rt, "match.length"),
                        .type_name = intern(rt, "index.type"),
                        .bytes_name = intern(rt, "useBytes"),
-                       .type = string_value(rt, "chars")};
+                       .type = string_value(rt, "chars"),
+                       .described = NIL};
     if (with_captures && options.perl) locator.captures = pattern_group_count(locator.pattern);
     for (int64_t i = 0; i < length_of(x); i++) locator.all_ascii &= is_ascii(string_at(x, i) ?: "");
     return locator;
@@ -99,8 +101,10 @@ static void attach_captures(const Locator *locator, Value result) {
 static Value take_places(Locator *locator, bool described) {
     Runtime *rt = locator->rt;
     Value result = places_of(locator, 0, 0, 1);
+    if (described && !is_null(locator->described)) copy_attributes(rt, result, locator->described);
     attr_set(rt, result, locator->length_name, places_of(locator, 1, 0, 1));
-    if (described && locator->all_ascii) {
+    if (described && locator->all_ascii && is_null(locator->described)) {
+        locator->described = result;
         attr_set(rt, result, locator->type_name, locator->type);
         attr_set(rt, result, locator->bytes_name, logical_value(1));
     }

@@ -16,7 +16,7 @@ struct Pattern {
     PatternOptions options;
     pcre2_code *code; // NULL for a plain search
     pcre2_match_data *match;
-    bool longest_wins;
+    bool longest_wins, is_native;
     int group_count, groups_set;
     int64_t uses;
     Group whole;
@@ -122,7 +122,9 @@ Pattern *pattern_for(Runtime *rt, const char *source, PatternOptions options) {
 
 static bool run(Runtime *rt, Pattern *pattern, const char *subject, size_t length, size_t from, uint32_t flags) {
     flags |= PCRE2_NO_UTF_CHECK;
-    int found = pcre2_match(pattern->code, (PCRE2_SPTR)subject, length, from, flags, pattern->match, NULL);
+    // The direct way into native code skips checks that cost as much as a short match, but takes no anchors.
+    int found = (pattern->is_native && !(flags & PCRE2_ANCHORED) ? pcre2_jit_match : pcre2_match)(
+        pattern->code, (PCRE2_SPTR)subject, length, from, flags, pattern->match, NULL);
     if (found == PCRE2_ERROR_JIT_STACKLIMIT)
         found =
             pcre2_match(pattern->code, (PCRE2_SPTR)subject, length, from, flags | PCRE2_NO_JIT, pattern->match, NULL);
@@ -149,6 +151,13 @@ static void lengthen(Runtime *rt, Pattern *pattern, const char *subject, size_t 
         run(rt, pattern, subject, length, start, 0);
 }
 
+// A pattern may forbid it and still be reported as compiled, so the size of the code decides.
+static void compile_to_native(Pattern *pattern) {
+    size_t size = 0;
+    pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+    pattern->is_native = pcre2_pattern_info(pattern->code, PCRE2_INFO_JITSIZE, &size) == 0 && size > 0;
+}
+
 bool pattern_find(Runtime *rt, Pattern *pattern, const char *subject, size_t length, size_t from) {
     if (!pattern->code) {
         const char *found = strstr(subject + from, pattern->source);
@@ -157,7 +166,7 @@ bool pattern_find(Runtime *rt, Pattern *pattern, const char *subject, size_t len
         pattern->whole = (Group){start, start + strlen(pattern->source), true};
         return true;
     }
-    if (++pattern->uses == USES_BEFORE_JIT) pcre2_jit_compile(pattern->code, PCRE2_JIT_COMPLETE);
+    if (++pattern->uses == USES_BEFORE_JIT) compile_to_native(pattern);
     if (!run(rt, pattern, subject, length, from, 0)) return false;
     if (pattern->longest_wins) lengthen(rt, pattern, subject, length);
     return true;

@@ -91,7 +91,8 @@ static void add_replacement(Text *text, const Substitution *how, const char *sub
     }
 }
 
-// Returns whether anything matched. An empty match that touches the one before it does not count.
+// Returns whether anything matched, and otherwise adds nothing. An empty match that touches the one before it does not
+// count.
 static bool add_substituted(Text *text, const Substitution *how, const char *subject) {
     size_t length = strlen(subject), copied = 0;
     bool any = false;
@@ -106,7 +107,7 @@ static bool add_substituted(Text *text, const Substitution *how, const char *sub
         if (!how->every) break;
         from = match.end > match.start ? match.end : next_character(subject, match.end);
     }
-    text_add_span(text, subject + copied, length - copied);
+    if (any) text_add_span(text, subject + copied, length - copied);
     return any;
 }
 
@@ -118,14 +119,15 @@ static Value substitute_matches(Call *call) {
     Substitution how = {.replacement = first_string(call, 1, "replacement"), .every = call->row->variant};
     how.options = search_options(call, (SearchFormals){3, 4, 5, 6}, x);
     if (source && !*source && how.options.fixed) raise_error(rt, "zero-length pattern");
-    Value result = is_string(call->args[2]) ? strings_like(rt, x) : vector_new(rt, T_STRING, length_of(x));
+    Value result = is_string(call->args[2]) ? shallow_copy(rt, x) : bare_copy(rt, x);
     how.pattern = source ? pattern_for(rt, source, how.options) : NULL;
     Text text = text_new(rt);
     for (int64_t i = 0; i < length_of(x); i++) {
-        bool known = source && string_at(x, i) && (!add_substituted(&text, &how, string_at(x, i)) || how.replacement);
+        if (source && (!string_at(x, i) || !add_substituted(&text, &how, string_at(x, i)))) continue;
         take_text(result, i, &text);
-        if (!known) string_set(rt, result, i, NULL);
+        if (!source || !how.replacement) string_set(rt, result, i, NULL);
     }
+    strings_compact(rt, result);
     return result;
 }
 

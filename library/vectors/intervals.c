@@ -82,14 +82,19 @@ static Value interval_codes(Runtime *rt, Value numbers, Intervals intervals) {
     return unbox_if_scalar(result);
 }
 
+static Intervals given_breaks(const Call *call) {
+    if (length_of(call->args[1]) > INT32_MAX) raise_unsupported(call->rt, "a search among 2^31 breaks or more");
+    return (Intervals){reals(call->rt, call->args[1]), (int32_t)length_of(call->args[1])};
+}
+
 static Intervals sorted_breaks(const Call *call, const char *complaint) {
-    const double *breaks = reals(call->rt, call->args[1]);
-    int64_t count = length_of(call->args[1]);
-    if (count > INT32_MAX) raise_unsupported(call->rt, "a search among 2^31 breaks or more");
+    Intervals intervals = given_breaks(call);
+    const double *breaks = intervals.breaks;
+    int64_t count = intervals.count;
     double faults = count == 1 && isnan(*breaks);
     FOLD_CELLS(call->rt, i, count - 1, reduction(+ : faults), faults += breaks[i] <= breaks[i + 1] ? 0.0 : 1.0);
     if (faults > 0) raise_error(call->rt, "%s", complaint);
-    return (Intervals){breaks, (int32_t)count};
+    return intervals;
 }
 
 static Value find_interval(Call *call) {
@@ -98,6 +103,14 @@ static Value find_interval(Call *call) {
     intervals.before = flag_argument(call, 3) && intervals.count > 0;
     intervals.after = intervals.count - intervals.before;
     intervals.left_open = flag_argument(call, 4);
+    return interval_codes(call->rt, call->args[0], intervals);
+}
+
+// findInterval() for a function that is called again and again on breaks that it knows to be sorted.
+static Value place_among(Call *call) {
+    Intervals intervals = given_breaks(call);
+    intervals.after = intervals.count;
+    intervals.left_open = flag_argument(call, 2);
     return interval_codes(call->rt, call->args[0], intervals);
 }
 
@@ -113,6 +126,7 @@ static Value bincode(Call *call) {
 BUILTINS(intervals) = {
     {"findInterval", "x, vec, rightmost.closed = FALSE, all.inside = FALSE, left.open = FALSE", find_interval, 0,
      "For each number, how many of the sorted breaks are not above it.", "findInterval(c(0.5, 2, 9), 1:3)"},
+    {".placeAmong", "x, breaks, left.open = FALSE", place_among},
     {".bincode", "x, breaks, right = TRUE, include.lowest = FALSE", bincode},
     {0},
 };

@@ -151,15 +151,6 @@ static Value solve_tridiagonal(Call *call) {
     return result;
 }
 
-// The last knot that is not above x, among all but the last. Most often it is `guess` or the next.
-static int64_t piece_holding(Points knots, double x, int64_t guess) {
-    for (int64_t i = guess; i < guess + 2 && i + 1 < knots.count; i++)
-        if (knots.x[i] <= x && x < knots.x[i + 1]) return i;
-    int64_t low = 0;
-    for (int64_t left = knots.count - 1; left > 1; left -= left / 2) low += knots.x[low + left / 2] <= x ? left / 2 : 0;
-    return low;
-}
-
 // A derivative of the cubic with these curvatures at the ends of piece i, which goes on straight from `inside` to x.
 static double cubic_at(Points knots, const double *curvature, int64_t i, double x, double inside, int derivative) {
     double h = knots.x[i + 1] - knots.x[i], t = inside - knots.x[i], jerk = (curvature[i + 1] - curvature[i]) / h;
@@ -174,16 +165,16 @@ static Value spline_values(Call *call) {
     Points knots = points_argument(call);
     if (knots.count < 2 || length_of(call->args[2]) != knots.count) raise_invalid_argument(call, 2);
     const double *curvature = reals(rt, call->args[2]), *at = reals(rt, call->args[3]);
-    int derivative = integer_argument(call, 4), parts = part_count(rt, 8 * length_of(call->args[3]));
+    if (length_of(call->args[6]) != length_of(call->args[3])) raise_invalid_argument(call, 6);
+    const int32_t *passed = integers(rt, call->args[6]);
+    int derivative = integer_argument(call, 4);
     bool natural = flag_argument(call, 5);
     Value result = vector_new(rt, T_REAL, length_of(call->args[3]));
     double *out = reals_mut(rt, result);
-    EACH_RANGE(rt, range, length_of(result), parts, {
-        for (int64_t k = range.start, i = 0; k < range.end; k++) {
-            i = piece_holding(knots, at[k], i);
-            double inside = natural ? fmin(fmax(at[k], knots.x[0]), knots.x[knots.count - 1]) : at[k];
-            out[k] = isnan(at[k]) ? at[k] : cubic_at(knots, curvature, i, at[k], inside, derivative);
-        }
+    EACH_TURN(rt, k, length_of(result), MANY_DEAR_TURNS, {
+        int64_t piece = clamped(passed[k], 1, knots.count - 1) - 1;
+        double inside = natural ? fmin(fmax(at[k], knots.x[0]), knots.x[knots.count - 1]) : at[k];
+        out[k] = isnan(at[k]) ? at[k] : cubic_at(knots, curvature, piece, at[k], inside, derivative);
     });
     return result;
 }
@@ -193,6 +184,6 @@ BUILTINS(smoothers) = {
     {".kernelMeans", "x, y, at, bandwidth, normal", kernel_means},
     {".poolEnds", "sums", pool_ends},
     {".solveTridiagonal", "below, diagonal, above, b", solve_tridiagonal},
-    {".splineValues", "x, y, curvature, at, deriv, natural", spline_values},
+    {".splineValues", "x, y, curvature, at, deriv, natural, passed", spline_values},
     {0},
 };
