@@ -13,7 +13,7 @@ typedef struct LeftOut {
 } LeftOut;
 
 static const LeftOut left_out[] = {
-    {"S4 classes", " setClass setGeneric setMethod setValidity new validObject slot isVirtualClass standardGeneric "},
+    {"S4 classes", " setClass setGeneric setMethod setValidity validObject isVirtualClass standardGeneric "},
     {"reference classes", " setRefClass "},
     {"raw connections", " rawConnection serialize unserialize memCompress memDecompress "},
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},

@@ -6,6 +6,7 @@
 #include "library/arithmetic/compute.h"
 #include "library/vectors/lazy.h"
 #include "runtime/loops.h"
+#include "runtime/sparse/sparse.h"
 
 // Which branches a test selects.
 typedef struct Branches {
@@ -97,12 +98,18 @@ static Type branch_type(Value branch) {
     return is_unbound(branch) ? T_LOGICAL : type_of(branch) > T_LIST ? T_LIST : wider_type(type_of(branch), T_LOGICAL);
 }
 
+static Value forced_branch(Runtime *rt, Value branch) {
+    Value cells = force(rt, branch);
+    return is_sparse(cells) ? CALL_BASE(rt, "as.vector", cells) : cells;
+}
+
 static Value if_else(Call *call) {
     Runtime *rt = call->rt;
     Value test = force(rt, call->args[0]);
     test = is_atomic(test) && !is_factor(rt, test) ? converted(rt, test, T_LOGICAL) : CALL_BASE(rt, "as.logical", test);
     Branches taken = both_branches_serve(rt, call->args + 1, test) ? (Branches){true, true} : branches_taken(rt, test);
-    Value yes = taken.yes ? force(rt, call->args[1]) : UNBOUND, no = taken.no ? force(rt, call->args[2]) : UNBOUND;
+    Value yes = taken.yes ? forced_branch(rt, call->args[1]) : UNBOUND,
+          no = taken.no ? forced_branch(rt, call->args[2]) : UNBOUND;
     Value first = taken.yes ? yes : no, second = taken.no ? no : yes;
     bool numeric = (taken.yes || taken.no) && is_selectable(first) && is_selectable(second);
     Value result = numeric ? compute_select(rt, test, first, second)

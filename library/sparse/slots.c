@@ -14,7 +14,10 @@ Value in_form(Runtime *rt, Value x, Value form) {
     const char *name = as_string(rt, form);
     Value result = named_like(rt, sparse_view(rt, x, false, sparse_kind(x)), x);
     if (!strcmp(name, "gC")) return result;
-    const char *class = *name == 'p' ? "pMatrix" : scratch_printf(rt, "%c%.2sMatrix", "dln"[sparse_kind(x)], name);
+    char kind = "dln"[sparse_kind(x)];
+    const char *class = *name == 'p'   ? "pMatrix"
+                        : *name == 'v' ? scratch_printf(rt, "%csparseVector", kind)
+                                       : scratch_printf(rt, "%c%.2sMatrix", kind, name);
     attr_set(rt, result, SYM(rt, class), strings_value(rt, (const char *[]){class, "sparseMatrix", "Matrix"}, 3));
     attr_set(rt, result, intern(rt, "form"), form);
     return result;

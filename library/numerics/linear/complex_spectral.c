@@ -1,4 +1,4 @@
-// Singular values and eigenvalues of complex matrices, by the LAPACK drivers that R uses.
+// Singular values, eigenvalues and the QR decomposition of complex matrices, by the LAPACK drivers that R uses.
 #include <complex.h>
 #include <lapacke.h>
 #include <string.h>
@@ -66,8 +66,22 @@ static Value complex_eigen(Call *call) {
     return LIST_OF(rt, {"values", values}, {"vectors", vectors.value});
 }
 
+static Value complex_qr(Call *call) {
+    Runtime *rt = call->rt;
+    ComplexMatrix a = finite_complex_copy(call);
+    int32_t least = a.rows < a.cols ? a.rows : a.cols;
+    Value scales = vector_new(rt, T_COMPLEX, least), pivot = vector_zeros(rt, T_INTEGER, a.cols);
+    check_lapack(
+        rt,
+        LAPACKE_zgeqp3(LAPACK_COL_MAJOR, a.rows, a.cols, a.cells, a.rows, ints_mut(rt, pivot), cells_mut(rt, scales)),
+        "zgeqp3");
+    set_dimnames(rt, a.value, axis_names(rt, call->args[0], 0), axis_names(rt, call->args[0], 1));
+    return LIST_OF(rt, {"qr", a.value}, {"rank", integer_value(least)}, {"qraux", scales}, {"pivot", pivot});
+}
+
 BUILTINS(complex_spectral) = {
     {".complexSingularValues", "x, nu, nv", complex_singular_values},
     {".complexEigen", "x, hermitian", complex_eigen},
+    {".complexQr", "x", complex_qr},
     {0},
 };
