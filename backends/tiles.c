@@ -49,6 +49,10 @@ static void fill_repeats(const Worker *worker, const Step *step, Tile out, Panel
     int64_t whole_steps = step->row / step->each % source->rows, rest = step->row % step->each;
     for (int64_t j = 0; j < out.cols; j++) {
         int64_t cell = worker->row * step->row + (panel.first + j) * step->col;
+        if (step->row == 1) {
+            worker->kernels->repeat(tile_slice(out, 0, out.rows, j, 1), x, source->rows, step->each, cell);
+            continue;
+        }
         int64_t index = cell / step->each % source->rows, repeats = cell % step->each;
         for (int64_t i = 0; i < out.rows; i++) {
             out.data[j * out.stride + i] = x.data[index * x.row_step];
@@ -201,14 +205,10 @@ static void store(const Worker *worker, const Step *step, Panel panel) {
 
 // ---- Steps
 
-// Whether the next step stores this one's cells as they are, so that it can write them there itself.
+// Whether a later step stores this one's cells as they are, so that it can write them there itself.
 static bool writes_through(const Worker *worker, const Step *step) {
-    bool sums_rows = step->kind <= STEP_ROW_REDUCE && step->width == 1 && !worker->sweep->overwrites_input;
-    if (step->kind < STEP_LOAD || (step->kind > STEP_SELECT && !sums_rows)) return false;
-    const Step *next = step + 1;
-    if (next->kind != STEP_STORE || next->inputs[0] != place_of(worker, step) || next->stage != step->stage)
-        return false;
-    const Block *result = source_of(worker, next);
+    if (step->store == NONE || (step->kind > STEP_SELECT && worker->sweep->overwrites_input)) return false;
+    const Block *result = &worker->sweep->sources[step->store];
     return result->cell == CELL_REAL && (!result->row_major || result->stride == 1);
 }
 
@@ -218,7 +218,8 @@ static void point(Worker *worker, const Step *step, Panel panel) {
         Block part = source_part(worker, step, panel);
         *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
     } else if (writes_through(worker, step)) {
-        Block part = source_part(worker, step + 1, step->holds_panel ? panel : (Panel){0, step->width});
+        Block part = source_part(worker, &worker->sweep->steps[step->store],
+                                 step->holds_panel ? panel : (Panel){0, step->width});
         *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
     } else if (step->kind == STEP_COLUMNS) {
         *target = operand(worker, step, 0, step->col);

@@ -12,12 +12,21 @@ static bool covers_packed_block(const Draft *draft, View view, View model) {
     return (view.transposed ? view.cols : view.rows) == node_rows(node);
 }
 
+// A stored row or column that stands for all. Repeating it costs less than transposing the rest, or than short columns.
+static bool is_worth_repeating(const Step *step, View model) {
+    enum { SHORT_COLUMN = 256 };
+    if (!model.transposed && model.rows >= SHORT_COLUMN) return false;
+    if (step->kind == STEP_WHOLE) return step->view.rows == 1 && step->view.cols == model.cols;
+    return step->kind != STEP_STORE && step->view.cols == 1;
+}
+
 static bool ignores_shape(const Draft *draft, const Step *step, View model) {
     switch (step->kind) {
-    case STEP_WHOLE: return step->view.rows * step->view.cols == 1;
+    case STEP_WHOLE: return step->view.rows * step->view.cols == 1 || is_worth_repeating(step, model);
     case STEP_VIEW:
     case STEP_LOAD:
-    case STEP_STORE: return covers_packed_block(draft, step->view, model);
+    case STEP_STORE: return covers_packed_block(draft, step->view, model) || is_worth_repeating(step, model);
+    case STEP_REPEAT: return step->width == model.cols && (model.transposed ? step->col : step->row) == 1;
     case STEP_COPY:
     case STEP_UNARY:
     case STEP_BINARY:
@@ -27,23 +36,35 @@ static bool ignores_shape(const Draft *draft, const Step *step, View model) {
     }
 }
 
+static void flatten_step(const Draft *draft, Step *step, View model) {
+    bool is_row = step->kind == STEP_WHOLE && step->width > 1;
+    bool is_loaded = step->kind == STEP_VIEW || step->kind == STEP_LOAD;
+    if (is_row || (is_loaded && step->width == 1)) {
+        step->kind = STEP_REPEAT;
+        step->is_row = false;
+        step->each = is_row == model.transposed ? 1 : is_row ? model.rows : model.cols;
+        if (is_row) step->view = view_transposed(step->view);
+    } else if (is_loaded && node_type(draft->items[step->view.slot].node) == T_REAL) {
+        step->kind = STEP_VIEW;
+    }
+    if (step->kind == STEP_REPEAT) step->row = 1;
+    step->width = 1;
+    step->band.end = draft->pass.length;
+}
+
 // Element-wise work on packed blocks of one shape runs straight through memory, but a DRM's rows stay together.
 static void flatten(Draft *draft) {
     View model = {.cols = 1};
-    for (int i = 0; i < draft->steps.count; i++)
-        if (draft->steps.items[i].kind != STEP_WHOLE && draft->steps.items[i].view.slot != NONE)
-            model = draft->steps.items[i].view;
+    Step *steps = draft->steps.items, *end = steps + draft->steps.count;
+    for (const Step *step = steps; step < end; step++)
+        if (step->kind != STEP_WHOLE && step->kind != STEP_REPEAT && step->view.slot != NONE && step->view.cols > 1)
+            model = step->view;
     if (model.cols == 1 || draft->pass.is_on_grid) return;
-    for (int i = 0; i < draft->steps.count; i++)
-        if (!ignores_shape(draft, &draft->steps.items[i], model)) return;
+    for (const Step *step = steps; step < end; step++)
+        if (!ignores_shape(draft, step, model)) return;
     draft->pass.is_flat = true;
     draft->pass.length *= model.cols;
-    for (int i = 0; i < draft->steps.count; i++) {
-        Step *step = &draft->steps.items[i];
-        step->width = 1;
-        step->band.end = draft->pass.length;
-        if (step->kind == STEP_LOAD && node_type(draft->items[step->view.slot].node) == T_REAL) step->kind = STEP_VIEW;
-    }
+    for (Step *step = steps; step < end; step++) flatten_step(draft, step, model);
 }
 
 // ---- Runs
@@ -206,6 +227,25 @@ static void assign_scratch(Draft *draft) {
     }
 }
 
+static bool can_write_through(const Step *step) {
+    return step->kind >= STEP_LOAD &&
+           (step->kind <= STEP_MULTIPLY || (step->kind <= STEP_ROW_REDUCE && step->width == 1));
+}
+
+// A store gets its cells straight from the step before it, or from the parts of a binding.
+static void find_direct_stores(Draft *draft) {
+    Step *steps = draft->steps.items;
+    for (int i = 0; i < draft->steps.count; i++) {
+        steps[i].store = NONE;
+        if (steps[i].kind != STEP_STORE) continue;
+        Step *maker = &steps[steps[i].inputs[0]];
+        bool is_next = maker == &steps[i - 1] && maker->stage == steps[i].stage;
+        if (!fills_binding(maker) && !(is_next && can_write_through(maker))) continue;
+        while (fills_binding(maker)) maker = &steps[maker->inputs[0]];
+        maker->store = i;
+    }
+}
+
 // ---- The whole
 
 static bool streams_drm(const Draft *draft) {
@@ -224,6 +264,7 @@ void lay_out(Draft *draft) {
     assign_slots(draft);
     find_panel_registers(draft);
     assign_scratch(draft);
+    find_direct_stores(draft);
     choose_tiling(draft);
 }
 

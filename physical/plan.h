@@ -94,6 +94,7 @@ typedef struct Step {
     int32_t inputs[STEP_INPUT_LIMIT];
     int32_t node;          // the slot of the node that it computes
     int32_t output;        // of a sink, counted within the pass
+    int32_t store;         // the sink to whose output the step may write at once, or NONE
     int32_t stage;         // steps of one stage and span form a run
     int32_t phase;         // within a run, steps of one phase and formula width form a formula
     int32_t formula_slot;  // or NONE

@@ -2,7 +2,8 @@
 #include "physical/draft.h"
 
 enum {
-    CACHE_CELLS = 40000, // doubles of a core's second-level cache that a tile should use
+    CACHE_CELLS = 40000,  // doubles of a core's second-level cache that a tile should use
+    NEAREST_CELLS = 4096, // and of its first-level cache
     SCRATCH_CELLS = 1 << 19,
     FEW_COLUMNS = 8,
     TILE_UNIT = 16,
@@ -37,6 +38,17 @@ static bool has_wide_product(const Draft *draft) {
         if (multiplies && step->width > WIDE && other > WIDE) return true;
     }
     return false;
+}
+
+// Whether a product fills several columns for other steps to use, which the second-level cache is too slow for. Sums
+// by group take too long to start for short tiles.
+static bool passes_on_product(const Draft *draft) {
+    bool found = false;
+    for (const Step *step = draft->steps.items; step < draft->steps.items + draft->steps.count; step++) {
+        if (step->kind == STEP_GROUP_SUMS) return false;
+        found |= step->kind == STEP_MULTIPLY && step->width > 3 && step->span == 0 && step->store == NONE;
+    }
+    return found;
 }
 
 // Whether the step goes through its input more than once.
@@ -83,6 +95,8 @@ static int64_t choose_tile_rows(const Draft *draft) {
     bool overlaps = !mostly_reads && CACHE_CELLS / columns >= OVERLAP_TILE_ROWS / 3;
     int64_t rows = clamped(CACHE_CELLS / columns, overlaps ? OVERLAP_TILE_ROWS : FEWEST_TILE_ROWS,
                            pass->scratch_columns > 1 ? MOST_TILE_ROWS : LONE_TILE_ROWS);
+    if (passes_on_product(draft))
+        rows = clamped(NEAREST_CELLS / (pass->scratch_columns + columns_read(draft)), OVERLAP_TILE_ROWS, rows);
     if (columns > CACHE_CELLS / FEWEST_TILE_ROWS * 4) rows = BLAS_TILE_ROWS;
     int64_t kept = pass->scratch_columns + columns_held(draft);
     if (kept <= CACHE_CELLS / MOST_TILE_ROWS && 2 * kept <= columns_read(draft) + 1)

@@ -5,21 +5,25 @@
 #include <stdlib.h>
 
 // Carries each product's rounding error along, so the result is rounded once. The vector kernels take the same steps.
-static double short_power(double x, int exponent) {
+static double short_power(double x, int halves) {
     double high = x, low = 0;
-    for (int k = abs(exponent); k > 1; k--) {
+    if (halves % 2) {
+        high = sqrt(x);
+        low = fma(-high, high, x) / (high + high);
+    }
+    for (int k = abs(halves); k > 2; k -= 2) {
         double product = high * x;
         low = fma(low, x, fma(high, x, -product));
         high = product;
     }
-    if (exponent > 0) return high + low;
+    if (halves > 0) return high + low;
     double inverse = 1 / high;
     return fma(inverse, fma(-low, inverse, fma(-high, inverse, 1)), inverse);
 }
 
 double real_pow_general(double x, double y) {
     if (is_short_exponent(y) && fabs(x) >= 1 / SHORT_POWER_BASE && fabs(x) <= SHORT_POWER_BASE)
-        return short_power(x, (int)y);
+        return short_power(x, (int)(2 * y));
     if (x == 1 || y == 0) return 1;
     if (isnan(x) || isnan(y)) return real_missing_of(x, y);
     if (x == 0) return y > 0 ? 0 : INFINITY;

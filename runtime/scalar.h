@@ -154,9 +154,11 @@ static inline double reduce_identity(ReduceOp op) {
     }
 }
 
-// These powers are computed by multiplying, where the base's size is between this and its inverse.
+// These whole and half powers are computed by multiplying, where the base's size is between this and its inverse.
 #define SHORT_POWER_BASE 0x1p100
-static inline bool is_short_exponent(double y) { return fabs(y) >= 2 && fabs(y) <= 8 && y != 2 && y == (int)y; }
+static inline bool is_short_exponent(double y) {
+    return fabs(y) <= 8 && 2 * y == (int)(2 * y) && y != 0 && y != 0.5 && fabs(y) != 1 && y != 2;
+}
 
 // The cases of real_pow that are not a square.
 double real_pow_general(double x, double y);

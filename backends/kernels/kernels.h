@@ -37,6 +37,13 @@ static inline Tile tile_slice(Tile tile, int64_t row, int64_t rows, int64_t col,
 static inline Operand operand_of_tile(Tile tile) { return (Operand){tile.data, 1, tile.stride}; }
 static inline Operand operand_of_scalar(const double *x) { return (Operand){x, 0, 0}; }
 
+// A run of stored cells, or with a step of 0 one that stands for all.
+typedef struct Cells {
+    const void *data;
+    int64_t step;
+    bool are_ints;
+} Cells;
+
 // The warnings that R would give.
 typedef enum KernelWarning {
     KERNEL_NANS_PRODUCED = 1,
@@ -76,6 +83,9 @@ typedef struct Kernels {
     void (*binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
     // For a RESULT_NUMERIC operator whose result is an integer: overflow and division by zero give NA.
     void (*integer_binary)(KernelState *state, BinaryOp op, Tile out, Operand x, Operand y);
+    // The short way from stored cells to stored logicals or integers, for the comparisons, & and |, and + and - of
+    // integers. Returns false, having done nothing, for other operators and for operands that must be converted.
+    bool (*binary_to_ints)(KernelState *state, BinaryOp op, int32_t *out, int64_t count, Cells x, Cells y);
     // ifelse: NA where the test is NA.
     void (*select)(Tile out, Operand test, Operand yes, Operand no);
     // The steps end with ACTION_END, and `state` has no warning set.
@@ -87,6 +97,8 @@ typedef struct Kernels {
     // Cell (i, j) of x goes to out[i * row_step + j * col_step]. Ints are truncated, and NaN becomes NA_INT.
     void (*store)(double *out, int64_t row_step, int64_t col_step, Tile x);
     void (*store_ints)(int32_t *out, int64_t row_step, int64_t col_step, Tile x);
+    // One column: rep(x[1:period], each = each), recycled, from the cell `first` on, which counts from 0.
+    void (*repeat)(Tile out, Operand x, int64_t period, int64_t each, int64_t first);
     // out[i, ] = x[rows[i], ], where rows count from 1, are in bounds, and give NA where they are NA_INT.
     void (*gather)(Tile out, Operand x, const int32_t *rows);
     void (*gather_ints)(Tile out, const int32_t *x, int64_t row_step, int64_t col_step, const int32_t *rows);

@@ -26,6 +26,10 @@ static inline void mean_join(Mean *mean, Mean other) {
     mean->unbounded += other.unbounded;
 }
 
+static inline double mean_total(Mean mean) {
+    return mean.unbounded != 0 ? mean.unbounded : (double)(mean.sum + mean.error);
+}
+
 static inline double mean_value(Mean mean) {
     if (mean.count == 0) return NAN;
     return mean.unbounded != 0 ? mean.unbounded : (double)((mean.sum + mean.error) / mean.count);

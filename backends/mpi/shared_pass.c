@@ -68,7 +68,8 @@ static bool shuffle_gathers(SharedPass *shared, Status *status) {
 
 static Block step_block(const Pass *pass, const Step *step, const Block *slots) {
     Block block = view_block(slots, step->view);
-    return pass->is_flat && step->kind != STEP_WHOLE ? block_packed_as(block, pass->length, 1) : block;
+    bool is_whole = step->kind == STEP_WHOLE || step->kind == STEP_REPEAT;
+    return pass->is_flat && !is_whole ? block_packed_as(block, pass->length, 1) : block;
 }
 
 // A constant that is being stored is read from the slot that its cells are about to take.

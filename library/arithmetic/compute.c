@@ -2,7 +2,7 @@
 #include "library/arithmetic/compute.h"
 
 // Up to this many cells, sums and products run in long double and in order, which gives R's very bits.
-enum { SHORT_REDUCTION = 2048 };
+enum { SHORT_REDUCTION = 2048, FEW_TERMS = 256 };
 
 // The doubles that a kernel writes: one in place, or more in a vector.
 typedef struct Output {
@@ -36,8 +36,36 @@ static inline const double *doubles_of(Runtime *rt, Value x, double *single) {
     return cells;
 }
 
+// An unboxed scalar goes to `single`.
+static inline Cells cells_of(Runtime *rt, Value x, void *single) {
+    bool are_ints = type_of(x) != T_REAL;
+    if (!is_unboxed(x)) return (Cells){vector_cells(rt, x), length_of(x) > 1, are_ints};
+    if (are_ints)
+        *(int32_t *)single = unboxed_int(x);
+    else
+        *(double *)single = unboxed_real(x);
+    return (Cells){single, 0, are_ints};
+}
+
+// A result that is not of doubles, made with none in between. NIL where the kernel declines.
+static Value binary_to_ints(Runtime *rt, BinaryOp op, Type type, Value x, Value y) {
+    union {
+        double real;
+        int32_t whole;
+    } singles[2];
+    Cells left = cells_of(rt, x, &singles[0]), right = cells_of(rt, y, &singles[1]);
+    Value result = vector_new(rt, type, recycled_length(x, y));
+    KernelState state;
+    kernel_state_reset(&state);
+    if (!engine_kernels(rt)->binary_to_ints(&state, op, as_vector(result)->data, length_of(result), left, right))
+        return NIL;
+    if (state.warnings) raise_kernel_warnings(rt, state.warnings);
+    return result;
+}
+
 Value compute_unary(Runtime *rt, UnaryOp op, Value x) {
     if (should_defer(rt, x)) return deferred_unary(rt, op, x);
+    if (op == UNARY_NOT && length_of(x) > 1) return binary_to_ints(rt, BINARY_EQUAL, T_LOGICAL, x, integer_value(0));
     double single = 0;
     Operand operand = {doubles_of(rt, x, &single), 1, 0};
     Output out;
@@ -62,6 +90,10 @@ Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     Type type = binary_type(op, type_of(x), type_of(y));
     if (length == 0) return vector_new(rt, type, 0);
     if (should_defer(rt, x) || should_defer(rt, y)) return deferred_binary(rt, op, x, y);
+    if (type != T_REAL && length > 1 && (shorter == 1 || shorter == length)) {
+        Value result = binary_to_ints(rt, op, type, x, y);
+        if (!is_null(result)) return result;
+    }
     Output out;
     output_open(rt, &out, length);
     if (shorter > 1 && shorter < length && length % shorter == 0)
@@ -75,6 +107,17 @@ Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     (type == T_INTEGER ? kernels->integer_binary : kernels->binary)(&state, op, out.tile, left, right);
     if (state.warnings) raise_kernel_warnings(rt, state.warnings);
     return output_value(rt, &out, type);
+}
+
+Value compute_by_columns(Runtime *rt, BinaryOp op, Value x, Value row) {
+    double singles[2];
+    Operand cells = {doubles_of(rt, x, &singles[0]), 1, rows_of(x)}, numbers = {doubles_of(rt, row, &singles[1]), 0, 1};
+    Value result = matrix_new(rt, T_REAL, rows_of(x), cols_of(x));
+    KernelState state;
+    kernel_state_reset(&state);
+    engine_kernels(rt)->binary(&state, op, tile_of_matrix(as_vector(result)->data, rows_of(x), cols_of(x)), cells,
+                               numbers);
+    return result;
 }
 
 Value compute_select(Runtime *rt, Value test, Value yes, Value no) {
@@ -116,10 +159,27 @@ static int64_t sum_in_fours(Tile out, const double *x, int64_t count, int64_t st
     return done;
 }
 
+// A sum that is rounded once nearly always has R's bits, and takes a tenth of the time. Returns false where the terms
+// cancel, since what is left of them is then mostly R's own rounding.
+static bool sum_rounded_once(Runtime *rt, ReduceOp op, bool na_rm, double *out, Tile x) {
+    for (int64_t j = 0; j < x.cols; j++) {
+        Tile column = tile_slice(x, 0, x.rows, j, 1);
+        Mean mean = {0};
+        KernelState state;
+        kernel_state_reset(&state);
+        engine_kernels(rt)->add_to_means(&state, na_rm, &mean, 0, column);
+        double sample = fabs(column.data[0]) + fabs(column.data[x.rows / 2]) + fabs(column.data[x.rows - 1]);
+        if (!(fabs(mean_total(mean)) > sample / 8)) return false;
+        out[j] = op == REDUCE_SUM ? mean_total(mean) : mean_value(mean);
+    }
+    return true;
+}
+
 void reduce_stored(Runtime *rt, ReduceOp op, bool by_row, bool na_rm, Tile out, Tile x) {
     bool rounds = op == REDUCE_SUM || op == REDUCE_MEAN || op == REDUCE_PROD;
     int64_t count = by_row ? x.cols : x.rows, step = by_row ? x.stride : 1, next = by_row ? 1 : x.stride;
     if (rounds && (op == REDUCE_PROD || (x.rows * x.cols <= SHORT_REDUCTION && count != 1))) {
+        if (op != REDUCE_PROD && !by_row && count > FEW_TERMS && sum_rounded_once(rt, op, na_rm, out.data, x)) return;
         bool is_plain_sum = op == REDUCE_SUM && !na_rm;
         for (int64_t i = is_plain_sum ? sum_in_fours(out, x.data, count, step, next) : 0; i < out.rows; i++)
             out.data[i] = is_plain_sum ? reduce_in_order(REDUCE_SUM, false, x.data + i * next, count, step)

@@ -9,6 +9,8 @@
 Value compute_unary(Runtime *rt, UnaryOp op, Value x);
 // The shorter operand is recycled, and an empty one makes the result empty.
 Value compute_binary(Runtime *rt, BinaryOp op, Value x, Value y);
+// An operator that gives doubles, on each column of a small matrix and that column's element of `row`.
+Value compute_by_columns(Runtime *rt, BinaryOp op, Value x, Value row);
 // ifelse() of operands that are not empty, with no dim.
 Value compute_select(Runtime *rt, Value test, Value yes, Value no);
 // With no dim. The types are as for deferred_reduce().

@@ -1,4 +1,6 @@
 // Sums and counts by group, and the broadcast under sweep() and outer().
+#include <string.h>
+
 #include "library/arithmetic/compute.h"
 #include "library/vectors/lazy.h"
 
@@ -57,11 +59,30 @@ static Value spread(Call *call) {
     return result;
 }
 
+static bool is_small_and_plain(Runtime *rt, Value x) {
+    return is_number(x) && !has_class(x) && length_of(x) > 0 && !should_defer(rt, x);
+}
+
+// sweep() by columns, where FUN is + - * or / and x is small, without repeating STATS. NULL in any other case.
+static Value swept_at_once(Call *call) {
+    Runtime *rt = call->rt;
+    Value x = call->args[0], margin = call->args[1], stats = call->args[2], function = call->args[3];
+    if (!is_small_and_plain(rt, x) || !is_small_and_plain(rt, stats) || !is_small_and_plain(rt, margin)) return NIL;
+    if (!is_matrix(x) || length_of(stats) != cols_of(x) || length_of(margin) != 1 || reals(rt, margin)[0] != 2)
+        return NIL;
+    for (BinaryOp op = BINARY_ADD; op <= BINARY_DIVIDE && is_object_of(function, T_BUILTIN); op++)
+        if (strcmp(as_builtin(function)->row->name, binary_name(op)) == 0 &&
+            binary_type(op, type_of(x), type_of(stats)) == T_REAL)
+            return with_attributes_of(rt, compute_by_columns(rt, op, x, stats), x);
+    return NIL;
+}
+
 BUILTINS(groups) = {
     {"tabulate", "bin, nbins = max(1L, bin, na.rm = TRUE)", tabulate, 0,
      "How often each of the numbers from 1 to nbins occurs.", "tabulate(c(1, 3, 3), 4)"},
     {".groupSums", "x, groups, count", sum_by_group},
     {".groupLimit", "groups", group_limit},
+    {".sweptAtOnce", "x, MARGIN, STATS, FUN", swept_at_once},
     {".spread", "x, each, dim", spread},
     {0},
 };

@@ -57,7 +57,10 @@ static bool within_ulps(double x, double expected, double ulps) {
 
 static double allowed_ulps(UnaryOp op) {
     if (op == UNARY_ERFC) return 6;
-    return op == UNARY_TANH || op == UNARY_SINH || op == UNARY_ATAN ? 3 : 2;
+    return op == UNARY_TANH || op == UNARY_SINH || op == UNARY_ATAN || op == UNARY_ASINH || op == UNARY_ACOSH ||
+                   op == UNARY_ATANH
+               ? 3
+               : 2;
 }
 
 static void unary_matches_the_c_library(void **fixture) {
@@ -65,7 +68,9 @@ static void unary_matches_the_c_library(void **fixture) {
     enum { LENGTH = 1501 };
     double x[LENGTH], out[LENGTH];
     for (int i = 0; i < LENGTH; i++)
-        x[i] = i < AWKWARD ? awkward(i) : ldexp(erand48(f->seed) * 2 - 1, i % 3 ? i % 5 : i % 61 - 30);
+        x[i] = i < AWKWARD              ? awkward(i)
+               : i % 7 == 0 && i > 1000 ? -700 - i % 100
+                                        : ldexp(erand48(f->seed) * 2 - 1, i % 3 ? i % 5 : i % 61 - 30);
     for (UnaryOp op = 0; op < UNARY_OP_COUNT; op++) {
         f->kernels->unary(&f->state, op, tile_of_vector(out, LENGTH), (Operand){x, 1, 0});
         for (int i = 0; i < LENGTH; i++)
@@ -256,7 +261,7 @@ static void binary_matches_scalar_code(void **fixture) {
 static void powers_and_remainders_have_the_scalar_bits(void **fixture) {
     Fixture *f = *fixture;
     enum { LENGTH = 501 };
-    const double right[] = {3, 4, 8, -2, -7, 0.2, -0.1, 1.5, 2, 1};
+    const double right[] = {3, 4, 8, -2, -7, 0.2, -0.1, 1.5, -0.5, -2.5, 7.5, 1.7, 2, 1};
     const BinaryOp ops[] = {BINARY_POWER, BINARY_MODULO, BINARY_FLOOR_DIVIDE, BINARY_ROUND};
     double x[LENGTH], out[LENGTH];
     for (int i = 0; i < LENGTH; i++) x[i] = i % 2 ? 20 * erand48(f->seed) - 10 : (i - 250) / (i % 4 ? 10.0 : 200.0);
@@ -278,6 +283,39 @@ static void integers_overflow_to_na(void **fixture) {
     assert_true(out[0] == INT32_MAX && out[1] == -4 && real_is_na(out[2]) && f->state.warnings == 0);
     f->kernels->integer_binary(&f->state, BINARY_ADD, tile_of_vector(out, 3), (Operand){x, 1, 0}, (Operand){y, 1, 0});
     assert_true(real_is_na(out[0]) && out[1] == -5 && f->state.warnings == KERNEL_INTEGER_OVERFLOW);
+}
+
+static Cells cells_for(const double *values, int32_t *ints, int64_t step, bool are_ints) {
+    return (Cells){are_ints ? (const void *)ints : values, step, are_ints};
+}
+
+static void results_in_integers_match_those_in_doubles(void **fixture) {
+    Fixture *f = *fixture;
+    const int32_t samples[] = {0, 1, -1, 2, INT32_MAX, -INT32_MAX, NA_INT};
+    enum { KINDS = COUNT(samples), LENGTH = KINDS * KINDS };
+    int32_t ints[2][LENGTH], out[LENGTH];
+    double reals[2][LENGTH], expected[LENGTH];
+    for (int i = 0; i < LENGTH; i++) {
+        reals[0][i] = int_to_real(ints[0][i] = samples[i % KINDS]);
+        reals[1][i] = int_to_real(ints[1][i] = samples[i / KINDS]);
+    }
+    int accepted = 0;
+    for (int trial = 0; trial < BINARY_OP_COUNT * 4 * (KINDS + 1); trial++) {
+        BinaryOp op = trial % BINARY_OP_COUNT;
+        int way = trial / BINARY_OP_COUNT, at = way / 4 % KINDS * KINDS, step = way / 4 == KINDS;
+        KernelState own;
+        kernel_state_reset(&own);
+        kernel_state_reset(&f->state);
+        if (!f->kernels->binary_to_ints(&own, op, out, LENGTH, cells_for(reals[0], ints[0], 1, way & 1),
+                                        cells_for(reals[1] + at, ints[1] + at, step, way & 2)))
+            continue;
+        accepted++;
+        f->kernels->integer_binary(&f->state, op, tile_of_vector(expected, LENGTH), (Operand){reals[0], 1, 0},
+                                   (Operand){reals[1] + at, step, 0});
+        for (int i = 0; i < LENGTH; i++) assert_int_equal(out[i], real_to_int(expected[i]));
+        assert_int_equal(own.warnings, f->state.warnings);
+    }
+    assert_true(accepted > 200);
 }
 
 static double reduced(ReduceOp op, bool na_rm, const double *x, int64_t count, int64_t step) {
@@ -364,6 +402,19 @@ static void moves_and_groups_match_scalar_code(void **fixture) {
     }
 }
 
+static void repeats_match_scalar_code(void **fixture) {
+    Fixture *f = *fixture;
+    double x[40];
+    for (int i = 0; i < COUNT(x); i++) x[i] = i;
+    for (int64_t trial = 0; trial < 200; trial++) {
+        Tile out = random_tile(f, heights[trial % COUNT(heights)], 1, 0);
+        int64_t period = 1 + trial % 19, each = trial % 2 ? 1 : 1 + trial % 13, step = 1 + trial / 100;
+        f->kernels->repeat(out, (Operand){x, step, 0}, period, each, trial);
+        EACH_CELL(out, i, j) assert_true(CELL(out, i, j) == x[(trial + i) / each % period * step]);
+        free(out.data);
+    }
+}
+
 static double dot(const double *x, int64_t x_step, const double *y, const double *weights, int64_t count) {
     double sum = 0;
     for (int64_t i = 0; i < count; i++) sum += x[i * x_step] * y[i] * (weights ? weights[i] : 1);
@@ -425,8 +476,10 @@ int main(void) {
             cmocka_unit_test_prestate(binary_matches_scalar_code, &fixture),
             cmocka_unit_test_prestate(powers_and_remainders_have_the_scalar_bits, &fixture),
             cmocka_unit_test_prestate(integers_overflow_to_na, &fixture),
+            cmocka_unit_test_prestate(results_in_integers_match_those_in_doubles, &fixture),
             cmocka_unit_test_prestate(reductions_match_scalar_code, &fixture),
             cmocka_unit_test_prestate(moves_and_groups_match_scalar_code, &fixture),
+            cmocka_unit_test_prestate(repeats_match_scalar_code, &fixture),
             cmocka_unit_test_prestate(products_are_exact_on_whole_numbers, &fixture),
             cmocka_unit_test(openblas_shares_the_openmp_threads),
         };

@@ -183,8 +183,28 @@ static void cross_part(Lookahead *ahead, Sums sums, Tile a, Tile b, int64_t diag
     }
 }
 
+enum { SHORT_ROWS = 6 * LANES, TURNED_COLUMNS = 12 * LANES };
+
+// Short dot products cost less than adding up their lanes. A plain product needs none of that, for a transposed copy.
+INLINE bool is_short_and_wide(Tile a, Tile b) { return a.rows <= SHORT_ROWS && a.cols >= 2 * LANES && b.cols >= 8; }
+
+static void add_short_cross(KernelState *state, bool is_upper, Tile sums, Tile a, Tile b) {
+    _Alignas(LINE_BYTES) double cells[TURNED_COLUMNS * SHORT_ROWS];
+    for (int64_t i = 0; i < a.cols; i += TURNED_COLUMNS) {
+        Tile turned = {cells, smaller(a.cols - i, TURNED_COLUMNS), a.rows, TURNED_COLUMNS};
+        int64_t first = is_upper ? i : 0;
+        copy(turned, (Operand){a.data + i * a.stride, a.stride, 1});
+        add_multiply(state, tile_slice(sums, i, turned.rows, first, b.cols - first), turned,
+                     (Operand){b.data + first * b.stride, 1, b.stride});
+    }
+}
+
 static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
     if (a.cols >= 128 && b.cols >= 128 && blas_add_cross(sums, a, b)) return;
+    if (is_short_and_wide(a, b)) {
+        add_short_cross(state, false, sums, a, b);
+        return;
+    }
     bool swap = a.cols < b.cols;
     Tile wide = swap ? b : a, narrow = swap ? a : b;
     Sums all = {sums.data, swap ? sums.stride : 1, swap ? 1 : sums.stride};
@@ -210,6 +230,10 @@ static void cross_weighted_part(KernelState *state, Sums sums, Tile a, Tile b, S
 
 static void add_gram(KernelState *state, Tile sums, Tile a, const double *weights) {
     if (!weights && a.cols >= 256 && blas_add_gram(sums, a)) return;
+    if (!weights && is_short_and_wide(a, a)) {
+        add_short_cross(state, true, sums, a, a);
+        return;
+    }
     _Alignas(LINE_BYTES) double weighted[CROSS_COLUMNS * CROSS_ROWS];
     int64_t height = a.cols == 1 && !weights ? a.rows : part_size(a.rows, CROSS_ROWS, LINE_CELLS);
     for (int64_t row = 0; row < a.rows; row += height) {

@@ -420,9 +420,12 @@ static void start_step(FormulaStep *step, int64_t cols) {
 INLINE void end_column(FormulaStep *step, int64_t col) {
     Vec lanes = vec_load(lane_results(step, col));
     double *result = step->x.data + col;
-    if (step->handler != HANDLER_EXTREME) *result = vec_sum(lanes);
-    for (int lane = 0; lane < LANES && step->handler == HANDLER_EXTREME; lane++)
-        *result = step->op == REDUCE_MAX ? real_max(*result, lanes[lane]) : real_min(*result, lanes[lane]);
+    if (step->handler != HANDLER_EXTREME)
+        *result = vec_sum(lanes);
+    else if (step->op == REDUCE_MAX)
+        *result = real_max(*result, join_lanes(BINARY_MAX, lanes));
+    else
+        *result = real_min(*result, join_lanes(BINARY_MIN, lanes));
     vec_store(lane_results(step, col), vec_of(reduce_identity((ReduceOp)step->op)));
 }
 

@@ -18,6 +18,16 @@ INLINE void tally_add(Tally *tally, bool na_rm, Vec cells) {
     ADD_EXACTLY(Vec, tally->sum, tally->error, cells);
 }
 
+// Gathers all lanes in the first.
+INLINE Tally joined_lanes(Tally tally) {
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
+        tally.error += zipped(tally.error, tally.error, half, true);
+        tally.skipped += zipped(tally.skipped, tally.skipped, half, true);
+        tally_add(&tally, false, zipped(tally.sum, tally.sum, half, true));
+    }
+    return tally;
+}
+
 INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const double *x, int64_t count, int64_t stride) {
     Tally tallies[BATCH] = {{{0}}}, *all = tallies;
     int64_t i = 0;
@@ -27,21 +37,20 @@ INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const doubl
         UNROLLED for (int k = 0; k < BATCH; k++) tally_add(&tallies[k], na_rm, vec_load(x + i + k * LANES) * scale);
     }
     UNROLLED for (int k = 1; k < BATCH; k++) {
+        if (i == 0) break;
         tally_add(all, false, tallies[k].sum);
         all->error += tallies[k].error;
         all->skipped += tallies[k].skipped;
     }
     for (; i < count; i += LANES) tally_add(all, na_rm, vec_load_some(x + i, count - i) * scale);
-    return *all;
+    return joined_lanes(*all);
 }
 
-INLINE bool is_bounded(Tally tally) { return isfinite(vec_sum(tally.sum + tally.error)); }
+INLINE bool is_bounded(Tally tally) { return isfinite(tally.sum[0] + tally.error[0]); }
 
 INLINE Mean mean_of_lanes(Tally tally, double scale, int64_t count) {
-    Mean mean = {.count = (double)count - vec_sum(tally.skipped)};
-    UNROLLED for (int lane = 0; lane < LANES; lane++) mean.sum += tally.sum[lane];
-    mean.sum = (mean.sum + vec_sum(tally.error)) / scale;
-    return mean;
+    return (Mean){(long double)tally.sum[0] / scale, (long double)tally.error[0] / scale,
+                  (double)count - tally.skipped[0]};
 }
 
 static Mean mean_of_column(KernelState *state, bool na_rm, Tile tile, int64_t col) {
@@ -50,8 +59,7 @@ static Mean mean_of_column(KernelState *state, bool na_rm, Tile tile, int64_t co
     Tally tally = na_rm ? tally_run(state, true, 1, x, count, stride) : tally_run(state, false, 1, x, count, stride);
     if (is_bounded(tally)) return mean_of_lanes(tally, 1, count);
     tally = tally_run(state, na_rm, SHRINK, x, count, 0);
-    return is_bounded(tally) ? mean_of_lanes(tally, SHRINK, count)
-                             : (Mean){.count = 1, .unbounded = vec_sum(tally.sum)};
+    return is_bounded(tally) ? mean_of_lanes(tally, SHRINK, count) : (Mean){.count = 1, .unbounded = tally.sum[0]};
 }
 
 static void add_to_means(KernelState *state, bool na_rm, Mean *means, int64_t step, Tile x) {
@@ -77,6 +85,7 @@ INLINE void tally_rows(KernelState *state, int vectors, bool na_rm, double scale
     UNROLLED for (int k = 0; k < vectors; k++) tallies[k] = (Tally){{0}};
     for (int64_t j = 0; j < x.cols; j++) {
         lookahead_fetch(&state->ahead, 2);
+        if (vectors > 1) fetch_near(x.data + j * x.stride, vectors * LANES);
         UNROLLED for (int k = 0; k < vectors; k++)
             tally_add(&tallies[k], na_rm, vec_load_some(x.data + j * x.stride + k * LANES, lanes) * scale);
     }

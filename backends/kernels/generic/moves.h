@@ -91,6 +91,18 @@ static void fill(double *out, double value, int64_t count) {
     if (i < count) vec_store_some(out + i, vec_of(value), count - i);
 }
 
+// The C library is slow to start, but writes long runs past the caches.
+INLINE void copy_run(double *out, const double *x, int64_t count) {
+    enum { LONG_RUN = 1 << 16 };
+    if (count >= LONG_RUN) {
+        memmove(out, x, (size_t)count * sizeof *out);
+        return;
+    }
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) vec_store(out + i, vec_load(x + i));
+    if (i < count) vec_store_first(out + i, vec_load_first(x + i, count - i), count - i);
+}
+
 static void copy(Tile out, Operand x) {
     if (out.rows == 0) return;
     if (out.rows == 1 && out.stride == 1 && out.cols > 1) {
@@ -98,8 +110,7 @@ static void copy(Tile out, Operand x) {
     } else if (x.row_step == 0) {
         for (int64_t j = 0; j < out.cols; j++) fill(out.data + j * out.stride, x.data[j * x.col_step], out.rows);
     } else if (x.row_step == 1) {
-        for (int64_t j = 0; j < out.cols; j++)
-            memmove(out.data + j * out.stride, x.data + j * x.col_step, (size_t)out.rows * sizeof(double));
+        for (int64_t j = 0; j < out.cols; j++) copy_run(out.data + j * out.stride, x.data + j * x.col_step, out.rows);
     } else if (x.col_step == 1) {
         transpose(out, x.data, x.row_step);
     } else {
@@ -135,6 +146,27 @@ static void store_ints(int32_t *out, int64_t row_step, int64_t col_step, Tile x)
         int64_t i = 0;
         for (; row_step == 1 && i + LANES <= x.rows; i += LANES) *(Ints *)(to + i) = vec_to_ints(vec_load(from + i));
         for (; i < x.rows; i++) to[i * row_step] = real_to_int(from[i]);
+    }
+}
+
+// The first period is copied from x, and the rest from what is already there, twice as much each time.
+static void cycle(Tile out, Operand x, int64_t period, int64_t first) {
+    int64_t head = smaller(out.rows, period - first), done = smaller(out.rows, period);
+    copy(tile_of_vector(out.data, head), (Operand){x.data + first * x.row_step, x.row_step, 0});
+    copy(tile_of_vector(out.data + head, done - head), x);
+    for (; done < out.rows; done *= 2) copy_run(out.data + done, out.data, smaller(done, out.rows - done));
+}
+
+static void repeat(Tile out, Operand x, int64_t period, int64_t each, int64_t first) {
+    if (each == 1) {
+        cycle(out, x, period, first % period);
+        return;
+    }
+    int64_t index = first / each % period;
+    for (int64_t i = 0, run = each - first % each; i < out.rows; i += run, run = each) {
+        // Whole vectors, which the next run overwrites in part.
+        fill(out.data + i, x.data[index * x.row_step], smaller(run_count(run, LANES) * LANES, out.rows - i));
+        if (++index == period) index = 0;
     }
 }
 

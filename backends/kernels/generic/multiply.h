@@ -34,9 +34,7 @@ INLINE void multiply_block(Lookahead *ahead, bool fetches, int vectors, int cols
     Fetch run = ahead->run;
     for (int64_t k = a.cols; k > 0; k--, column += a.stride, factors += b.row_step) {
         if (turns > 0) take_turns(ahead, &run, turns);
-        UNROLLED for (int at = 0; at < vectors * LANES; at += LINE_CELLS) {
-            if (fetches) fetch_cell(column, at + NEAR_DISTANCE);
-        }
+        if (fetches) fetch_near(column, vectors * LANES);
         Vec cells[MOST_VECTORS];
         UNROLLED for (int v = 0; v < vectors; v++) {
             cells[v] = vec_load_some(column + v * LANES, lanes_in(v, vectors, last));

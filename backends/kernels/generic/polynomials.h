@@ -1,7 +1,7 @@
 // The commonest transcendental functions, by range reduction and a polynomial. They rely on a fused multiply-add.
 // Each is good only on the domain that it states; transcendental.h mends the other lanes. The coefficients interpolate
-// at Chebyshev points. exp and log are within 1 unit in the last place, tanh, sinh and asin within 3, erfc within 5,
-// and the others within 2.
+// at Chebyshev points. exp and log are within 1 unit in the last place, tanh, sinh, asin and the inverse hyperbolic
+// functions within 3, erfc within 5, and the others within 2.
 //
 // A function replaces `n` vectors, stage by stage. One vector's chain of dependent steps is too long for the processor
 // to overlap with the next vector's by itself.
@@ -164,6 +164,31 @@ INLINE void vec_log1p(int n, Vec *x) {
         x[i] = sum;
     }
     corrected_log(n, x, correction);
+}
+
+// |x| <= 1e150
+INLINE void vec_asinh(int n, Vec *x) {
+    Vec growth[ABREAST];
+    EACH growth[i] = vec_abs(x[i]) + x[i] * x[i] / (1 + vec_sqrt(vec_fma(x[i], x[i], vec_of(1))));
+    vec_log1p(n, growth);
+    EACH x[i] = vec_flip(growth[i], x[i]);
+}
+
+// 1 <= x <= 1e150
+INLINE void vec_acosh(int n, Vec *x) {
+    EACH {
+        Vec excess = x[i] - 1;
+        x[i] = excess + vec_sqrt(vec_fma(excess, excess, excess + excess));
+    }
+    vec_log1p(n, x);
+}
+
+// |x| < 1
+INLINE void vec_atanh(int n, Vec *x) {
+    Vec growth[ABREAST];
+    EACH growth[i] = 2 * vec_abs(x[i]) / (1 - vec_abs(x[i]));
+    vec_log1p(n, growth);
+    EACH x[i] = vec_flip(0.5 * growth[i], x[i]);
 }
 
 // Up to this size, and up to 1/2 for asin, the small_ functions give the bits of the general functions below.

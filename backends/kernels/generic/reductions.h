@@ -15,6 +15,26 @@ INLINE Vec fold_all(ReduceOp op, bool na_rm, Vec results, Vec cells) {
     return vec_binary(reduce_combiner(op), results, cells);
 }
 
+// Folds BATCH vectors, one into each of the results. Extremes that meet no NaN, or skip it, need no care for it.
+INLINE void fold_batch(ReduceOp op, bool na_rm, Vec results[BATCH], const double *x) {
+    Vec cells[BATCH];
+    UNROLLED for (int k = 0; k < BATCH; k++) cells[k] = vec_load(x + k * LANES);
+    bool is_extreme = op == REDUCE_MIN || op == REDUCE_MAX;
+    if (!is_extreme ||
+        UNLIKELY(mask_any(vec_unordered(cells[0], cells[1]) | vec_unordered(cells[2], cells[3])) && !na_rm)) {
+        UNROLLED for (int k = 0; k < BATCH; k++) results[k] = fold_all(op, na_rm, results[k], cells[k]);
+        return;
+    }
+    UNROLLED for (int k = 0; k < BATCH; k++) results[k] =
+        op == REDUCE_MAX ? vec_greater(cells[k], results[k]) : vec_lesser(cells[k], results[k]);
+}
+
+INLINE double join_lanes(BinaryOp join, Vec x) {
+    if (join == BINARY_ADD) return vec_sum(x);
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) x = vec_binary(join, x, zipped(x, x, half, true));
+    return x[0];
+}
+
 // The result for a column whose cells before `row` are in the running results.
 INLINE double finish_column(ReduceOp op, bool na_rm, const Vec results[BATCH], const double *x, int64_t row,
                             int64_t rows) {
@@ -22,11 +42,7 @@ INLINE double finish_column(ReduceOp op, bool na_rm, const Vec results[BATCH], c
     Vec all = vec_binary(join, vec_binary(join, results[0], results[1]), vec_binary(join, results[2], results[3]));
     for (; row < rows; row += LANES)
         all = fold(op, na_rm, all, vec_load_some(x + row, rows - row), mask_first(rows - row));
-    if (join == BINARY_ADD) return vec_sum(all);
-    double result = all[0];
-    for (int lane = 1; lane < LANES; lane++)
-        result = join == BINARY_MAX ? real_max(result, all[lane]) : real_binary(join, result, all[lane]);
-    return result;
+    return join_lanes(join, all);
 }
 
 // Memory delivers a few streams faster than one.
@@ -38,10 +54,7 @@ INLINE void reduce_side_by_side(KernelState *state, int cols, ReduceOp op, bool 
     int64_t i = 0;
     for (; i + BATCH * LANES <= x.rows; i += BATCH * LANES) {
         lookahead_fetch(&state->ahead, cols * LANES / 2);
-        UNROLLED for (int k = 0; k < cols * BATCH; k++) {
-            Vec *result = &results[k / BATCH][k % BATCH];
-            *result = fold_all(op, na_rm, *result, vec_load(x.data + k / BATCH * x.stride + i + k % BATCH * LANES));
-        }
+        UNROLLED for (int j = 0; j < cols; j++) fold_batch(op, na_rm, results[j], x.data + j * x.stride + i);
     }
     UNROLLED for (int j = 0; j < cols; j++) out[j] =
         finish_column(op, na_rm, results[j], x.data + j * x.stride, i, x.rows);
@@ -62,10 +75,8 @@ INLINE void fold_columns(KernelState *state, ReduceOp op, bool na_rm, bool resum
         Vec results[BATCH];
         UNROLLED for (int k = 0; k < BATCH; k++) results[k] = resumes ? vec_load(out + i + k * LANES) : identity;
         for (int64_t j = 0; j < x.cols; j++) {
-            const double *cells = x.data + j * x.stride + i;
             lookahead_fetch(&state->ahead, 1);
-            UNROLLED for (int k = 0; k < BATCH; k++) results[k] =
-                fold_all(op, na_rm, results[k], vec_load(cells + k * LANES));
+            fold_batch(op, na_rm, results, x.data + j * x.stride + i);
         }
         UNROLLED for (int k = 0; k < BATCH; k++) vec_store(out + i + k * LANES, results[k]);
     }
@@ -161,6 +172,7 @@ INLINE bool which_in_batch(bool largest, bool last, double *out, Tile x) {
     }
     for (int64_t j = 0; j < x.cols; j++, column += step) {
         const double *from = x.data + (last ? x.cols - 1 - j : j) * x.stride;
+        fetch_near(from, BATCH * LANES);
         UNROLLED for (int k = 0; k < BATCH; k++) {
             Vec cells = vec_load(from + k * LANES);
             if (k % 2) missing |= vec_unordered(cells, vec_load(from + (k - 1) * LANES));

@@ -3,6 +3,7 @@
 
 #include "backends/kernels/generic/distances.h"
 #include "backends/kernels/generic/formula.h"
+#include "backends/kernels/generic/integers.h"
 
 const Kernels KERNELS_TABLE = {
     .name = KERNELS_NAME,
@@ -10,12 +11,14 @@ const Kernels KERNELS_TABLE = {
     .unary_of_one = unary_of_one,
     .binary = binary,
     .integer_binary = integer_binary,
+    .binary_to_ints = binary_to_ints,
     .select = select_cells,
     .formula = formula,
     .copy = copy,
     .load_ints = load_ints,
     .store = store,
     .store_ints = store_ints,
+    .repeat = repeat,
     .gather = gather,
     .gather_ints = gather_ints,
     .reduce_rows = reduce_rows,

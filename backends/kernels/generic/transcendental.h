@@ -26,6 +26,9 @@ typedef struct VectorFunction {
     int lines;
     void (*apply_small)(int n, Vec *x); // optional: cheaper, and the same where |x| <= small
     double small;
+    struct {
+        double from, until, result;
+    } flat; // optional: a stretch outside the interval, where the result is known
 } VectorFunction;
 
 INLINE Mask within(Vec x, double lowest, double highest) {
@@ -54,15 +57,30 @@ INLINE bool map_abreast(int n, VectorFunction f, double *out, const double *cell
     return true;
 }
 
-INLINE void map_one_by_one(KernelState *state, VectorFunction f, double *out, const double *x, int64_t count) {
-    for (int64_t i = 0; i < count; i += LANES) {
-        int64_t lanes = smaller(count - i, LANES);
-        Vec v = vec_where(mask_first(lanes), vec_load_first(x + i, lanes), vec_of(1));
-        Mask outside = ~within(v, f.lowest, f.highest);
-        Vec result = vec_where(outside, vec_of(1), v);
-        f.apply(1, &result);
-        vec_store_some(out + i, mask_any(outside) ? mended(state, f.op, v, result, outside) : result, lanes);
+// Of the lanes outside the domain, only those that are neither missing nor known go to the C library.
+INLINE Vec with_outside(KernelState *state, VectorFunction f, Vec x, Vec result) {
+    Mask flat = IS_AT_LEAST(x, f.flat.from) & IS_LESS(x, f.flat.until);
+    Mask hard = ~(within(x, f.lowest, f.highest) | flat | vec_is_nan(x));
+    result = vec_where(vec_is_nan(x), x, vec_where(flat, vec_of(f.flat.result), result));
+    return UNLIKELY(mask_any(hard)) ? mended(state, f.op, x, result, hard) : result;
+}
+
+// Takes any cells. The vectors are whole, unless there is only one.
+INLINE void map_any(int n, KernelState *state, VectorFunction f, double *out, const double *cells, int64_t lanes) {
+    Vec x[ABREAST], results[ABREAST];
+    EACH {
+        x[i] = vec_where(mask_first(lanes), vec_load_some(cells + i * LANES, lanes), vec_of(1));
+        results[i] = vec_where(within(x[i], f.lowest, f.highest), x[i], vec_of(1));
     }
+    f.apply(n, results);
+    EACH vec_store_some(out + i * LANES, with_outside(state, f, x[i], results[i]), lanes);
+}
+
+INLINE void map_carefully(KernelState *state, VectorFunction f, double *out, const double *x, int64_t count) {
+    if (count == ABREAST * LANES)
+        map_any(ABREAST, state, f, out, x, LANES);
+    else
+        for (int64_t i = 0; i < count; i += LANES) map_any(1, state, f, out + i, x + i, count - i);
 }
 
 typedef void Mapping(KernelState *state, double *out, const double *x, int64_t count);
@@ -83,14 +101,17 @@ INLINE void vec_roots(int n, Vec *x) { EACH x[i] = vec_sqrt(x[i]); }
 // X(operator, the rest of its VectorFunction)
 #ifdef FUSED_MULTIPLY_ADD
 #define POLYNOMIAL_FUNCTIONS(X)                                                                                        \
-    X(EXP, vec_exp, -708, 708, 1)                                                                                      \
-    X(EXPM1, vec_expm1, -708, 708, 1)                                                                                  \
+    X(EXP, vec_exp, -708, 708, 1, .flat = {-INFINITY, -746, 0})                                                        \
+    X(EXPM1, vec_expm1, -708, 708, 1, .flat = {-INFINITY, -708, -1})                                                   \
     X(TANH, vec_tanh, -INFINITY, INFINITY, 1)                                                                          \
     X(SINH, vec_sinh, -708, 708, 1)                                                                                    \
     X(COSH, vec_cosh, -708, 708, 1)                                                                                    \
-    X(ERFC, vec_erfc, -INFINITY, 26, 2)                                                                                \
-    X(LOG, vec_log, DBL_MIN, DBL_MAX, 1)                                                                               \
+    X(ERFC, vec_erfc, -INFINITY, 26, 2, .flat = {28, INFINITY, 0})                                                     \
+    X(LOG, vec_log, DBL_MIN, DBL_MAX, 1, .flat = {0, DBL_TRUE_MIN, -INFINITY})                                         \
     X(LOG1P, vec_log1p, -1 + DBL_EPSILON, 1e300, 1)                                                                    \
+    X(ASINH, vec_asinh, -1e150, 1e150, 3)                                                                              \
+    X(ACOSH, vec_acosh, 1, 1e150, 2)                                                                                   \
+    X(ATANH, vec_atanh, -1 + DBL_EPSILON, 1 - DBL_EPSILON, 2)                                                          \
     X(SIN, vec_sin, -1e9, 1e9, 1, small_sin, SMALL_ANGLE)                                                              \
     X(COS, vec_cos, -1e9, 1e9, 1, small_cos, SMALL_ANGLE)                                                              \
     X(ASIN, vec_asin, -1, 1, 1, small_asin, 0.5)                                                                       \
@@ -105,10 +126,7 @@ INLINE void vec_roots(int n, Vec *x) { EACH x[i] = vec_sqrt(x[i]); }
     X(LOG2, log2, u10, DBL_MIN, DBL_MAX)                                                                               \
     X(LOG10, log10, u10, DBL_MIN, DBL_MAX)                                                                             \
     X(TAN, tan, u10, -14, 14)                                                                                          \
-    X(ATAN, atan, u35, -1e150, 1e150)                                                                                  \
-    X(ASINH, asinh, u10, -1e150, 1e150)                                                                                \
-    X(ACOSH, acosh, u10, 1, 1e150)                                                                                     \
-    X(ATANH, atanh, u10, -1, 1)
+    X(ATAN, atan, u35, -1e150, 1e150)
 #else
 #define SLEEF_FUNCTIONS(X)
 #endif
@@ -116,7 +134,7 @@ INLINE void vec_roots(int n, Vec *x) { EACH x[i] = vec_sqrt(x[i]); }
 #define DEFINE_MAPPING(OP, ...)                                                                                        \
     static __attribute__((noinline)) void carefully_##OP(KernelState *state, double *out, const double *x,             \
                                                          int64_t count) {                                              \
-        map_one_by_one(state, (VectorFunction){UNARY_##OP, __VA_ARGS__}, out, x, count);                               \
+        map_carefully(state, (VectorFunction){UNARY_##OP, __VA_ARGS__}, out, x, count);                                \
     }                                                                                                                  \
     static void map_##OP(KernelState *state, double *out, const double *x, int64_t count) {                            \
         map_function(state, (VectorFunction){UNARY_##OP, __VA_ARGS__}, carefully_##OP, out, x, count);                 \

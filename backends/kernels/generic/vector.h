@@ -133,6 +133,11 @@ INLINE void fetch_cell(const double *cells, int64_t index) {
     __builtin_prefetch((const void *)((uintptr_t)cells + (uintptr_t)index * sizeof *cells)); // NOLINT(*-int-to-ptr)
 }
 
+// Fetches `count` cells a little further down a column.
+INLINE void fetch_near(const double *cells, int count) {
+    UNROLLED for (int at = 0; at < count; at += LINE_CELLS) fetch_cell(cells, at + NEAR_DISTANCE);
+}
+
 // Fetches `count` cells far ahead of a row. Near the end of the column it goes on to the next, `stride` cells on.
 INLINE void fetch_far(const double *column, int64_t row, int count, int64_t rows, int64_t stride) {
     int64_t later = row + smaller(FAR_DISTANCE, rows);
