@@ -34,22 +34,38 @@ static Value get_kind(Call *call) {
     return string_value(call->rt, kinds[sparse_kind(sparse_argument(call, 0))]);
 }
 
-// The slots that loops read most, those of a general matrix, share its arrays.
+static Value kept_slot(Runtime *rt, Value x, Value name, KeptSlot *kept) {
+    if (!kept->buffer) {
+        Value cells = CALL_BASE(rt, ".slotOf", x, name);
+        Type type = type_of(cells);
+        size_t size = type == T_REAL ? sizeof(double) : sizeof(int32_t);
+        const void *from = cells_of_type(rt, cells, type);
+        Status status = {0};
+        Buffer *buffer = buffer_new(rt->pool, length_of(cells), size, &status);
+        raise_if_failed(rt, &status);
+        if (length_of(cells) > 0) memcpy(buffer->data, from, (size_t)length_of(cells) * size);
+        *kept = (KeptSlot){buffer, length_of(cells), type};
+    }
+    return vector_adopt(rt, kept->type, kept->length, buffer_retain(kept->buffer), kept->buffer->data);
+}
+
+// The values and rows of a general matrix share its arrays.
 static Value slot(Call *call) {
     Runtime *rt = call->rt;
     Value x = call->args[0];
     const char *name = string_argument(call, 1);
     bool is_general = is_sparse(x) && !has_form(rt, x);
-    if (is_general && !strcmp(name, "x") && sparse_kind(x) != SPARSE_PATTERN) {
+    if (is_general && !strcmp(name, "x") && sparse_kind(x) == SPARSE_REAL) {
         SparseBlock block = sparse_block_by(rt, x, false);
-        Value values = vector_adopt(rt, T_REAL, sparse_count(&block), buffer_retain(block.value_buffer), block.values);
-        return sparse_kind(x) == SPARSE_REAL ? values : coerce(rt, values, T_LOGICAL);
+        return vector_adopt(rt, T_REAL, sparse_count(&block), buffer_retain(block.value_buffer), block.values);
     }
     if (is_general && !strcmp(name, "i")) {
         SparseBlock block = sparse_block_by(rt, x, false);
         return vector_adopt(rt, T_INTEGER, sparse_count(&block), buffer_retain(block.index_buffer), block.indices);
     }
-    if (is_general && !strcmp(name, "p")) return CALL_BASE(rt, ".sparsePointers", x);
+    static const char arrays[KEPT_SLOT_COUNT + 1] = "ijpx";
+    const char *place = is_sparse(x) && strlen(name) == 1 ? strchr(arrays, *name) : NULL;
+    if (place) return kept_slot(rt, x, string_value(rt, name), sparse_kept_slots(x) + (place - arrays));
     return CALL_BASE(rt, ".slotOf", x, string_value(rt, name));
 }
 

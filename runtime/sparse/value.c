@@ -25,6 +25,7 @@ typedef struct Handle {
     bool transposed;
     SparseKind kind;
     int32_t partitions;
+    KeptSlot slots[KEPT_SLOT_COUNT];
 } Handle;
 
 static void unlink_pending(Store *store) {
@@ -61,7 +62,9 @@ static void store_release(Store *store) {
 }
 
 static void handle_free(void *pointer) {
-    store_release(((Handle *)pointer)->store);
+    Handle *handle = pointer;
+    store_release(handle->store);
+    for (int k = 0; k < KEPT_SLOT_COUNT; k++) buffer_release(handle->slots[k].buffer);
     free(pointer);
 }
 
@@ -210,6 +213,7 @@ SparseBlock sparse_block_preferring(Runtime *rt, Value v, bool by_row) {
     return store->twin.starts ? as_seen(v, store->twin) : block;
 }
 
+KeptSlot *sparse_kept_slots(Value v) { return handle_of(v)->slots; }
 KeptFactor *sparse_kept_factor(Value v) { return &handle_of(v)->store->factors[handle_of(v)->transposed]; }
 
 int32_t sparse_partitions(Value v) { return is_sparse(v) ? handle_of(v)->partitions : 0; }

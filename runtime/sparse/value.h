@@ -34,6 +34,15 @@ typedef struct KeptFactor {
 } KeptFactor;
 KeptFactor *sparse_kept_factor(Value v);
 
+// Room for the arrays of slots that had to be computed, which the value releases. Loops read them cell by cell.
+enum { KEPT_SLOT_COUNT = 4 };
+typedef struct KeptSlot {
+    Buffer *buffer; // NULL at first
+    int64_t length;
+    Type type;
+} KeptSlot;
+KeptSlot *sparse_kept_slots(Value v);
+
 // The number of a sparse DRM's partitions, negated for its transpose, and 0 for any other value.
 int32_t sparse_partitions(Value v);
 void sparse_set_partitions(Value fresh, int32_t partitions);
