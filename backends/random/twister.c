@@ -94,6 +94,29 @@ int64_t twister_index(Twister *twister, double bound) {
     }
 }
 
+// Turns the words of each attempt into its index.
+FOR_EACH_INSTRUCTION_SET static void propose_indices(int32_t *out, const uint32_t *words, int bits, int64_t attempts) {
+    uint32_t mask = (UINT32_C(1) << bits) - 1;
+    if (bits < 16) {
+#pragma omp simd
+        for (int64_t k = 0; k < attempts; k++) out[k] = (int32_t)(words[k] >> 16 & mask);
+    } else {
+#pragma omp simd
+        for (int64_t k = 0; k < attempts; k++)
+            out[k] = (int32_t)(((words[2 * k] & 0xFFFF0000) | words[2 * k + 1] >> 16) & mask);
+    }
+}
+
+// Keeps those below the bound, in place, and returns how many.
+ALWAYS_INLINE int32_t accept_indices(int32_t *indices, int64_t attempts, int32_t bound, bool shrinks) {
+    int32_t accepted = 0;
+    for (int64_t k = 0; k < attempts; k++) {
+        int32_t index = indices[accepted] = indices[k];
+        accepted += index < bound - (shrinks ? accepted : 0);
+    }
+    return accepted;
+}
+
 // A batch has no more attempts than indices are wanted, so it takes no word too many, and they all need as many bits.
 void twister_indices(Twister *twister, int32_t bound, bool shrinks, int32_t *out, int64_t count) {
     enum { BATCH = 512 };
@@ -103,12 +126,10 @@ void twister_indices(Twister *twister, int32_t bound, bool shrinks, int32_t *out
         int64_t attempts = smaller(end - out, BATCH), alike = bound - ((INT64_C(1) << bits) >> 1);
         if (shrinks && attempts > alike) attempts = alike;
         twister_words(twister, words, bits < 16 ? attempts : 2 * attempts);
-        for (int64_t k = 0; k < attempts; k++) {
-            uint32_t pool = bits < 16 ? words[k] >> 16 : (words[2 * k] & 0xFFFF0000) | words[2 * k + 1] >> 16;
-            int32_t index = (int32_t)(pool & ((UINT32_C(1) << bits) - 1)), accepted = index < bound;
-            *out = index;
-            out += accepted;
-            bound -= accepted & shrinks;
-        }
+        propose_indices(out, words, bits, attempts);
+        int32_t accepted =
+            shrinks ? accept_indices(out, attempts, bound, true) : accept_indices(out, attempts, bound, false);
+        out += accepted;
+        if (shrinks) bound -= accepted;
     }
 }

@@ -79,7 +79,7 @@ static double batch_seconds(const Case *timed, int calls, sam_value **result) {
 }
 
 static double best_seconds(const Case *timed, double first, sam_value **result) {
-    if (first > 0.1) return first;
+    if (first > 0.3) return first;
     int calls = 1;
     double seconds = 0;
     while ((seconds = batch_seconds(timed, calls, result)) < 0.001) calls *= 4;

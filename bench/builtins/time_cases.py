@@ -76,7 +76,7 @@ def best_seconds(case: str) -> float:
         if name in RECIPES or name in scipy.submodules:
             operand(name)
     timer, count = timeit.Timer(case, timer=clock, globals=names), 1
-    if (first := timer.timeit(1)) > 0.1:
+    if (first := timer.timeit(1)) > 0.3:
         return first
     while (seconds := timer.timeit(count)) < 0.001:
         count *= 4

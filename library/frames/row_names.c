@@ -14,7 +14,7 @@ static Value with_chosen_rows(Call *call) {
     return x;
 }
 
-static Value has_row_names(Call *call) {
+FOR_EACH_INSTRUCTION_SET static Value has_row_names(Call *call) {
     Value rows = attr_get(call->rt, call->args[0], SYM(call->rt, row_names));
     if (length_of(rows) == 0) return logical_value(false);
     if (type_of(rows) != T_INTEGER || (is_object(rows) && (as_object(rows)->flags & OBJECT_ROWS_CHOSEN)))

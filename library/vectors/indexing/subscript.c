@@ -181,8 +181,7 @@ static Subscript logical_subscript(Runtime *rt, Value index, int64_t extent) {
     const int32_t *flags = logicals(rt, length_of(index) < length ? recycled(rt, index, length) : index);
     if (!any_missing(rt, flags, length)) return (Subscript){true_places(rt, flags, length), length, false};
     int64_t *at = SCRATCH(rt, int64_t, length), count = 0;
-    for (int64_t i = 0; i < length; i++)
-        if (flags[i]) at[count++] = flags[i] == NA_INT ? NO_PLACE : i;
+    for (int64_t i = 0; i < length; count += flags[i++] != 0) at[count] = flags[i] == NA_INT ? NO_PLACE : i;
     return (Subscript){{count, 0, at}, length, true};
 }
 
