@@ -27,7 +27,7 @@ static const LeftOut left_out[] = {
      " addterm BunchKaufman condest corresp cov.mcd cov.mve cov.rob cov.trob dmperm dropterm eqscplot fac2sparse "
      "gamma.shape glmmPQL huber hubers interpSpline isoMDS lm.gls lmsreg loglm lqs ltsreg mat2triplet mca parcoord "
      "periodicSpline psi.hampel readHB sammon Schur sparseVector spMatrix truehist updown "},
-    {"some of R's plots", " assocplot cdplot filled.contour fourfoldplot smoothScatter spineplot stars sunflowerplot "},
+    {"some of R's plots", " assocplot cdplot fourfoldplot smoothScatter spineplot stars sunflowerplot "},
     {"some of R's data sets",
      " airmiles attenu austres beaver1 beaver2 BJsales BOD discoveries DNase esoph eurodist EuStockMarkets fdeaths "
      "freeny Indometh infert iris3 islands ldeaths LifeCycleSavings Loblolly mdeaths morley nhtemp OrchardSprays "
@@ -78,6 +78,7 @@ static const char *nearest_name(Runtime *rt, Env *env, const char *name, bool as
 
 const char *name_advice(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
     if (as_function && strcmp(name->name, "%>%") == 0) return "R's own pipe is |>";
+    if (as_function && IS_ONE_OF(name->name, "jpeg", "tiff", "bmp", "postscript")) return "use png(), svg() or pdf()";
     const char *spaced = scratch_printf(rt, " %s ", name->name);
     for (size_t i = 0; i < COUNT_OF(left_out); i++)
         if (as_function != left_out[i].is_data && strstr(left_out[i].names, spaced))

@@ -208,8 +208,7 @@ Value evaluate(Runtime *rt, Value expression, Env *env) {
 
 Value evaluate_as_call(Runtime *rt, const Invocation *invocation, Value expression, Env *env) {
     Scope scope = scope_open(rt);
-    return scope_return(rt, scope,
-                        scope_adopt(rt, run_counted(rt, code_new(rt, UNBOUND, expression), env, invocation)));
+    return scope_return(rt, scope, scope_adopt(rt, run_counted(rt, code_for(rt, expression, env), env, invocation)));
 }
 
 // A promise whose forcing was cut short by an error may be forced again, so the flag alone proves nothing.

@@ -165,6 +165,11 @@ Value end_jump(Runtime *rt);
 // For a promise's return, break or next.
 _Noreturn void leave(Runtime *rt, Env *env, JumpKind kind, Value value);
 
+// ---- code_cache.c
+
+// Code to run the expression in this environment, which may have been compiled already. It lives in the current scope.
+Code *code_for(Runtime *rt, Value expression, Env *env);
+
 // ---- dispatch.c
 
 // Gives a method's frame .Generic, and perhaps .Method.

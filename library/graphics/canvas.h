@@ -12,11 +12,15 @@ static inline bool is_visible_colour(Colour colour) { return colour >> 24 != 0; 
 
 enum { DASH_LIMIT = 8 };
 
+// In the order of par("lend").
+typedef enum LineEnd { END_ROUND, END_BUTT, END_SQUARE } LineEnd;
+
 typedef struct Pen {
     Colour stroke, fill;
     double width;
     double dashes[DASH_LIMIT]; // lengths drawn and skipped, in turn
     int dash_count;
+    LineEnd end;
 } Pen;
 
 typedef struct Point {

@@ -92,7 +92,6 @@ static Value canvas_open(Call *call) {
     canvas->surface = canvas->kind->begin(canvas);
     canvas->context = canvas->cairo.create(canvas->surface);
     canvas->cairo.scale(canvas->context, canvas->scale, canvas->scale);
-    canvas->cairo.set_line_cap(canvas->context, CAIRO_LINE_CAP_ROUND);
     canvas->cairo.set_line_join(canvas->context, CAIRO_LINE_JOIN_ROUND);
     raise_if_failed(rt, &canvas->status);
     return handle;

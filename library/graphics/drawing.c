@@ -133,6 +133,7 @@ static Value draw_paths(Call *call) {
     Places places = places_arguments(call, canvas);
     Pens pens = pens_arguments(call);
     bool closed = flag_argument(call, 7);
+    LineEnd end = choice_argument(call, 9, (const char *const[]){"round", "butt", "square", NULL});
     int64_t run = count_argument(call, 8), count = 0, paths = 0;
     Point *points = SCRATCH(call->rt, Point, places.x.count);
     for (int64_t i = 0; i < places.x.count; i++) {
@@ -141,6 +142,7 @@ static Value draw_paths(Call *call) {
         count += present;
         if (run > 0 ? (i + 1) % run != 0 : present && i + 1 < places.x.count) continue;
         Pen pen = pen_at(&pens, run > 0 ? i / run : paths);
+        pen.end = end;
         if (count > 1 && count >= run) draw_path(call->rt, canvas, points, count, closed, &pen);
         paths += count > 0;
         count = 0;
@@ -321,7 +323,7 @@ static Value draw_raster(Call *call) {
 
 BUILTINS(drawing) = {
     {".canvasClip", "canvas, x, y", set_clip},
-    {".canvasPaths", "canvas, x, y, stroke, fill, width, dashes, closed, run", draw_paths},
+    {".canvasPaths", "canvas, x, y, stroke, fill, width, dashes, closed, run, lend = \"round\"", draw_paths},
     {".canvasSymbols", "canvas, x, y, stroke, fill, width, dashes, symbols, radii", draw_symbols},
     {".canvasLabels", "canvas, x, y, text, size, font, colour, anchor, degrees", draw_labels},
     {".labelWidths", "canvas, x = NULL, y = NULL, text, size, font", label_widths},

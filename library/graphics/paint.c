@@ -18,6 +18,7 @@ static void set_colour(Canvas *canvas, Colour colour) {
 
 // Fills and strokes the current path, and ends it.
 static void apply_pen(Canvas *canvas, const Pen *pen, bool closed) {
+    static const cairo_line_cap_t CAPS[] = {CAIRO_LINE_CAP_ROUND, CAIRO_LINE_CAP_BUTT, CAIRO_LINE_CAP_SQUARE};
     const Cairo *cairo = &canvas->cairo;
     if (closed && is_visible_colour(pen->fill)) {
         set_colour(canvas, pen->fill);
@@ -26,6 +27,7 @@ static void apply_pen(Canvas *canvas, const Pen *pen, bool closed) {
     if (is_visible_colour(pen->stroke)) {
         set_colour(canvas, pen->stroke);
         cairo->set_line_width(canvas->context, pen->width);
+        cairo->set_line_cap(canvas->context, CAPS[pen->end]);
         cairo->set_dash(canvas->context, pen->dashes, pen->dash_count, 0);
         cairo->stroke_preserve(canvas->context);
     }

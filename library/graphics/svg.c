@@ -33,6 +33,8 @@ static void end_shape(Canvas *canvas, const Pen *pen, bool closed) {
     if (closed) put_colour(canvas, "fill", pen->fill);
     put_colour(canvas, "stroke", pen->stroke);
     if (is_visible_colour(pen->stroke)) put_formatted(canvas, " stroke-width=\"%.2f\"", pen->width);
+    if (pen->end != END_ROUND)
+        put_formatted(canvas, " stroke-linecap=\"%s\"", pen->end == END_BUTT ? "butt" : "square");
     for (int i = 0; i < pen->dash_count; i++)
         put_formatted(canvas, "%s%.2f", i == 0 ? " stroke-dasharray=\"" : " ", pen->dashes[i]);
     put(canvas, pen->dash_count > 0 ? "\"/>\n" : "/>\n");

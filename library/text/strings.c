@@ -109,11 +109,19 @@ typedef struct Span {
     const char *first, *end; // both NULL for NA
 } Span;
 
-static Span span_of(const char *chars, Positions starts, Positions stops, int64_t i) {
+// Where the last span began. Many pieces of one long text, in order, are then found in one walk over it.
+typedef struct Bookmark {
+    const char *chars, *first;
+    int64_t start;
+} Bookmark;
+
+static Span span_of(const char *chars, Positions starts, Positions stops, int64_t i, Bookmark *mark) {
     int64_t start = starts.cells[i % starts.count], stop = stops.cells[i % stops.count];
     if (!chars || start == NA_INT || stop == NA_INT) return (Span){0};
     start = larger(start, 1);
-    const char *first = utf8_skip(chars, start - 1);
+    if (chars != mark->chars || start < mark->start) *mark = (Bookmark){chars, chars, 1};
+    const char *first = utf8_skip(mark->first, start - mark->start);
+    *mark = (Bookmark){chars, first, start};
     return (Span){first, utf8_skip(first, stop - start + 1)};
 }
 
@@ -121,8 +129,9 @@ static Value substr(Call *call) {
     Runtime *rt = call->rt;
     Value x = character_argument(call, 0), result = strings_like(rt, x);
     Positions starts = positions_argument(call, 1, x), stops = positions_argument(call, 2, x);
+    Bookmark mark = {0};
     for (int64_t i = 0; i < length_of(x); i++) {
-        Span span = span_of(string_at(x, i), starts, stops, i);
+        Span span = span_of(string_at(x, i), starts, stops, i, &mark);
         if (span.first)
             string_set_span(rt, result, i, span.first, (size_t)(span.end - span.first));
         else
@@ -141,7 +150,7 @@ static Value assign_substr(Call *call) {
     Text text = text_new(rt);
     for (int64_t i = 0; i < length_of(x); i++) {
         const char *chars = string_at(x, i), *value = recycled_string(values, i);
-        Span span = span_of(chars, starts, stops, i);
+        Span span = span_of(chars, starts, stops, i, &(Bookmark){0});
         if (!span.first || !value) {
             string_set(rt, result, i, NULL);
             continue;

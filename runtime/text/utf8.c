@@ -41,8 +41,24 @@ int64_t utf8_count(const char *chars, size_t bytes) {
     return count;
 }
 
+// How many of the first `count` bytes are ASCII, in whole blocks.
+static int64_t ascii_blocks(const char *chars, int64_t count) {
+    enum { BLOCK = 64 };
+    int64_t done = 0, length = count < BLOCK ? 0 : (int64_t)strnlen(chars, (size_t)count);
+    for (; done + BLOCK <= length; done += BLOCK) {
+        uint64_t words[BLOCK / sizeof(uint64_t)], bits = 0;
+        memcpy(words, chars + done, BLOCK);
+        for (size_t k = 0; k < BLOCK / sizeof(uint64_t); k++) bits |= words[k];
+        if (bits & UINT64_C(0x8080808080808080)) break;
+    }
+    return done;
+}
+
 const char *utf8_skip(const char *chars, int64_t count) {
     int32_t code;
+    int64_t plain = ascii_blocks(chars, count);
+    chars += plain;
+    count -= plain;
     for (; count > 0 && *chars; count--) chars += is_ascii_byte(*chars) ? 1 : utf8_next(chars, &code);
     return chars;
 }

@@ -92,6 +92,23 @@ class Plots(unittest.TestCase):
         corners = [rows[30][10], rows[30][30], rows[10][10], rows[10][30]]
         self.assertEqual(corners, [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 0)])
 
+    def test_a_raster_keeps_its_way_up_and_an_inset_its_place(self):
+        self.run_script("""png("p.png", 40, 40); par(mar = rep(0, 4))
+            plot(as.raster(rbind(c("red", "green"), c("blue", "white"))))
+            par(fig = c(0.5, 1, 0, 0.25), new = TRUE); plot(as.raster(matrix("black")), asp = NA)""")
+        rows = png_pixels(self.folder / "p.png")
+        corners = [rows[10][10], rows[10][30], rows[30][10], rows[25][30], rows[35][30]]
+        self.assertEqual(corners, [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255), (0, 0, 0)])
+
+    def test_shading_stays_inside_its_polygon(self):
+        self.run_script("""svg("p.svg", 1, 1); par(mar = rep(0, 4), xaxs = "i", yaxs = "i"); plot.new()
+            polygon(c(0, 1, 0), c(0.1, 0.1, 0.9), density = 2, angle = 0, lend = "butt")""")
+        lines = ElementTree.parse(self.folder / "p.svg").iter(SVG + "polyline")
+        self.assertEqual(
+            [(x.get("points").split(), x.get("stroke-linecap")) for x in lines],
+            [(["0.00,36.00", "36.00,36.00"], "butt")],
+        )
+
     def test_one_entry_of_a_huge_sparse_matrix_shows(self):
         self.run_script("""png("p.png", 40, 40); par(mar = rep(0, 4))
             image(sparseMatrix(260000, 760000, x = 1, dims = c(1e6, 1e6)), axes = FALSE, ann = FALSE)""")
@@ -105,7 +122,7 @@ class Plots(unittest.TestCase):
             ("pdf('absent/p.pdf')", [], "absent/p.pdf"),
             ("png('p.png', 1e6, 1e6); plot(1)", [], "sides"),
             ("png('%s.png')", [], "filename"),
-            ("pdf(NULL); par(lend = 1)", [], "lend"),
+            ("pdf(NULL); par(ljoin = 1)", [], "ljoin"),
         ]:
             self.assertIn(cause, self.run_script(script, *options, succeeds=False).stderr)
         self.assertEqual(self.files(), [])
