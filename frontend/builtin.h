@@ -36,6 +36,7 @@ enum {
     GROUP_MATH = 1 << 2,
     GROUP_SUMMARY = 1 << 3,
     BINDS = 1 << 4,
+    DISPATCHING = GENERIC | GROUP_OPS | GROUP_MATH | GROUP_SUMMARY | BINDS,
     // Arguments arrive as promises, or as values where they are constants: see force() and promise_expression().
     LAZY = 1 << 5,
     // The result does not print at top level.

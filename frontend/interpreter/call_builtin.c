@@ -3,7 +3,6 @@
 #include "runtime/buffers/profile.h"
 
 enum { FEW = 16 };
-#define DISPATCHING (GENERIC | GROUP_OPS | GROUP_MATH | GROUP_SUMMARY | BINDS)
 
 static const Value *force_arguments(Runtime *rt, Arguments arguments, Value *few) {
     int first = 0;

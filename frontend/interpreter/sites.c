@@ -164,7 +164,8 @@ ALWAYS_INLINE Value try_tiny_case(Instruction *pc, const TinyCall *call, bool ow
     return retain(tiny_keep(rt, result));
 }
 
-// Where no argument is a promise, missing or of a class, nothing is left to match, force or dispatch.
+// Where no argument is a promise, missing or of a class that could have a method, nothing is left to match, force or
+// dispatch.
 ALWAYS_INLINE Value call_with_count(Runtime *rt, Activation *activation, const Site *site, int count,
                                     bool fills_formals) {
     const Program *program = activation->code->program;
@@ -175,6 +176,7 @@ ALWAYS_INLINE Value call_with_count(Runtime *rt, Activation *activation, const S
     Value *registers = activation->frame->registers, values[DIRECT_ARGUMENTS], *args = tiny.args;
     Symbol *dot_names[DIRECT_ARGUMENTS];
     int formal_count = fills_formals ? count : (int)length_of(site->builtin->formals), dot_count = 0;
+    bool any_has_class = false;
 #pragma GCC unroll 2
     for (int i = 0; i < count; i++) {
         Value v = values[i] = inputs[i].kind == INPUT_REGISTER ? registers[inputs[i].reg] : inputs[i].value;
@@ -182,7 +184,8 @@ ALWAYS_INLINE Value call_with_count(Runtime *rt, Activation *activation, const S
             is_object(v) ? !is_promise(v) && !has_class(v) : v.bits <= NIL.bits || inputs[i].kind != INPUT_REGISTER;
         if (is_plain) continue;
         note_tiny_outcome(pc, false);
-        return call_site(rt, activation);
+        if (!has_class(v) || (site->builtin->row->flags & DISPATCHING)) return call_site(rt, activation);
+        any_has_class = true;
     }
     for (int f = 0; f < formal_count && !fills_formals; f++) args[f] = program->presets[site->first_default + f];
     Scope scope = scope_open(rt);
@@ -199,7 +202,7 @@ ALWAYS_INLINE Value call_with_count(Runtime *rt, Activation *activation, const S
         args[places[i] == PLACE_IN_DOTS ? formal_count + dot_count++ : places[i]] = values[i];
     }
     bool owns_first = site->replaces && may_change_target(activation, site, values[0]);
-    if (site->has_tiny_case) {
+    if (site->has_tiny_case && !any_has_class) {
         tiny.rt = rt;
         tiny.variant = site->builtin->row->variant;
         tiny.first_dot = formal_count;

@@ -15,9 +15,10 @@ Value in_form(Runtime *rt, Value x, Value form) {
     Value result = named_like(rt, sparse_view(rt, x, false, sparse_kind(x)), x);
     if (!strcmp(name, "gC")) return result;
     char kind = "dln"[sparse_kind(x)];
-    const char *class = *name == 'p'   ? "pMatrix"
-                        : *name == 'v' ? scratch_printf(rt, "%csparseVector", kind)
-                                       : scratch_printf(rt, "%c%.2sMatrix", kind, name);
+    char vector_class[] = "?sparseVector", matrix_class[] = "???Matrix";
+    vector_class[0] = matrix_class[0] = kind;
+    memcpy(matrix_class + 1, name, strnlen(name, 2));
+    const char *class = *name == 'p' ? "pMatrix" : *name == 'v' ? vector_class : matrix_class;
     attr_set(rt, result, SYM(rt, class), strings_value(rt, (const char *[]){class, "sparseMatrix", "Matrix"}, 3));
     attr_set(rt, result, intern(rt, "form"), form);
     return result;
