@@ -200,7 +200,7 @@ static void add_short_cross(KernelState *state, bool is_upper, Tile sums, Tile a
 }
 
 static void add_cross(KernelState *state, Tile sums, Tile a, Tile b) {
-    if (a.cols >= 128 && b.cols >= 128 && blas_add_cross(sums, a, b)) return;
+    if (a.cols >= BLAS_COLUMNS && b.cols >= BLAS_COLUMNS && blas_add_cross(sums, a, b)) return;
     if (is_short_and_wide(a, b)) {
         add_short_cross(state, false, sums, a, b);
         return;
@@ -229,7 +229,7 @@ static void cross_weighted_part(KernelState *state, Sums sums, Tile a, Tile b, S
 }
 
 static void add_gram(KernelState *state, Tile sums, Tile a, const double *weights) {
-    if (!weights && a.cols >= 256 && blas_add_gram(sums, a)) return;
+    if (!weights && a.cols >= 2 * BLAS_COLUMNS && blas_add_gram(sums, a)) return;
     if (!weights && is_short_and_wide(a, a)) {
         add_short_cross(state, true, sums, a, a);
         return;

@@ -259,8 +259,9 @@ enum { FAR_LIMIT = 6 };
 
 // What is fetched along with each strip.
 typedef struct Fetching {
-    int64_t abreast; // columns
-    int64_t turns;   // of the lookahead
+    int64_t abreast;  // columns
+    int64_t distance; // cells
+    int64_t turns;    // of the lookahead
     int far_count;
     const Place *far[FAR_LIMIT];
 } Fetching;
@@ -275,7 +276,8 @@ static void add_if_far(Fetching *fetching, const Place *place, int64_t cols) {
 
 INLINE void fetch_for_strip(KernelState *state, const Fetching *fetching, int64_t row, int64_t rows, int64_t col) {
     for (int i = 0; i < fetching->far_count; i++)
-        fetch_far(column_of(fetching->far[i], col), row, STRIP, rows, fetching->abreast * fetching->far[i]->col_step);
+        fetch_far(column_of(fetching->far[i], col), row, STRIP, fetching->distance, rows,
+                  fetching->abreast * fetching->far[i]->col_step);
     Lookahead *ahead = &state->ahead;
     if (ahead->run.pace == 0) return;
     Fetch run = ahead->run;
@@ -436,6 +438,7 @@ static Fetching plan_fetching(const FormulaStep *steps, int64_t count, int64_t c
         add_if_far(&fetching, &step->y, cols);
     }
     fetching.abreast = fetching.far_count > 2 ? 1 : fetching.far_count == 2 ? MOST_ABREAST / 2 : MOST_ABREAST;
+    fetching.distance = larger(FAR_DISTANCE, LONE_DISTANCE / smaller(fetching.abreast, cols) / STRIP * STRIP);
     return fetching;
 }
 
@@ -443,7 +446,7 @@ static void formula(KernelState *state, FormulaStep *steps, int64_t rows, int64_
     int64_t count = 0, whole = rows / STRIP * STRIP;
     do start_step(&steps[count], cols);
     while (steps[count++].action != ACTION_END);
-    Fetching fetching = plan_fetching(steps, count, cols);
+    Fetching fetching = plan_fetching(steps, count, larger(cols, 1));
     state->ahead.turns += fetching.turns * (whole / STRIP) * cols;
     for (int64_t first = 0; first < cols && whole > 0; first += fetching.abreast) {
         int64_t end = smaller(first + fetching.abreast, cols);

@@ -33,7 +33,7 @@ INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const doubl
     int64_t i = 0;
     for (; i + BATCH * LANES <= count; i += BATCH * LANES) {
         lookahead_fetch(&state->ahead, LANES / 2);
-        fetch_far(x, i, BATCH * LANES, count, stride);
+        fetch_far(x, i, BATCH * LANES, LONE_DISTANCE, count, stride);
         UNROLLED for (int k = 0; k < BATCH; k++) tally_add(&tallies[k], na_rm, vec_load(x + i + k * LANES) * scale);
     }
     UNROLLED for (int k = 1; k < BATCH; k++) {

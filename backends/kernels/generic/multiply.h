@@ -5,6 +5,9 @@
 
 enum { MOST_VECTORS = 8, MOST_COLUMNS = REGISTERS / 4 };
 
+// From about here OpenBLAS is quicker, and from twice as many columns for a Gram matrix.
+enum { BLAS_COLUMNS = 8 * REGISTERS };
+
 // The width of the next panel. The last ones share what is left, since a narrow one has too few sums to hide the
 // latency of a multiply-add.
 INLINE int64_t panel_columns(int64_t left, int64_t most) {
@@ -151,7 +154,8 @@ static void multiply_bands(Lookahead *ahead, bool resume, Tile out, Tile a, Oper
 }
 
 static void multiply(KernelState *state, Tile out, Tile a, Operand b) {
-    if (a.cols < 128 || out.cols < 128 || !blas_multiply(out, a, b)) multiply_bands(&state->ahead, false, out, a, b);
+    if (a.cols < BLAS_COLUMNS || out.cols < BLAS_COLUMNS || !blas_multiply(out, a, b))
+        multiply_bands(&state->ahead, false, out, a, b);
 }
 
 static void add_multiply(KernelState *state, Tile out, Tile a, Operand b) {

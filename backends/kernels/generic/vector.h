@@ -125,8 +125,9 @@ INLINE double vec_sum(Vec x) {
     return x[0];
 }
 
-// How many cells ahead to fetch: for each of many columns that are read side by side, and for one of a few.
-enum { NEAR_DISTANCE = 48, FAR_DISTANCE = 192 };
+// How many cells ahead to fetch: for each of many columns that are read side by side, for one of a few, and for one
+// alone, which must keep memory busy by itself.
+enum { NEAR_DISTANCE = 48, FAR_DISTANCE = 192, LONE_DISTANCE = 576 };
 
 // The cell need not exist.
 INLINE void fetch_cell(const double *cells, int64_t index) {
@@ -139,8 +140,8 @@ INLINE void fetch_near(const double *cells, int count) {
 }
 
 // Fetches `count` cells far ahead of a row. Near the end of the column it goes on to the next, `stride` cells on.
-INLINE void fetch_far(const double *column, int64_t row, int count, int64_t rows, int64_t stride) {
-    int64_t later = row + smaller(FAR_DISTANCE, rows);
+INLINE void fetch_far(const double *column, int64_t row, int count, int64_t distance, int64_t rows, int64_t stride) {
+    int64_t later = row + smaller(distance, rows);
     if (later >= rows && stride != 0) later += stride - rows;
     UNROLLED for (int at = 0; at < count; at += LINE_CELLS) fetch_cell(column, later + at);
 }
