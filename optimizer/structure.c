@@ -30,6 +30,7 @@ static double run_bound(const void *cells, CellType cell, int64_t count) {
 double block_bound(Block block, int threads) {
     if (block.row_major) block = block_transposed(block);
     if (block_is_packed(&block)) block = block_packed_as(block, block.rows * block.cols, 1);
+    if (block.cols == 1 && block.rows <= SCAN_RUN) return run_bound(block.data, block.cell, block.rows);
     int64_t runs_per_column = run_count(block.rows, SCAN_RUN), runs = runs_per_column * block.cols;
     double bound = 0;
 #pragma omp parallel for num_threads(threads) reduction(max : bound) if (runs > 4)

@@ -1,8 +1,6 @@
 // Making a sparse block line by line.
 #include "backends/sparse/assemble.h"
 
-#include <omp.h>
-
 static int64_t line_count(const Assembly *assembly) { return assembly->by_row ? assembly->rows : assembly->cols; }
 
 const int64_t *assembly_measure(Workspace *work, const Assembly *assembly) {
@@ -10,22 +8,19 @@ const int64_t *assembly_measure(Workspace *work, const Assembly *assembly) {
     int64_t *bounds = workspace_take(work, lines + 1, sizeof(int64_t));
     if (!bounds) return NULL;
     int chunks = chunk_count(lines + assembly->extra_steps);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         if (workspace_is_interrupted(work)) continue;
         Range range = even_chunk(lines, chunk, chunks);
-        int thread = omp_get_thread_num();
         for (int64_t line = range.first; line < range.end; line++)
-            bounds[line + 1] = assembly->bound(assembly->context, line, thread);
-    }
+            bounds[line + 1] = assembly->bound(assembly->context, line, chunk_thread);
+    });
     if (!workspace_was_finished(work)) return NULL;
     int64_t total = bounds[0] = 0;
     for (int64_t line = 1; line <= lines; line++) bounds[line] = total += bounds[line];
     return bounds;
 }
 
-static Piece fill_lines(const Assembly *assembly, Range lines, int64_t offset, const SparseBlock *block) {
-    int thread = omp_get_thread_num();
+static Piece fill_lines(const Assembly *assembly, Range lines, int64_t offset, const SparseBlock *block, int thread) {
     int64_t next = offset;
     for (int64_t line = lines.first; line < lines.end; line++) {
         LineOutput out = {block->indices + next, block->values + next, thread};
@@ -40,12 +35,11 @@ bool assembly_fill(Workspace *work, const Assembly *assembly, const int64_t *bou
         return false;
     Piece pieces[CHUNK_LIMIT];
     int chunks = chunk_count(bounds[lines] + lines + assembly->extra_steps);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         if (workspace_is_interrupted(work)) continue;
         Range range = line_chunk(bounds, lines, chunk, chunks);
-        pieces[chunk] = fill_lines(assembly, range, bounds[range.first], block);
-    }
+        pieces[chunk] = fill_lines(assembly, range, bounds[range.first], block, chunk_thread);
+    });
     if (workspace_was_finished(work)) return sparse_close_gaps(work, block, pieces, chunks);
     sparse_release(block);
     return false;

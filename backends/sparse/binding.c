@@ -10,16 +10,15 @@ static void append_block(const Workspace *work, SparseBlock *to, int64_t line, i
     int64_t offset = to->starts[line], count = sparse_count(from);
     for (int64_t k = 1; k <= sparse_lines(from); k++) to->starts[line + k] = offset + from->starts[k];
     int chunks = chunk_count(count / 8);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         Range range = even_chunk(count, chunk, chunks);
         memcpy(to->values + offset + range.first, from->values + range.first,
                (size_t)(range.end - range.first) * sizeof(double));
         int32_t *indices = to->indices + offset;
         const int32_t *given = from->indices;
-#pragma omp simd
+        PRAGMA(omp simd)
         for (int64_t k = range.first; k < range.end; k++) indices[k] = given[k] + shift;
-    }
+    });
 }
 
 bool sparse_concatenate(Workspace *work, const SparseBlock *blocks, int count, bool staggered, SparseBlock *result) {

@@ -8,8 +8,7 @@ void sparse_look_up(const Workspace *work, const SparseBlock *block, const int32
                     double *out) {
     const int32_t *lines = block->by_row ? i : j, *indices = block->by_row ? j : i;
     int chunks = chunk_count(count);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         Range range = even_chunk(count, chunk, chunks);
         for (int64_t k = range.first; k < range.end; k++) {
             out[k] = NA_REAL;
@@ -18,7 +17,7 @@ void sparse_look_up(const Workspace *work, const SparseBlock *block, const int32
             int64_t place = line_rank(line, indices[k] - 1);
             out[k] = place < line.count && line.indices[place] == indices[k] - 1 ? line.values[place] : 0;
         }
-    }
+    });
 }
 
 static int64_t dense_bound(const void *context, int64_t col, int thread) {

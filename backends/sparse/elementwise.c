@@ -110,7 +110,7 @@ static void scale_lines(const SparseBlock *block, Range lines, const double *fac
 void sparse_scale_rows(const Workspace *work, const SparseBlock *block, const double *factors, bool divides,
                        double *out) {
     int chunks = chunk_count(sparse_count(block) + sparse_lines(block));
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++)
-        scale_lines(block, line_chunk(block->starts, sparse_lines(block), chunk, chunks), factors, divides, out);
+    EACH_CHUNK(
+        work, chunk, chunks,
+        scale_lines(block, line_chunk(block->starts, sparse_lines(block), chunk, chunks), factors, divides, out));
 }

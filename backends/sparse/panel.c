@@ -6,8 +6,7 @@ void panel_pack(const Workspace *work, Operand x, int64_t rows, int64_t width, L
     int64_t padded = lane_groups(width) * LANES;
     double *cells = (double *)panel;
     int chunks = chunk_count(rows * width / 4);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         Range range = even_chunk(rows, chunk, chunks);
         for (int64_t first = range.first; first < range.end; first += BAND) {
             int64_t end = smaller(first + BAND, range.end);
@@ -15,5 +14,5 @@ void panel_pack(const Workspace *work, Operand x, int64_t rows, int64_t width, L
                 for (int64_t row = first; row < end; row++)
                     cells[row * padded + col] = col < width ? x.data[row * x.row_step + col * x.col_step] : 0;
         }
-    }
+    });
 }

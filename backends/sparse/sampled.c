@@ -50,12 +50,11 @@ bool dots_of_rows(Workspace *work, PickedRows u, PickedRows v, int64_t rank, int
     panel_pack(work, v.matrix, v.height, rank, panels + u.height * groups);
     PanelPair pair = {panels, panels + u.height * groups, groups};
     int chunks = chunk_count(count * groups);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         if (workspace_is_interrupted(work)) continue;
         Range part = even_chunk(count, chunk, chunks);
         sample_on_this_cpu(pair, u.numbers + part.first, v.numbers + part.first, part.end - part.first,
                            out + part.first);
-    }
+    });
     return workspace_was_finished(work);
 }

@@ -115,15 +115,14 @@ static void times_vector(const Workspace *work, const SparseBlock *a, Operand x,
     enum { OWNERS_TO_PAY = 4 }; // for sifting, while the result fits the cache
     int chunks = chunk_count(sparse_count(a) + (a->by_row ? a->rows : 0));
     if (a->by_row) {
-        PARALLEL_CHUNKS(work, chunks)
-        for (int chunk = 0; chunk < chunks; chunk++) {
+        EACH_CHUNK(work, chunk, chunks, {
             Range rows = line_chunk(a->starts, a->rows, chunk, chunks);
             bool prefetches = a->cols > CACHED_CELLS && a->starts[rows.end] + ENTRIES_AHEAD <= sparse_count(a);
             if (prefetches)
                 gather_vector(a, rows, x, true, out);
             else
                 gather_vector(a, rows, x, false, out);
-        }
+        });
         return;
     }
     bool divides_well = work->threads >= OWNERS_TO_PAY && sparse_count(a) > a->cols * SHORT_LINE && chunks > 1;
@@ -133,8 +132,7 @@ static void times_vector(const Workspace *work, const SparseBlock *a, Operand x,
     }
     Owners owners;
     choose_owners(work, a, chunks, &owners);
-    PARALLEL_CHUNKS(work, owners.count)
-    for (int k = 0; k < owners.count; k++) scatter_vector(a, owned_rows(&owners, k), x, out);
+    EACH_CHUNK(work, k, owners.count, scatter_vector(a, owned_rows(&owners, k), x, out));
 }
 
 // ---- A panel of columns
@@ -229,15 +227,12 @@ static void times_panel(const Workspace *work, const PanelProduct *product) {
     const SparseBlock *a = product->a;
     int chunks = chunk_count((sparse_count(a) + (a->by_row ? a->rows : 0)) * lane_groups(product->width));
     if (a->by_row) {
-        PARALLEL_CHUNKS(work, chunks)
-        for (int chunk = 0; chunk < chunks; chunk++)
-            multiply_rows(product, line_chunk(a->starts, a->rows, chunk, chunks));
+        EACH_CHUNK(work, chunk, chunks, multiply_rows(product, line_chunk(a->starts, a->rows, chunk, chunks)));
         return;
     }
     Owners owners;
     choose_owners(work, a, chunks, &owners);
-    PARALLEL_CHUNKS(work, owners.count)
-    for (int k = 0; k < owners.count; k++) multiply_rows(product, owned_rows(&owners, k));
+    EACH_CHUNK(work, k, owners.count, multiply_rows(product, owned_rows(&owners, k)));
 }
 
 bool sparse_times_dense(Workspace *work, const SparseBlock *a, Operand b, int64_t width, Target out) {

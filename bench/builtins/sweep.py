@@ -142,7 +142,7 @@ class Sweep:
         r = self.peer("R", size, [CALL_OF_R, *(case.code for case in cases)])
         numpy = self.peer("NumPy", size, [case.numpy for case in cases])
         for side in self.options.sides.split(",") if self.options.sides else ():
-            chosen = [case for case in cases if side != "drm" or re.search(r"(?<![\w.])[XYS]\b", case.code)]
+            chosen = [case for case in cases if side != "drm" or re.search(r"(?<![\w.%])[XYS]\b", case.code)]
             for case, ours in zip(chosen, self.measure(side, size, [case.code for case in chosen]), strict=True):
                 call = r[CALL_OF_R].seconds if side == "api" else 0
                 of_r = r[case.code]._replace(seconds=r[case.code].seconds + call)

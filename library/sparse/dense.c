@@ -30,15 +30,14 @@ static Value to_dense(Call *call) {
     Tile all = tile_of_matrix(reals_mut(rt, dense), block.rows, block.cols);
     bool by_rows = block.rows > block.cols;
     int chunks = chunk_count(block.rows * block.cols / 16);
-    PARALLEL_CHUNKS(&rt->options, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(&rt->options, chunk, chunks, {
         Range lines = even_chunk(by_rows ? block.rows : block.cols, chunk, chunks);
         int64_t count = lines.end - lines.first;
         if (by_rows)
             sparse_load_tile(&block, lines.first, 0, tile_slice(all, lines.first, count, 0, all.cols));
         else
             sparse_load_tile(&block, 0, lines.first, tile_slice(all, 0, all.rows, lines.first, count));
-    }
+    });
     return named_like(rt, typed_like(rt, dense, x), x);
 }
 

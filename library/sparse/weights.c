@@ -20,13 +20,12 @@ static void count_across_rows(const SparseBlock *block, int parts, double *count
 
 static void count_down_columns(const Workspace *work, const SparseBlock *block, double *counts) {
     int chunks = chunk_count(sparse_count(block) + block->cols);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         Range cols = line_chunk(block->starts, block->cols, chunk, chunks);
         for (int64_t col = cols.first; col < cols.end; col++)
             for (int64_t k = block->starts[col]; k < block->starts[col + 1]; k++)
                 counts[col] += isnan(block->values[k]) ? NA_REAL : block->values[k] != 0;
-    }
+    });
 }
 
 // colSums(x != 0), as doubles.
@@ -92,14 +91,13 @@ static Value weighted(Call *call) {
     SparseBlock to = sparse_with_values(&from, buffer, buffer->data);
     Value result = sparse_value(rt, to, SPARSE_REAL);
     int chunks = chunk_count(sparse_count(&from) + sparse_lines(&from));
-    PARALLEL_CHUNKS(&rt->options, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(&rt->options, chunk, chunks, {
         Range lines = line_chunk(from.starts, sparse_lines(&from), chunk, chunks);
         if (from.by_row)
             weigh_rows(&from, lines, weights, normalizes, to.values);
         else
             weigh_columns(&from, lines, weights, to.values);
-    }
+    });
     if (normalizes && !from.by_row) normalize_across_columns(rt, &to);
     return named_like(rt, result, x);
 }

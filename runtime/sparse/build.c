@@ -56,9 +56,7 @@ static bool tally(Workspace *work, Sorter *sorter) {
     sorter->tallies = workspace_zeros(work, (int64_t)sorter->parts * sorter->bins, sizeof(int64_t));
     if (!sorter->tallies) return false;
     atomic_bool outside = false;
-    PARALLEL_CHUNKS(work, sorter->parts)
-    for (int part = 0; part < sorter->parts; part++)
-        if (!tally_part(sorter, part)) outside = true;
+    EACH_CHUNK(work, part, sorter->parts, if (!tally_part(sorter, part)) outside = true);
     return !outside || status_fail(work->status, "each (i, j) must lie inside the matrix, and not be NA");
 }
 
@@ -178,8 +176,7 @@ static bool sort_into(Workspace *work, Sorter *sorter, const SparseBlock *block)
     if (!entries) return false;
     const Buffer *dealt = work->temporaries[work->count - 1];
     buffer_expect_scatter(dealt, true);
-    PARALLEL_CHUNKS(work, sorter->parts)
-    for (int part = 0; part < sorter->parts; part++) deal_part(sorter, part, entries);
+    EACH_CHUNK(work, part, sorter->parts, deal_part(sorter, part, entries));
     buffer_expect_scatter(dealt, false);
 
     // Only a thread that meets a large bucket touches much of its spare room, but all of it counts as taken.
@@ -187,12 +184,11 @@ static bool sort_into(Workspace *work, Sorter *sorter, const SparseBlock *block)
     while (team.threads > 2 && team.threads * sorter->largest_bucket > 2 * sorter->count) team.threads--;
     Entry *spares = workspace_take(work, team.threads * sorter->largest_bucket, sizeof(Entry));
     if (!spares) return false;
-    PARALLEL_CHUNKS(&team, sorter->bucket_count)
-    for (int k = 0; k < sorter->bucket_count; k++) {
+    EACH_CHUNK(&team, k, sorter->bucket_count, {
         Piece *bucket = &sorter->buckets[k];
-        Entry *spare = spares + omp_get_thread_num() * sorter->largest_bucket;
+        Entry *spare = spares + k_thread * sorter->largest_bucket;
         emit_bucket(sorter, bucket, sort_bucket(sorter, bucket, entries + bucket->offset, spare), block);
-    }
+    });
     return true;
 }
 

@@ -62,11 +62,10 @@ void *workspace_zeros(Workspace *work, int64_t count, size_t size) {
     if (!memory) return NULL;
     int64_t bytes = count * (int64_t)size;
     int chunks = chunk_count(bytes / 64);
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         Range part = even_chunk(bytes, chunk, chunks);
         memset(memory + part.first, 0, (size_t)(part.end - part.first));
-    }
+    });
     return memory;
 }
 
@@ -119,8 +118,7 @@ bool sparse_close_gaps(Workspace *work, SparseBlock *block, const Piece *pieces,
     buffer_retain(block->start_buffer);
     bool done = new_entries(work->pool, offsets[count], block, work->status);
     if (done) {
-        PARALLEL_CHUNKS(work, count)
-        for (int k = 0; k < count; k++) move_piece(&loose, pieces[k], block, offsets[k]);
+        EACH_CHUNK(work, k, count, move_piece(&loose, pieces[k], block, offsets[k]));
     }
     sparse_release(&loose);
     return done;
@@ -130,8 +128,7 @@ void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t
     enum { BURST = 16 };
     const int64_t *starts = block->starts;
     int chunks = chunk_count(sparse_count(block) + sparse_lines(block));
-    PARALLEL_CHUNKS(work, chunks)
-    for (int chunk = 0; chunk < chunks; chunk++) {
+    EACH_CHUNK(work, chunk, chunks, {
         Range range = line_chunk(starts, sparse_lines(block), chunk, chunks);
         for (int64_t line = range.first; line < range.end; line++) {
             // A burst may run into the next lines, which overwrite it: short lines then cost no unforeseen branch.
@@ -140,7 +137,7 @@ void sparse_entry_lines(const Workspace *work, const SparseBlock *block, int32_t
                 for (int k = 0; k < BURST; k++) lines[p + k] = (int32_t)line + base;
             for (; p < end; p++) lines[p] = (int32_t)line + base;
         }
-    }
+    });
 }
 
 void sparse_entry_numbers(const Workspace *work, const SparseBlock *block, bool of_rows, int32_t first_line,

@@ -1,6 +1,8 @@
 // What sparse kernels share: temporary memory, and the cutting of lines into chunks of equal work.
 #pragma once
 
+#include <omp.h>
+
 #include "runtime/sparse/sparse.h"
 
 enum { WORKSPACE_LIMIT = 32 };
@@ -29,9 +31,24 @@ bool workspace_close(Workspace *work);
 // Closes the workspace, and raises its failure. Nothing may raise an error between a kernel's call and this.
 void work_finish(Runtime *rt, Workspace *work);
 
-// Precedes a loop over `count` chunks, which threads take as they come free.
-#define PARALLEL_CHUNKS(work, count)                                                                                   \
-    PRAGMA(omp parallel for schedule(dynamic) num_threads((work)->threads) if ((count) > 1))
+// A loop over `count` chunks, which threads take as they come free. The body has the thread's number as i_thread. A
+// single chunk opens no parallel region, which would cost more than a small matrix does.
+// clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define EACH_CHUNK(work, i, count, ...)                                                                                \
+    do {                                                                                                               \
+        if ((count) == 1) {                                                                                            \
+            for (int i = 0, i##_thread __attribute__((unused)) = 0; i < 1; i++) { __VA_ARGS__; }                       \
+            break;                                                                                                     \
+        }                                                                                                              \
+        PRAGMA(omp parallel for schedule(dynamic) num_threads((work)->threads))                                        \
+        for (int i = 0; i < (count); i++) {                                                                            \
+            const int i##_thread __attribute__((unused)) = omp_get_thread_num();                                       \
+            __VA_ARGS__;                                                                                               \
+        }                                                                                                              \
+    } while (false)
+// NOLINTEND(bugprone-macro-parentheses)
+// clang-format on
 
 enum { CHUNK_LIMIT = 512 };
 
