@@ -272,7 +272,11 @@ void *vector_cells_mut(Runtime *rt, Value v) {
 }
 
 void list_set(Runtime *rt, Value list, int64_t i, Value item) {
-    heap_store(rt, as_object(list), (Value *)as_vector(list)->data + i, unbox_if_scalar(item));
+    Value *place = (Value *)as_vector(list)->data + i;
+    if (is_object(item) || is_object(*place))
+        heap_store(rt, as_object(list), place, unbox_if_scalar(item));
+    else
+        *place = item;
 }
 
 void copy_cells(Runtime *rt, Value to, int64_t to_start, Value from, int64_t from_start, int64_t count) {
