@@ -1,5 +1,8 @@
 // Sparse factorizations as values. Their methods are in solve.sam.
+#include <string.h>
+
 #include "backends/sparse/factorization.h"
+#include "backends/sparse/substitution.h"
 #include "library/numerics/linear/matrix.h"
 #include "library/sparse/sparse.h"
 
@@ -67,6 +70,7 @@ static Value has_factor(Call *call) {
 
 // Gives the factorization, or else the matrix, which has then taken it over.
 static Value offer_factor(Call *call) {
+    if (is_sparse(call->args[0])) raise_invalid_argument(call, 0);
     factor_argument(call);
     KeptFactor *kept = sparse_kept_factor(sparse_argument(call, 1));
     if (!kept->was_offered || kept->pointer) {
@@ -81,17 +85,37 @@ static Value offer_factor(Call *call) {
 
 static Value order(Call *call) { return count_value(factor_argument(call).order); }
 
+static void require_right_sides(Runtime *rt, Value b, int64_t order) {
+    if (!is_number(b)) raise_error(rt, "'b' must be a numeric matrix");
+    if (rows_of(b) != order) {
+        raise_error(rt, "'b' (%lld x %lld) must be compatible with 'a' (%lld x %lld)", (long long)rows_of(b),
+                    (long long)cols_of(b), (long long)order, (long long)order);
+    }
+}
+
+static Value substitute(Call *call) {
+    Runtime *rt = call->rt;
+    SparseBlock triangle = sparse_block(rt, sparse_argument(call, 0));
+    bool is_upper = flag_argument(call, 2);
+    Value b = call->args[1];
+    if (triangle.rows != triangle.cols) raise_invalid_argument(call, 0);
+    require_right_sides(rt, b, triangle.rows);
+    Value x = matrix_new(rt, T_REAL, rows_of(b), cols_of(b));
+    Tile solution = tile_of_matrix(reals_mut(rt, x), rows_of(b), cols_of(b));
+    if (length_of(b) > 0) memcpy(solution.data, reals(rt, b), (size_t)length_of(b) * sizeof(double));
+    Workspace work = WORK_OF(rt);
+    sparse_substitute(&work, &triangle, is_upper, solution);
+    work_finish(rt, &work);
+    return x;
+}
+
 static Value solve(Call *call) {
     static const char *const systems[] = {CHOLESKY_SYSTEMS, NULL};
     Runtime *rt = call->rt;
     Factorization factor = factor_argument(call);
     Value b = call->args[1];
     int system = choice_argument(call, 2, systems);
-    if (!is_number(b)) raise_error(rt, "'b' must be a numeric matrix");
-    if (rows_of(b) != factor.order) {
-        raise_error(rt, "'b' (%lld x %lld) must be compatible with 'a' (%lld x %lld)", (long long)rows_of(b),
-                    (long long)cols_of(b), (long long)factor.order, (long long)factor.order);
-    }
+    require_right_sides(rt, b, factor.order);
     Tile given = tile_of_matrix(reals(rt, b), rows_of(b), cols_of(b));
     Value x = matrix_new(rt, T_REAL, given.rows, given.cols);
     Tile solution = tile_of_matrix(reals_mut(rt, x), given.rows, given.cols);
@@ -150,6 +174,7 @@ BUILTINS(sparse_factors) = {
     {".sparseOfferFactor", "factor, a", offer_factor},
     {".sparseFactorOrder", "factor", order},
     {".sparseFactorSolve", "factor, b, system", solve},
+    {".sparseSubstitute", "a, b, upper", substitute},
     {".sparseFactorDeterminant", "factor", determinant},
     {".sparseFactorLower", "factor", lower},
     {".sparseLuParts", "factor", lu_parts},
