@@ -4,11 +4,6 @@
 #include "library/text/strings.h"
 #include "library/vectors/ordering/lookup.h"
 
-static void add_digits(Text *text, int32_t number) {
-    if (number >= 10) add_digits(text, number / 10);
-    text_add_char(text, (char)('0' + number % 10));
-}
-
 static Value make_unique(Call *call) {
     Runtime *rt = call->rt;
     if (!is_string(call->args[0])) raise_error(rt, "'names' must be a character vector");

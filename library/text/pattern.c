@@ -158,7 +158,7 @@ static void compile_to_native(Pattern *pattern) {
     pattern->is_native = pcre2_pattern_info(pattern->code, PCRE2_INFO_JITSIZE, &size) == 0 && size > 0;
 }
 
-bool pattern_find(Runtime *rt, Pattern *pattern, const char *subject, size_t length, size_t from) {
+static bool find_any(Runtime *rt, Pattern *pattern, const char *subject, size_t length, size_t from) {
     if (!pattern->code) {
         const char *found = strstr(subject + from, pattern->source);
         if (!found) return false;
@@ -167,9 +167,17 @@ bool pattern_find(Runtime *rt, Pattern *pattern, const char *subject, size_t len
         return true;
     }
     if (++pattern->uses == USES_BEFORE_JIT) compile_to_native(pattern);
-    if (!run(rt, pattern, subject, length, from, 0)) return false;
+    return run(rt, pattern, subject, length, from, 0);
+}
+
+bool pattern_find(Runtime *rt, Pattern *pattern, const char *subject, size_t length, size_t from) {
+    if (!find_any(rt, pattern, subject, length, from)) return false;
     if (pattern->longest_wins) lengthen(rt, pattern, subject, length);
     return true;
+}
+
+bool pattern_occurs(Runtime *rt, Pattern *pattern, const char *subject) {
+    return find_any(rt, pattern, subject, strlen(subject), 0);
 }
 
 Group pattern_group(const Pattern *pattern, int index) {

@@ -19,6 +19,8 @@ typedef struct Group {
 Pattern *pattern_for(Runtime *rt, const char *source, PatternOptions options);
 // Finds the first match that starts at `from` or later. The subject must be valid UTF-8.
 bool pattern_find(Runtime *rt, Pattern *pattern, const char *subject, size_t length, size_t from);
+// Whether there is a match, which is quicker to tell than which is the longest.
+bool pattern_occurs(Runtime *rt, Pattern *pattern, const char *subject);
 // Of the last match. Group 0 is all of it.
 Group pattern_group(const Pattern *pattern, int index);
 // Without group 0.

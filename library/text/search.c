@@ -48,7 +48,7 @@ static Value grepl(Call *call) {
     Pattern *pattern = source ? pattern_for(rt, source, options) : NULL;
     for (int64_t i = 0; i < length_of(x); i++) {
         const char *chars = string_at(x, i);
-        found[i] = pattern ? chars && pattern_find(rt, pattern, chars, strlen(chars), 0) : NA_INT;
+        found[i] = pattern ? chars && pattern_occurs(rt, pattern, chars) : NA_INT;
     }
     return result;
 }

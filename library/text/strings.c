@@ -22,6 +22,11 @@ Value strings_like(Runtime *rt, Value model) {
     return result;
 }
 
+void add_digits(Text *text, int64_t number) {
+    if (number >= 10) add_digits(text, number / 10);
+    text_add_char(text, (char)('0' + number % 10));
+}
+
 void take_text(Value strings, int64_t i, Text *text) {
     string_set_span(text->rt, strings, i, text->chars, text->length);
     text_truncate(text, 0);

@@ -7,6 +7,8 @@
 Value as_strings(Runtime *rt, Value v);
 // A character vector of "" with the length and the attributes of `model`.
 Value strings_like(Runtime *rt, Value model);
+// Of a number from 0 up, at a fraction of printf()'s cost.
+void add_digits(Text *text, int64_t number);
 // Moves the text into cell i, and leaves it empty for the next.
 void take_text(Value strings, int64_t i, Text *text);
 // The argument, which must be a character vector.

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "frontend/vm.h"
+#include "library/text/strings.h"
 #include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 #include "library/vectors/tiny.h"
@@ -19,6 +20,7 @@ typedef struct Joiner {
     Value result;
     int64_t next;
     void *cells; // the result's, where they are numbers
+    Text name;   // of the next cell
 } Joiner;
 
 static inline bool is_nested(Value v) { return is_type_in(v, T_LIST, T_EXPRESSION); }
@@ -76,11 +78,20 @@ static int64_t untagged_count(const Joiner *joiner, Value v) {
     return count;
 }
 
-static const char *cell_name(Runtime *rt, Prefix *prefix, const char *name) {
+static void append_name(Joiner *joiner, Prefix *prefix, const char *name) {
     prefix->seen++;
-    if (!is_blank(name)) return joined_name(rt, prefix->text, name);
-    if (is_blank(prefix->text) || prefix->count == 1) return prefix->text;
-    return scratch_printf(rt, "%s%lld", prefix->text ? prefix->text : "NA", (long long)prefix->seen);
+    if (is_blank(prefix->text) || (is_blank(name) && prefix->count == 1)) {
+        string_set(joiner->rt, joiner->result, joiner->next++, is_blank(name) ? prefix->text : name);
+        return;
+    }
+    text_add(&joiner->name, prefix->text ?: "NA");
+    if (is_blank(name)) {
+        add_digits(&joiner->name, prefix->seen);
+    } else {
+        text_add_char(&joiner->name, '.');
+        text_add(&joiner->name, name ?: "NA");
+    }
+    take_text(joiner->result, joiner->next++, &joiner->name);
 }
 
 static void append_names(Joiner *joiner, Value v, const char *tag, Prefix *outer) {
@@ -94,7 +105,7 @@ static void append_names(Joiner *joiner, Value v, const char *tag, Prefix *outer
         if (joiner->recursive && is_nested(v))
             append_names(joiner, list_at(v, i), name, prefix);
         else
-            string_set(rt, joiner->result, joiner->next++, cell_name(rt, prefix, name));
+            append_name(joiner, prefix, name);
     }
     outer->seen += own.seen;
     scope_close(rt, scope);
@@ -109,7 +120,7 @@ static Value join(Runtime *rt, const Value *values, int64_t count, Value tags, b
     joiner.cells = as_vector(result)->data;
     for (int64_t i = 0; i < count; i++) append_cells(&joiner, values[i]);
     if (!use_names || !survey.named || survey.length == 0) return unbox_if_scalar(result);
-    joiner = (Joiner){rt, recursive, vector_new(rt, T_STRING, survey.length)};
+    joiner = (Joiner){rt, recursive, vector_new(rt, T_STRING, survey.length), .name = text_new(rt)};
     for (int64_t i = 0; i < count; i++)
         append_names(&joiner, values[i], is_null(tags) ? "" : string_at(tags, i), &(Prefix){.text = ""});
     set_names(rt, result, joiner.result);
