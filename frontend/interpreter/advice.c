@@ -15,10 +15,10 @@ typedef struct LeftOut {
 static const LeftOut left_out[] = {
     {"S4 classes", " setClass setGeneric setMethod setValidity validObject isVirtualClass standardGeneric "},
     {"reference classes", " setRefClass "},
-    {"raw connections", " rawConnection serialize unserialize memCompress memDecompress "},
+    {"raw connections", " rawConnection memCompress memDecompress "},
     {"locked and active bindings", " lockBinding unlockBinding lockEnvironment makeActiveBinding "},
     {"calls of other programs", " system system2 pipe "},
-    {"packages", " install.packages installed.packages update.packages "},
+    {"packages", " install.packages update.packages "},
     {"some of R's models and tests",
      " acf2AR ansari.test ar.mle arima0 cpgram dendrapply deriv3 dummy.coef KalmanForecast KalmanLike KalmanRun "
      "KalmanSmooth line ls.diag ls.print makeARIMA mauchly.test mood.test ppr profile proj quade.test read.ftable "
@@ -27,7 +27,7 @@ static const LeftOut left_out[] = {
      " addterm BunchKaufman condest corresp cov.mcd cov.mve cov.rob cov.trob dmperm dropterm eqscplot fac2sparse "
      "gamma.shape glmmPQL huber hubers interpSpline isoMDS lm.gls lmsreg loglm lqs ltsreg mat2triplet mca parcoord "
      "periodicSpline psi.hampel readHB sammon Schur sparseVector spMatrix truehist updown "},
-    {"some of R's plots", " assocplot cdplot fourfoldplot smoothScatter spineplot stars sunflowerplot "},
+    {"some of R's plots", " assocplot cdplot contourLines fourfoldplot smoothScatter spineplot stars sunflowerplot "},
     {"some of R's data sets",
      " airmiles attenu austres beaver1 beaver2 BJsales BOD discoveries DNase esoph eurodist EuStockMarkets fdeaths "
      "freeny Indometh infert iris3 islands ldeaths LifeCycleSavings Loblolly mdeaths morley nhtemp OrchardSprays "

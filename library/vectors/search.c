@@ -39,11 +39,16 @@ static Value rev(Call *call) {
 
 // ---- Matching
 
+// Factors match by their labels, and times in fields by their instants.
+static Value match_keys(Runtime *rt, Value x) {
+    return has_class(x) && inherits(rt, x, "POSIXlt") ? CALL_BASE(rt, "as.double", x) : factor_labels(rt, x);
+}
+
 static Value matched(const Call *call) {
     Runtime *rt = call->rt;
     for (int i = 0; i < 2; i++)
         if (!is_vector(call->args[i]) && !is_null(call->args[i])) raise_error(rt, "'match' requires vector arguments");
-    return match_positions(rt, factor_labels(rt, call->args[0]), factor_labels(rt, call->args[1]));
+    return match_positions(rt, match_keys(rt, call->args[0]), match_keys(rt, call->args[1]));
 }
 
 static bool has_incomparables(Runtime *rt, Value v) {
@@ -59,7 +64,7 @@ static Value match(Call *call) {
     Runtime *rt = call->rt;
     Value found = matched(call);
     int32_t no_match = is_missing(call->args[2]) ? NA_INT : as_integer(rt, call->args[2]), *cells = ints_mut(rt, found);
-    const int32_t *barred = incomparable_places(rt, factor_labels(rt, call->args[0]), call->args[3]);
+    const int32_t *barred = incomparable_places(rt, match_keys(rt, call->args[0]), call->args[3]);
     if (no_match == NA_INT && !barred) return unbox_if_scalar(found);
     for (int64_t i = 0; i < length_of(found); i++)
         if (cells[i] == NA_INT || (barred && barred[i] != NA_INT)) cells[i] = no_match;

@@ -238,6 +238,8 @@ static Value rep_len(Call *call) {
     if (!is_vector(x) && !is_null(x)) raise_error(rt, "attempt to replicate non-vector");
     if (!(length > -1 && length < LONGEST_VECTOR)) raise_error(rt, "invalid 'length.out' value");
     if (is_null(x) && length >= 1) raise_error(rt, "cannot replicate NULL to a non-zero length");
+    if (has_class(x) && !is_factor(rt, x) && !is_unbound(find_method(rt, "rep", x)))
+        return CALL_BASE(rt, ".recycledObject", x, call->args[1]);
     return is_null(x) ? NIL : with_levels(rt, repeated(rt, x, 1, (int64_t)length), x);
 }
 

@@ -232,6 +232,7 @@ static Value get_extent(Call *call) {
     int axis = call->row->variant & COLS;
     if (is_matrix(x) && !has_class(x)) return count_value(axis ? cols_of(x) : rows_of(x));
     Value dim = has_class(x) ? CALL_BASE(rt, "dim", x) : get_dim(call);
+    if (axis < length_of(dim) && !is_bare(dim)) return CALL_BASE(rt, "[", dim, integer_value(axis + 1));
     if (axis < length_of(dim)) return element_at(rt, dim, axis);
     if (!(call->row->variant & OR_COLUMN)) return is_null(dim) ? NIL : integer_value(NA_INT);
     return count_value(axis == COLS ? 1 : dispatched_length(rt, x));

@@ -108,11 +108,17 @@ static uint64_t *keys_of(Runtime *rt, Value x, bool by_bytes) {
     return keys;
 }
 
-// What x is sorted by: a class may say, through xtfrm().
+// A class may say what it is sorted by, through xtfrm(), and then has as many elements as its length() says.
+static bool has_proxy(Runtime *rt, Value x) { return has_class(x) && !is_unbound(find_method(rt, "xtfrm", x)); }
+
+static int64_t element_count(Runtime *rt, Value x) {
+    return has_proxy(rt, x) ? dispatched_length(rt, x) : length_of(x);
+}
+
 static Value sort_proxy(Runtime *rt, Value x) {
-    if (!has_class(x) || is_unbound(find_method(rt, "xtfrm", x))) return x;
+    if (!has_proxy(rt, x)) return x;
     Value proxy = CALL_BASE(rt, "xtfrm", x);
-    if (length_of(proxy) != length_of(x)) raise_error(rt, "xtfrm() must give one number for each element");
+    if (length_of(proxy) != element_count(rt, x)) raise_error(rt, "xtfrm() must give one number for each element");
     return proxy;
 }
 
@@ -208,6 +214,7 @@ static void move_missing_to_front(Runtime *rt, Order order, int64_t present) {
 // Sorts the order by x, and keeps that of ties.
 static void order_by(Runtime *rt, Value x, Ordering how, Order *order) {
     x = sort_proxy(rt, x);
+    if (length_of(x) < order->count) raise_error(rt, "length() must give the same number each time");
     if (order_by_counting(rt, x, how.decreasing, order)) return;
     const int32_t *before = order->places;
     if (!before) order->places = all_places(rt, order->count < INT32_MAX ? order->count : 0);
@@ -237,10 +244,10 @@ static bool orders_by_bytes(const Call *call, int index) {
 static Value order(Call *call) {
     Runtime *rt = call->rt;
     Value decreasing = call->args[2];
-    int64_t length = call->dot_count ? length_of(call->dots[0]) : 0;
+    int64_t length = call->dot_count ? element_count(rt, call->dots[0]) : 0;
     for (int k = 0; k < call->dot_count; k++) {
         if (!is_vector(call->dots[k]) && !is_null(call->dots[k])) raise_error(rt, "argument %d is not a vector", k + 1);
-        if (length_of(call->dots[k]) != length) raise_error(rt, "argument lengths differ");
+        if (element_count(rt, call->dots[k]) != length) raise_error(rt, "argument lengths differ");
     }
     if (length_of(decreasing) != 1 && length_of(decreasing) != call->dot_count) raise_invalid_argument(call, 2);
     Order places = {NULL, length};
@@ -313,7 +320,7 @@ static Value sort(Call *call) {
         return CALL_BASE(rt, ".arrangedAround", x, CALL_BASE(rt, "sort", call->args[3]));
     if (is_number(x) && is_bare(x) && na_last == NA_INT && !with_index) return sorted_numbers(rt, x, how.decreasing);
     if (with_index && na_last == NA_INT) x = CALL_BASE(rt, "[", x, CALL_BASE(rt, "!", CALL_BASE(rt, "is.na", x)));
-    Order places = {NULL, length_of(x)};
+    Order places = {NULL, element_count(rt, x)};
     order_by(rt, x, how, &places);
     Value positions = positions_value(rt, places);
     Value sorted = CALL_BASE(rt, "[", x, positions);
@@ -368,8 +375,9 @@ static Value rank(Call *call) {
     static const char *const methods[] = {"average", "first", "last", "max", "min", NULL};
     Runtime *rt = call->rt;
     Ties ties = choice_argument(call, 1, methods);
-    int64_t count = length_of(call->args[0]);
-    uint64_t *keys = keys_of(rt, sort_proxy(rt, call->args[0]), false);
+    Value x = sort_proxy(rt, call->args[0]);
+    int64_t count = length_of(x);
+    uint64_t *keys = keys_of(rt, x, false);
     int32_t *order = all_places(rt, count);
     radix_sort(rt, keys, order, count);
     Value result = vector_new(rt, T_REAL, count);
