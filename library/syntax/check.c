@@ -11,7 +11,8 @@ typedef struct Checker {
     Env *bound;    // what the script defines
     Env *reported; // each message is given once
     Value findings;
-    Position position; // of the innermost call
+    Position position;      // of the innermost call
+    bool imports_variables; // whose names it does not tell
 } Checker;
 
 static const char *name_in(Value v) {
@@ -37,6 +38,7 @@ static void gather_bindings(Checker *checker, Value code) {
     for (int64_t i = 0; i < length_of(formals); i++) bind(checker, string_at(formals, i));
     if (length_of(code) > 1 && IS_ONE_OF(callee(code), "<-", "<<-", "=", "for", "assign", "delayedAssign"))
         bind(checker, name_in(list_at(code, 1)));
+    if (IS_ONE_OF(callee(code), "attach", "load", "source", "list2env")) checker->imports_variables = true;
     for (int64_t i = 0; i < length_of(code); i++) gather_bindings(checker, list_at(code, i));
 }
 
@@ -71,16 +73,36 @@ static bool takes_tag(Value formals, const char *tag) {
     return false;
 }
 
+static Value formal_names(Runtime *rt, Value function) {
+    return names_of(rt, type_of(function) == T_CLOSURE ? as_closure(function)->code->formals
+                                                       : as_builtin(function)->formals);
+}
+
+// Whether one of the library's methods for a generic builtin has a formal of this very name.
+static bool is_methods_tag(Runtime *rt, Value function, const char *tag) {
+    if (type_of(function) != T_BUILTIN || !(as_builtin(function)->row->flags & GENERIC)) return false;
+    const char *prefix = scratch_printf(rt, "%s.", as_builtin(function)->row->name);
+    Value names = library_names(rt);
+    for (int64_t i = 0; i < length_of(names); i++) {
+        if (strncmp(string_at(names, i), prefix, strlen(prefix)) != 0) continue;
+        Value method = find_function(rt, rt->base, intern(rt, string_at(names, i)));
+        Value formals = is_unbound(method) ? NIL : formal_names(rt, method);
+        for (int64_t k = 0; k < length_of(formals); k++)
+            if (strcmp(string_at(formals, k), tag) == 0) return true;
+    }
+    return false;
+}
+
 static void check_tags(Checker *checker, Value call, const char *name) {
     Runtime *rt = checker->rt;
     Value tags = names_of(rt, call);
     if (is_null(tags) || !*name || is_scripts_own(checker, name)) return;
     Value function = find_function(rt, rt->base, intern(rt, name));
     if (is_unbound(function)) return;
-    bool is_closure = type_of(function) == T_CLOSURE;
-    Value formals = names_of(rt, is_closure ? as_closure(function)->code->formals : as_builtin(function)->formals);
+    Value formals = formal_names(rt, function);
     for (int64_t i = 1; i < length_of(tags); i++)
-        if (*string_at(tags, i) && !takes_tag(formals, string_at(tags, i)))
+        if (*string_at(tags, i) && !takes_tag(formals, string_at(tags, i)) &&
+            !is_methods_tag(rt, function, string_at(tags, i)))
             report(checker, scratch_printf(rt, "samsara's %s() has no argument '%s'", name, string_at(tags, i)));
 }
 
@@ -152,7 +174,7 @@ static Value check_script(Call *call) {
     gather_bindings(&checker, parsed.expressions);
     for (int64_t i = 0; i < length_of(parsed.expressions); i++) {
         checker.position = (Position){source, parsed.lines[i], 1};
-        check_code(&checker, list_at(parsed.expressions, i), true);
+        check_code(&checker, list_at(parsed.expressions, i), !checker.imports_variables);
     }
     return coerce(rt, checker.findings, T_STRING);
 }

@@ -57,10 +57,13 @@ static int32_t measure(const char *chars, Measure how) {
     return (int32_t)(how == MEASURE_BYTES ? (int64_t)bytes : utf8_count(chars, bytes));
 }
 
+// What is measured is the cells, whatever text a method would make of them.
+static Value without_class(Runtime *rt, Value x) { return has_class(x) && is_vector(x) ? bare_copy(rt, x) : x; }
+
 static Value nchar(Call *call) {
     Runtime *rt = call->rt;
     if (inherits(rt, call->args[0], "factor")) raise_error(rt, "'nchar()' requires a character vector");
-    Value x = as_strings(rt, call->args[0]), result = vector_new(rt, T_INTEGER, length_of(x));
+    Value x = as_strings(rt, without_class(rt, call->args[0])), result = vector_new(rt, T_INTEGER, length_of(x));
     Measure how = (Measure)choice_argument(call, 1, (const char *const[]){"chars", "bytes", "width", NULL});
     bool allow_invalid = flag_argument(call, 2);
     int32_t keep_na = is_missing(call->args[3]) ? NA_INT : as_logical(rt, call->args[3]);
@@ -83,7 +86,7 @@ static Value nchar(Call *call) {
 
 static Value nzchar(Call *call) {
     Runtime *rt = call->rt;
-    Value x = as_strings(rt, call->args[0]), result = vector_new(rt, T_LOGICAL, length_of(x));
+    Value x = as_strings(rt, without_class(rt, call->args[0])), result = vector_new(rt, T_LOGICAL, length_of(x));
     int32_t for_na = as_logical(rt, call->args[1]) == 1 ? NA_INT : 1, *cells = ints_mut(rt, result);
     const char *const *texts = strings(rt, x);
     EACH_TURN(rt, i, length_of(x), MANY_CHEAP_TURNS, cells[i] = texts[i] ? *texts[i] != '\0' : for_na);

@@ -197,7 +197,6 @@ BUILTINS(types) = {
      "identical(1, 1L); identical(c(a = 1), c(a = 1))"},
     CONVERSION("as.logical", T_LOGICAL, "logicals", "c(\"T\", \"no\")"),
     CONVERSION("as.integer", T_INTEGER, "integers, toward zero", "c(2.7, -2.7)"),
-    CONVERSION("as.numeric", T_REAL, "doubles", "\"1e3\""),
     CONVERSION("as.double", T_REAL, "doubles", "TRUE"),
     CONVERSION("as.complex", T_COMPLEX, "complex numbers", "2"),
     CONVERSION("as.character", T_STRING, "strings", "c(0.5, 1e6)"),

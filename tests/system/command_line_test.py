@@ -145,6 +145,7 @@ class CommandLine(unittest.TestCase):
         )
         self.assert_prints(samsara("--check", "samples/ridge.sam"), "")
         self.assert_prints(samsara("--check", "-e", "library(parallel)"), "")
+        self.assert_prints(samsara("--check", "-e", "load('a.RData'); as.numeric(gap, units = 'days')"), "")
 
     def test_the_ridge_sample_prints_what_r_computes(self):
         fit = """data <- as.matrix(read.csv("samples/swiss.csv")); X <- cbind(data[, 1:5], intercept = 1)
