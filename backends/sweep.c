@@ -80,7 +80,7 @@ static double bytes_moved(const Sweep *sweep) {
 
 static int64_t lookahead_cells(void) {
     int64_t cells = sysconf(_SC_LEVEL2_CACHE_SIZE) / (int64_t)sizeof(double) * 3 / 8;
-    return cells > LOOKAHEAD_CELLS ? cells : LOOKAHEAD_CELLS;
+    return larger(cells, LOOKAHEAD_CELLS);
 }
 
 static bool prepare(Run *run, const Block *slots) {
@@ -101,7 +101,7 @@ static bool prepare(Run *run, const Block *slots) {
 
 // ---- The tiles
 
-static int64_t spare_cells(const Sweep *sweep) { return sweep->scratch_stride > WIDE ? sweep->scratch_stride : WIDE; }
+static int64_t spare_cells(const Sweep *sweep) { return larger(sweep->scratch_stride, WIDE); }
 
 // The steps of a pass take four actions each at the most, or a product four and its small factor none.
 static int64_t formula_cells(const Pass *pass) {
@@ -172,7 +172,7 @@ static void run_chunk(void *context, void *hand, int64_t chunk, int place) {
     RowRange rows = chunk_rows(pass, chunk, chunk + 1);
     for (int64_t row = rows.first; row < rows.end && !must_stop(&run->sweep); row += pass->tile_rows) {
         worker->row = row;
-        worker->rows = rows.end - row < pass->tile_rows ? rows.end - row : pass->tile_rows;
+        worker->rows = smaller(rows.end - row, pass->tile_rows);
         if (run->has_windows && (run->failed || !move_windows(run, hand))) return;
         run_tile(worker);
     }

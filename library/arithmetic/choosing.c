@@ -55,7 +55,7 @@ static Value select_cells(Runtime *rt, Value test, Value yes, Value no, Type typ
 
 static bool is_pure_function(Runtime *rt, Value name, Env *env) {
     static const char *const names[] = {"(", "+", "-", "*", "/", "^", "abs", "sign", "exp", "expm1", "tanh", "floor"};
-    for (size_t i = 0; is_symbol(name) && i < sizeof(names) / sizeof(*names); i++)
+    for (size_t i = 0; is_symbol(name) && i < COUNT_OF(names); i++)
         if (strcmp(symbol_name(name), names[i]) == 0)
             return is_object_of(find_function(rt, env, as_symbol(name)), T_BUILTIN);
     return false;
@@ -150,8 +150,7 @@ static int64_t place_of_extreme(const Kernels *kernels, ReduceOp op, const doubl
     double best = reduce_identity(op);
     int64_t place = 0;
     for (int64_t first = 0; first < count; first += RUN) {
-        double own = kernels->reduce_all(&state, op, true,
-                                         tile_of_vector(cells + first, count - first < RUN ? count - first : RUN));
+        double own = kernels->reduce_all(&state, op, true, tile_of_vector(cells + first, smaller(count - first, RUN)));
         if (op == REDUCE_MAX ? own <= best : own >= best) continue;
         best = own;
         place = first;
@@ -262,8 +261,7 @@ static Value max_col(Call *call) {
     const Kernels *kernels = engine_kernels(rt);
 #pragma omp parallel for num_threads(rt->options.threads) if (length_of(x) >= LARGE_CELLS)
     for (int64_t i = 0; i < all.rows; i += CLEAR_ROWS)
-        clear_maxima(kernels, out + i,
-                     tile_slice(all, i, all.rows - i < CLEAR_ROWS ? all.rows - i : CLEAR_ROWS, 0, all.cols));
+        clear_maxima(kernels, out + i, tile_slice(all, i, smaller(all.rows - i, CLEAR_ROWS), 0, all.cols));
     for (int64_t i = 0; i < all.rows; i++) {
         if (out[i] != 0) continue;
         Scope scope = scope_open(rt);

@@ -70,7 +70,7 @@ static Value from_fields(Call *call) {
 // As in POSIXlt.
 static Value clock_fields(Call *call) {
     static const char *const names[] = {"sec", "min", "hour", "mday", "mon", "year", "wday", "yday"};
-    enum { COUNT = sizeof names / sizeof *names };
+    enum { COUNT = COUNT_OF(names) };
     Runtime *rt = call->rt;
     const double *clocks = reals(rt, call->args[0]);
     int64_t length = length_of(call->args[0]);

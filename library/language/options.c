@@ -20,7 +20,7 @@ static void open_settings(Runtime *rt, void *state) {
                               {"OutDec", string_value(rt, ".")},
                               {"useFancyQuotes", logical_value(true)},
                               {"show.signif.stars", logical_value(true)}};
-    for (size_t i = 0; i < sizeof defaults / sizeof *defaults; i++)
+    for (size_t i = 0; i < COUNT_OF(defaults); i++)
         env_set(rt, options, intern(rt, defaults[i].name), defaults[i].value);
     settings->options = options;
 }
@@ -47,7 +47,7 @@ static void set_option(Runtime *rt, const char *name, Value value) {
                    {"width", &rt->width, 10, 10000},
                    {"warn", &rt->vm->warn, -9999, INT32_MAX},
                    {"expressions", &rt->vm->depth_limit, 25, 500000}};
-    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         if (strcmp(name, numbers[i].name) != 0) continue;
         int32_t number = is_number(value) && length_of(value) == 1 ? as_integer(rt, value) : NA_INT;
         if (number < numbers[i].least || number > numbers[i].most)

@@ -54,10 +54,6 @@ static Value require_room(Call *call) {
     return NIL;
 }
 
-static Value fits(Call *call) {
-    return logical_value(dense_fits(call->rt, count_argument(call, 0), count_argument(call, 1)));
-}
-
 static void check_numbers(Runtime *rt, const int32_t *numbers, int64_t count, int64_t extent) {
     for (int64_t k = 0; k < count; k++)
         if (numbers[k] != NA_INT && (numbers[k] < 1 || numbers[k] > extent)) raise_error(rt, "subscript out of bounds");
@@ -81,7 +77,6 @@ BUILTINS(sparse_dense) = {
     {".sparseToDense", "x", to_dense},
     {".sparseAsPending", "x", to_pending},
     {".requireDenseRoom", "nrow, ncol", require_room},
-    {".denseFits", "nrow, ncol", fits},
     {".sparseLookUp", "x, i, j", look_up},
     {0},
 };

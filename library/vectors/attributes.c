@@ -71,7 +71,7 @@ static Value get_attributes(Call *call) { return attributes_list(call->rt, call-
 static const Symbol *attribute_symbol(Runtime *rt, const char *name) {
     static const char *const old_spellings[][2] = {
         {".Dim", "dim"}, {".Dimnames", "dimnames"}, {".Names", "names"}, {".Label", "levels"}};
-    for (size_t i = 0; name && name[0] == '.' && i < sizeof old_spellings / sizeof *old_spellings; i++)
+    for (size_t i = 0; name && name[0] == '.' && i < COUNT_OF(old_spellings); i++)
         if (strcmp(name, old_spellings[i][0]) == 0) return intern(rt, old_spellings[i][1]);
     if (!name || !*name) raise_error(rt, "attributes must be named");
     return intern(rt, name);

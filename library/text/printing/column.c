@@ -26,7 +26,8 @@ int decimal_width(int64_t n) {
     return width;
 }
 
-int64_t padding_before(int64_t excess, Justify justify) {
+// The spaces that go before something `excess` narrower than its field; the rest go after it.
+static int64_t padding_before(int64_t excess, Justify justify) {
     if (excess <= 0 || justify == JUSTIFY_LEFT || justify == JUSTIFY_NONE) return 0;
     return justify == JUSTIFY_RIGHT ? excess : excess / 2;
 }

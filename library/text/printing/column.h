@@ -35,8 +35,6 @@ bool is_na_cell(const Column *column, int64_t i);
 // Adds cell i of the vector, padded to `width`.
 void add_cell(Text *text, const Column *column, int64_t i, int64_t width, Justify justify);
 
-// The spaces that go before something `excess` narrower than its field; the rest go after it.
-int64_t padding_before(int64_t excess, Justify justify);
 void add_justified(Text *text, const char *chars, int64_t width, Justify justify);
 // The number of characters in n written in decimal.
 int decimal_width(int64_t n);

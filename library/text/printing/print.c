@@ -104,7 +104,8 @@ static void print_list_array(Printer *printer, Value list) {
 
 // ---- Code and environments
 
-const char *environment_label(Runtime *rt, Value env) {
+// "<environment: R_GlobalEnv>" and the like.
+static const char *environment_label(Runtime *rt, Value env) {
     switch (as_env(env)->kind) {
     case ENV_GLOBAL: return "<environment: R_GlobalEnv>";
     case ENV_BASE: return "<environment: base>";

@@ -31,5 +31,3 @@ void print_array(Printer *printer, Value v);
 
 // Options of R's that printing reads.
 Value option_value(Runtime *rt, const char *name);
-// "<environment: R_GlobalEnv>" and the like.
-const char *environment_label(Runtime *rt, Value env);
