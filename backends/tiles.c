@@ -91,17 +91,27 @@ static void fill_pair_distances(const Worker *worker, const Step *step, Tile out
     pair_distances(worker->kernels, (Metric)step->variant, out, worker->row, points);
 }
 
-static void put_rows(const Worker *worker, const Step *step, Tile space, Operand part) {
-    RowRange tile = {worker->row, worker->row + worker->rows};
-    RowRange rows = rows_within(tile, (RowRange){step->row, step->row + step->count});
-    if (rows.end > 0) worker->kernels->copy(tile_slice(space, rows.first, range_rows(rows), 0, space.cols), part);
+// Stored cells that are all that the binding's register holds just now stand in for it, and need no copy.
+static void put_part(Worker *worker, const Step *step, Tile space, Tile place, Operand part) {
+    bool is_all = place.rows == space.rows && place.cols == space.cols && (step->holds_panel || step->span == 0);
+    bool is_stored = part.data < worker->scratch || part.data >= worker->spare;
+    if (is_all && is_stored && part.row_step == 1 && (part.col_step >= place.rows || step->width == 1))
+        worker->registers[place_of(worker, step)] = part;
+    else
+        worker->kernels->copy(place, part);
 }
 
-static void put_columns(const Worker *worker, const Step *step, Tile space, Panel panel) {
+static void put_rows(Worker *worker, const Step *step, Tile space, Operand part) {
+    RowRange tile = {worker->row, worker->row + worker->rows};
+    RowRange rows = rows_within(tile, (RowRange){step->row, step->row + step->count});
+    if (rows.end > 0) put_part(worker, step, space, tile_slice(space, rows.first, range_rows(rows), 0, space.cols), part);
+}
+
+static void put_columns(Worker *worker, const Step *step, Tile space, Panel panel) {
     int64_t first = larger(step->col, panel.first), end = smaller(step->col + step->count, panel.first + panel.count);
     if (first < end)
-        worker->kernels->copy(tile_slice(space, 0, space.rows, first - panel.first, end - first),
-                              operand(worker, step, 1, first - step->col));
+        put_part(worker, step, space, tile_slice(space, 0, space.rows, first - panel.first, end - first),
+                 operand(worker, step, 1, first - step->col));
 }
 
 // ---- Reductions

@@ -113,6 +113,7 @@ typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_BY_RECIPE, FINITE_N
 // What the DAG that is being rewritten wants of a node: see optimizer/usage.h.
 typedef struct Usage {
     int32_t users, parts_taken; // the second by slices and gathers
+    float times_taken;          // how often over those parts cover it
     bool is_whole;              // more than a small part of it is wanted
     bool needs_cells;           // by a user that cannot apply it as a product can
     bool has_wide_chain;        // it comes from a chain in which a wide product or an inverse is a factor
@@ -176,6 +177,7 @@ typedef struct Graph {
     double bytes_left_behind; // stored bytes that vectors have left to recipes, since someone last cleared this
     uint64_t last_id, last_walk, stores;
     uint32_t last_tag;
+    bool has_ranks; // passes may run on other processes too
     Memo *memo;
 } Graph;
 
@@ -260,6 +262,8 @@ static inline bool node_is_elementwise(const Node *node) {
 static inline bool node_is_product(const Node *node) {
     return node->form.op >= NODE_AB && node->form.op <= NODE_ABT && node_arity(node) > 0;
 }
+
+static inline bool node_is_binding(const Node *node) { return node_is(node, NODE_CBIND) || node_is(node, NODE_RBIND); }
 
 // Whether it repeats a row, a column or one cell.
 bool node_is_broadcast(const Node *node);

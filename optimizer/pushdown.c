@@ -7,6 +7,7 @@
 // A part that is large, or whose whole is computed anyway, moves only through a shallow recipe. Otherwise each step of
 // a loop over shifted slices would repeat the steps before it.
 enum { SHALLOW = 5, DEEP = 16, MOST_STENCIL_BYTES = 1 << 30 };
+static const float MOST_TIMES_TAKEN = 2.5F;
 
 // Rows and columns of a matrix. The rows are those that `row_numbers` lists, where it is not NULL.
 typedef struct Part {
@@ -130,8 +131,10 @@ static Node *part_of(Graph *graph, Node *x, Part part, bool is_small_share) {
 }
 
 // Each part of a stencil's step takes several parts of the step before, so soon the whole is cheaper.
-static bool is_deep_stencil(const Node *x) {
-    return x->depth > DEEP && x->usage.parts_taken > 1 && node_bytes(x) <= MOST_STENCIL_BYTES;
+static bool is_better_whole(const Node *x) {
+    if (node_bytes(x) > MOST_STENCIL_BYTES) return false;
+    bool overlaps = x->usage.times_taken > MOST_TIMES_TAKEN && node_op(x) > NODE_REPEAT && !node_is_distributed(x);
+    return overlaps || (x->depth > DEEP && x->usage.parts_taken > 1);
 }
 
 // Before chains are ordered, a part moves only where that spares a wide product, which could not keep its bits anyway.
@@ -143,7 +146,7 @@ Node *push_down(const Match *match) {
     Block view;
     if (node_view(x, &view) || node_cells(node) > node_cells(x)) return NULL;
     bool is_small_share = takes_small_part(node);
-    if (x->depth > SHALLOW && (!is_small_share || x->usage.is_whole || is_deep_stencil(x))) return NULL;
+    if (is_better_whole(x) || (x->depth > SHALLOW && (!is_small_share || x->usage.is_whole))) return NULL;
     if (match->stage == STAGE_EARLY && !(x->usage.has_wide_chain && is_small_share && !x->usage.is_whole)) return NULL;
     Part part = {node->form.row, node_rows(node), node->form.col, node_cols(node),
                  gathers ? node_input(node, 1) : NULL};

@@ -37,7 +37,10 @@ static void mark_inputs(const Node *user) {
             i > 0 && factor_of(node_input(user, i), false).node == factor_of(node_input(user, 0), false).node;
         Usage *usage = &node_input(user, i)->usage;
         usage->users += node_is(user, NODE_AT) ? user->usage.users : !repeats;
-        usage->parts_taken += i == 0 && (node_is(user, NODE_SLICE) || node_is(user, NODE_GATHER));
+        if (i == 0 && (node_is(user, NODE_SLICE) || node_is(user, NODE_GATHER))) {
+            usage->parts_taken++;
+            usage->times_taken += (float)node_cells(user) / (float)node_cells(node_input(user, 0));
+        }
         usage->is_whole |= user->usage.is_whole && !takes_small_part(user);
         usage->needs_cells |= user->usage.is_whole && needs_cells_of_inputs(user);
     }

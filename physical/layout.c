@@ -276,7 +276,7 @@ static bool is_read_in_time(const Draft *draft, int store, int load) {
     for (int i = load + 1; i < draft->steps.count; i++)
         for (int k = 0; k < STEP_INPUT_LIMIT; k++) {
             if (steps[i].inputs[k] != load) continue;
-            if (i >= store || steps[i].kind == STEP_COLUMNS) return false;
+            if (i >= store || steps[i].kind == STEP_COLUMNS || fills_binding(&steps[i])) return false;
             if (same_run(&steps[i], &steps[store]) && !reads_by_panels(&steps[i], &steps[load])) return false;
         }
     return true;

@@ -165,18 +165,24 @@ static int lower_slice(Draft *draft, Item *item, bool flipped) {
     return emit(draft, step, input, NONE);
 }
 
+typedef struct OuterBand {
+    RowRange rows;
+    int shadowed;
+} OuterBand;
+
 // A part of a stack is computed in the band of rows that it fills, and is forgotten outside it.
-static int lower_in_band(Draft *draft, Item *part, bool flipped, int64_t row) {
-    RowRange outer = draft->band;
-    int shadowed = draft->shadowed.count;
-    draft->band = (RowRange){outer.first + row, outer.first + row + length_along(part->node, flipped)};
-    int step = lower(draft, part, flipped);
-    while (draft->shadowed.count > shadowed) {
+static OuterBand enter_band(Draft *draft, int64_t row, int64_t rows) {
+    OuterBand outer = {draft->band, draft->shadowed.count};
+    draft->band = (RowRange){outer.rows.first + row, outer.rows.first + row + rows};
+    return outer;
+}
+
+static void leave_band(Draft *draft, OuterBand outer) {
+    while (draft->shadowed.count > outer.shadowed) {
         Shadowed last = draft->shadowed.items[--draft->shadowed.count];
         *last.step = last.before;
     }
-    draft->band = outer;
-    return step;
+    draft->band = outer.rows;
 }
 
 // Puts the parts of nested bindings straight into the one space, from `at` on. `filled` is the last step that did.
@@ -190,7 +196,9 @@ static int put_parts(Draft *draft, Item *binding, bool flipped, int space, int f
         if (!part->is_stored && node_is(part->node, node_op(binding->node))) {
             filled = put_parts(draft, part, flipped, space, filled, at);
         } else {
-            int cells = stacked ? lower_in_band(draft, part, flipped, at) : lower(draft, part, flipped);
+            OuterBand outer = stacked ? enter_band(draft, at, step.count) : (OuterBand){0};
+            int cells = lower(draft, part, flipped);
+            if (stacked) leave_band(draft, outer);
             filled = emit(draft, step, filled, cells);
             draft->steps.items[space].count++;
         }
@@ -317,14 +325,39 @@ static int add_output(Draft *draft, Item *item, OutputKind kind) {
     return draft->outputs.count - 1;
 }
 
+static void emit_store(Draft *draft, Step store, Item *cells) {
+    store.width = store.view.cols;
+    emit(draft, store, lower_dense(draft, (Use){cells, store.view.transposed ? ACCESS_COLUMNS : ACCESS_ROWS}), NONE);
+}
+
+// Each part of a binding goes straight to its place in the result.
+static void store_by_parts(Draft *draft, Step store, Item *item) {
+    if (item->is_stored || !node_is_binding(item->node) || known_step(draft, item, false) != NONE) {
+        emit_store(draft, store, item);
+        return;
+    }
+    bool stacked = is_stacked(item, false);
+    for (int64_t i = 0, row = 0; i < 2; i++) {
+        Item *part = item_input(item, (int)i);
+        store.view.rows = node_rows(part->node);
+        store.view.cols = node_cols(part->node);
+        OuterBand outer = stacked ? enter_band(draft, row, store.view.rows) : (OuterBand){0};
+        store_by_parts(draft, store, part);
+        if (stacked) leave_band(draft, outer);
+        row = store.view.rows;
+        *(stacked ? &store.view.row : &store.view.col) += length_along(part->node, !stacked);
+    }
+}
+
 void lower_store(Draft *draft, Item *item, bool flipped) {
     const Node *node = item->node;
-    int input = lower_dense(draft, (Use){item, flipped ? ACCESS_COLUMNS : ACCESS_ROWS});
-    Step step = step_for(item, STEP_STORE, width_across(node, flipped));
+    Step store = step_for(item, STEP_STORE, 0);
     View view = {slot_of(item), false, 0, node_rows(node), 0, node_cols(node)};
-    step.view = flipped ? view_transposed(view) : view;
-    step.output = add_output(draft, item, OUTPUT_CELLS);
-    emit(draft, step, input, NONE);
+    store.view = flipped ? view_transposed(view) : view;
+    store.output = add_output(draft, item, OUTPUT_CELLS);
+    // A result that may go to disk or to other ranks is written in whole rows.
+    bool stays_here = !draft->request->graph->has_ranks && node_bytes(node) <= draft->request->spare_bytes / 2;
+    (stays_here && !flipped ? store_by_parts : emit_store)(draft, store, item);
 }
 
 static int emit_weighted(Draft *draft, Item *item, int cells, int weights) {

@@ -261,7 +261,7 @@ static void reuse_dead_blocks(Planner *planner, Draft *draft) {
         if (steps[store].kind != STEP_STORE) continue;
         Output *output = &draft->outputs.items[steps[store].output];
         const Node *node = planner->items[output->slot].node;
-        if (!node_is_large(node)) continue;
+        if (!node_is_large(node) || steps[store].view.rows * steps[store].view.cols < node_cells(node)) continue;
         trials++;
         for (int i = 0; i < store && output->reuses == NONE && trials < REUSE_TRIALS; i++) {
             int slot = steps[i].view.slot;

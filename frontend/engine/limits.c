@@ -46,7 +46,8 @@ static void find_summaries(Graph *graph, Node *node, const Node *result, NodeLis
     bool is_too_deep = result->depth > DEPTH_LIMIT && node->depth > DEPTH_LIMIT / 2;
     if (node->walk == graph->last_walk || (node->scans == 0 && !is_too_deep)) return;
     node->walk = graph->last_walk;
-    if (node_is_small_beside(node, result) || (is_too_deep && node_cells(node) <= node_cells(result) / 4)) {
+    bool is_smaller = is_too_deep && node_cells(node) <= node_cells(result) / 4;
+    if ((node_is_small_beside(node, result) || is_smaller) && !node_is(node, NODE_SLICE)) {
         LIST_ADD(graph->rt, *summaries, node);
         return;
     }

@@ -10,6 +10,7 @@ bool join_cluster(Runtime *rt, Joining joining) {
     if (!engine->cluster) engine->cluster = cluster_open(&engine->machine, joining, &status);
     raise_if_failed(rt, &status);
     rt->options.threads = engine->machine.threads;
+    engine->graph.has_ranks = engine->cluster != NULL;
     return engine->cluster && cluster_serve(engine->cluster);
 }
 
