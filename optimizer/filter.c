@@ -2,6 +2,8 @@
 // and X[mask] <- f(X[mask]) becomes ifelse(mask, f(X), X).
 #include "optimizer/filter.h"
 
+#include "optimizer/ranges.h"
+
 // The rows that are left out are computed too, so there must be few enough of them, and the recipe must be short.
 enum { LEAST_SHARE = 6, MOST_STEPS = 32 };
 
@@ -77,7 +79,7 @@ static bool keeps_enough(const Node *positions) {
 
 Node *assigned_through_filter(Graph *graph, Node *x, Node *positions, Node *value) {
     if (!keeps_enough(positions) && !node_is(value, NODE_GATHER)) return NULL;
-    Unfiltering unfiltering = {graph, positions, x};
+    Unfiltering unfiltering = {graph, positions, node_cols(value) == 1 ? x : NULL};
     Node *everywhere = unfiltered(&unfiltering, value);
     return everywhere ? node_select(graph, mask_of(&unfiltering), everywhere, x) : NULL;
 }

@@ -9,6 +9,7 @@
 
 #include "optimizer/memo.h"
 #include "optimizer/placement.h"
+#include "optimizer/ranges.h"
 #include "runtime/runtime.h"
 
 enum { FIRST_CAPACITY = 64 };
@@ -194,31 +195,6 @@ static bool reduces_large_data(const Node *node) {
     return false;
 }
 
-static bool unary_may_warn(UnaryOp op, Type operand) {
-    switch (op) {
-    case UNARY_NEGATE:
-    case UNARY_ABS:
-    case UNARY_SIGN:
-    case UNARY_FLOOR:
-    case UNARY_CEILING:
-    case UNARY_TRUNC:
-    case UNARY_ROUND:
-    case UNARY_EXP:
-    case UNARY_EXPM1:
-    case UNARY_ATAN:
-    case UNARY_TANH:
-    case UNARY_ERFC:
-    case UNARY_AS_REAL: return false;
-    case UNARY_AS_INTEGER: return operand == T_REAL;
-    default: return unary_result(op) != RESULT_LOGICAL;
-    }
-}
-
-bool node_operator_can_warn(const Node *node) {
-    if (node_is(node, NODE_BINARY)) return node_type(node) == T_INTEGER && node->form.variant <= BINARY_MULTIPLY;
-    return node_is(node, NODE_UNARY) && unary_may_warn((UnaryOp)node->form.variant, node_type(node_input(node, 0)));
-}
-
 bool node_step_may_warn(const Node *node) { return !node->warned && node_operator_can_warn(node); }
 
 static void summarize_recipe(Node *node) {
@@ -256,6 +232,7 @@ static Node *create(Graph *graph, const NodeKey *key, Identity identity, Node *c
     *node = (Node){.key = *key, .identity = identity, .id = ++graph->last_id, .line = graph->line};
     for (int i = 0; i < key->form.input_count; i++) node->inputs[i] = node_retain(node_resolve(inputs[i]));
     node->placement = infer_placement(graph, node);
+    node->range = infer_range(node);
     summarize_recipe(node);
     memo_note_birth(graph, node);
     add_to_table(graph, node);

@@ -108,6 +108,11 @@ typedef struct NodeKey {
     Identity inputs[NODE_INPUT_LIMIT];
 } NodeKey;
 
+// It holds each cell that is neither NA nor NaN.
+typedef struct ValueRange {
+    double low, high;
+} ValueRange;
+
 typedef enum Finiteness { FINITE_UNKNOWN, FINITE_ALL, FINITE_BY_RECIPE, FINITE_NOT_ALL } Finiteness;
 
 // What the DAG that is being rewritten wants of a node: see optimizer/usage.h.
@@ -142,6 +147,7 @@ typedef struct Node {
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
     int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone
+    ValueRange range;        // see optimizer/ranges.h
     double bound;       // where it is finite, no cell is larger
     double detours;     // the multiplications that have been spent on applying it without making it
     int32_t lives;      // how often it has been computed, died and been built again: see optimizer/memo.h
@@ -277,8 +283,6 @@ bool node_view(const Node *node, Block *block);
 bool node_is_free(const Node *node);
 // Whether its own operator could give a warning that it has not given yet.
 bool node_step_may_warn(const Node *node);
-// Whether it could, if it had not.
-bool node_operator_can_warn(const Node *node);
 // Whether it takes any shape without being stored first.
 bool node_reshapes_freely(const Node *x);
 

@@ -45,7 +45,7 @@ static XXH128_hash_t key_of(const Request *request) {
     Signature *signatures = SCRATCH(request->graph->rt, Signature, request->nodes.count);
     for (int i = 0; i < request->nodes.count; i++) signatures[i] = signature_of(request, i);
     return XXH3_128bits_withSeed(signatures, (size_t)request->nodes.count * sizeof *signatures,
-                                 real_bits(request->spare_bytes));
+                                 real_bits(request->spare_bytes) + request->graph->has_ranks);
 }
 
 const Plan *plan_cached(PlanCache *cache, const Request *request) {

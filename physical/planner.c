@@ -8,16 +8,19 @@
 
 // In cycles for each cell. A little arithmetic is hidden by the wait for memory.
 static const double READ_CYCLES = 1.2, STORE_CYCLES = 4, HIDDEN_CYCLES = 0.75;
+// A result of up to so many bytes takes the place of an earlier one that is still in cache.
+static const double CACHED_BYTES = 4 << 20, CACHED_STORE_CYCLES = 1.5;
 // A live result that is at most this share of what its pass reads is kept on the chance that it is wanted again.
 static const double SMALL_SHARE = 0.125;
 
-enum { REUSE_TRIALS = 64 };
+enum { REUSE_TRIALS = 64, SOURCE_LIMIT = 64 };
 
 typedef enum Need { NEED_NONE, NEED_PERHAPS, NEED_CERTAIN } Need;
 
 // Of computing a node from what is stored.
 typedef struct Cost {
-    double arithmetic, reading;
+    double arithmetic;
+    uint64_t sources; // a bit for each of the planner's `readings`
 } Cost;
 
 // What becomes of an item after the current pass. It is kept up to date as outputs are chosen, so that planning a pass
@@ -39,6 +42,8 @@ typedef struct Planner {
     double spare_bytes;
     Future *futures;
     LIST(Item *) involved; // in the current pass, each after its inputs
+    double readings[SOURCE_LIMIT]; // the cycles for each stored operand of that pass. Later ones share the last place.
+    int source_count;
     LIST(Pass) passes;
     LIST(Step) steps;
     LIST(Output) outputs;
@@ -203,6 +208,18 @@ static void note_output(const Planner *planner, Item *item) {
     tell_inputs(planner, item);
 }
 
+static Cost cost_of_source(Planner *planner, const Node *node) {
+    int place = (int)smaller(planner->source_count++, SOURCE_LIMIT - 1);
+    planner->readings[place] = READ_CYCLES * node_bytes(node) / sizeof(double);
+    return (Cost){0, UINT64_C(1) << place};
+}
+
+static double reading_cycles(const Planner *planner, Cost cost) {
+    double cycles = 0;
+    for (uint64_t rest = cost.sources; rest; rest &= rest - 1) cycles += planner->readings[__builtin_ctzll(rest)];
+    return cycles;
+}
+
 // Lists the item and what it is computed from, and returns its cost.
 static Cost involve(Planner *planner, Item *item) {
     Future *future = future_of(planner, item);
@@ -211,9 +228,9 @@ static Cost involve(Planner *planner, Item *item) {
     for (int k = 0; k < node_arity(item->node) && !item->is_stored; k++) {
         if (k > 0 && item_input(item, k) == item_input(item, 0)) continue;
         Cost input = involve(planner, item_input(item, k));
-        cost = (Cost){cost.arithmetic + input.arithmetic, fmax(cost.reading, input.reading)};
+        cost = (Cost){cost.arithmetic + input.arithmetic, cost.sources | input.sources};
     }
-    if (window_base(item)->is_stored) cost = (Cost){0, READ_CYCLES * node_bytes(item->node) / sizeof(double)};
+    if (window_base(item)->is_stored) cost = cost_of_source(planner, item->node);
     LIST_ADD(planner->rt, planner->involved, item);
     future->last_pass = planner->passes.count + 1;
     return future->cost = cost;
@@ -231,9 +248,11 @@ static bool is_worth_storing(const Planner *planner, const Item *item) {
     if (!node_is_large(node)) return true;
     if (node_bytes(node) > planner->spare_bytes) return false;
     double cells = (double)node_cells(node), own_reading = READ_CYCLES * node_bytes(node) / sizeof(double);
-    double saving = cost.arithmetic + fmax(cost.reading - own_reading, 0) - HIDDEN_CYCLES * cells;
-    bool is_expected = need == NEED_CERTAIN || own_reading <= SMALL_SHARE * cost.reading;
-    return saving * (item->reads + node_repeats(node) + is_expected) >= STORE_CYCLES * cells;
+    double reading = reading_cycles(planner, cost);
+    double saving = cost.arithmetic + fmax(reading - own_reading, 0) - HIDDEN_CYCLES * cells;
+    double storing = cells * (node_bytes(node) <= CACHED_BYTES ? CACHED_STORE_CYCLES : STORE_CYCLES);
+    bool is_expected = need == NEED_CERTAIN || own_reading <= SMALL_SHARE * reading;
+    return saving * (item->reads + node_repeats(node) + is_expected) >= storing;
 }
 
 // Goes from users to inputs, so that nothing is kept for the sake of a node that is kept itself.
@@ -289,6 +308,7 @@ static void add_pass(Planner *planner, Draft *draft) {
         LIST_ADD(planner->rt, planner->outputs, draft->outputs.items[i]);
         planner->items[draft->outputs.items[i].slot].is_stored = true;
     }
+    planner->source_count = 0;
     for (; planner->involved.count > 0; planner->involved.count--) {
         Item *item = planner->involved.items[planner->involved.count - 1];
         item->reads += is_streamed(item);

@@ -1,6 +1,5 @@
 // Builds the nodes for masks and for matrix subscripts.
 #include "frontend/engine/index.h"
-#include "optimizer/filter.h"
 
 // Picking a cell costs a comparison for each column.
 enum { MOST_COLUMNS = 1024 };
@@ -36,19 +35,6 @@ int64_t deferred_place_of_extreme(Runtime *rt, ReduceOp op, Value x) {
     return place;
 }
 
-static bool is_never_missing(const Node *mask) {
-    if (!node_is(mask, NODE_UNARY)) return false;
-    if (mask->form.variant == UNARY_NOT) return is_never_missing(node_input(mask, 0));
-    return mask->form.variant >= UNARY_IS_NA && mask->form.variant <= UNARY_IS_INFINITE;
-}
-
-Value deferred_assign_where(Runtime *rt, Value x, Value mask, Value value) {
-    // An NA in the mask selects nothing.
-    if (!is_deferred(mask) || !is_never_missing(node_resolve(as_vector(mask)->node)))
-        mask = deferred_binary(rt, BINARY_MAX_PRESENT, mask, real_value(0));
-    return deferred_select(rt, mask, value, x);
-}
-
 static Node *pending_positions(Value index, int64_t length) {
     Node *node = is_number(index) && is_deferred(index) ? node_resolve(as_vector(index)->node) : NULL;
     return node && node_is(node, NODE_WHICH) && node_rows(node_input(node, 0)) == length ? node : NULL;
@@ -60,18 +46,6 @@ Value deferred_mask_of(Runtime *rt, Value index, int64_t length) {
     Node *positions = pending_positions(index, length);
     deferred_graph(rt);
     return positions ? deferred_wrap(rt, node_input(positions, 0), false) : NIL;
-}
-
-Value deferred_assign_filtered(Runtime *rt, Value x, Value mask, Value value) {
-    if (!is_deferred(value)) return UNBOUND;
-    Node *cells = node_resolve(as_vector(value)->node), *positions = filter_of(cells), *result = NULL;
-    if (!positions) return UNBOUND;
-    Graph *graph = deferred_graph(rt);
-    if (node_input(positions, 0) == node_resolve(deferred_node(rt, mask, length_of(x), 1)))
-        result = assigned_through_filter(graph, deferred_node(rt, x, rows_of(x), cols_of(x)), positions, cells);
-    if (result) return deferred_wrap(rt, result, false);
-    graph_settle(graph);
-    return UNBOUND;
 }
 
 // The second column of an index whose first counts the rows of x, or UNBOUND.

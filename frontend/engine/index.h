@@ -9,15 +9,9 @@ Value deferred_true_positions(Runtime *rt, Value mask);
 // The place, from 0, of the first largest or smallest cell of a deferred x, or its length where all are missing.
 int64_t deferred_place_of_extreme(Runtime *rt, ReduceOp op, Value x);
 
-// x with one number assigned where the mask, which is as long, is TRUE.
-Value deferred_assign_where(Runtime *rt, Value x, Value mask, Value value);
-
 // Whether the index is still a pending which() of a mask of `length` cells, and that mask or else NIL.
 bool is_pending_which(Value index, int64_t length);
 Value deferred_mask_of(Runtime *rt, Value index, int64_t length);
-// x with `value` assigned where the mask is TRUE, if that is pending arithmetic on cells that the same mask picked, as
-// in x[mask] <- sqrt(y[mask]). Otherwise UNBOUND.
-Value deferred_assign_filtered(Runtime *rt, Value x, Value mask, Value value);
 
 // x[cbind(1:nrow(x), columns)], and x with `value` assigned there, which has x's dim. Each takes any arguments, and
 // gives UNBOUND unless x is deferred and the index is still known to be such a cbind(), within bounds.

@@ -106,8 +106,14 @@ ALWAYS_INLINE void gather_column(Kind kind, Mover m, int64_t to, int64_t offset,
     }
 }
 
-ALWAYS_INLINE void gather_loop(Kind kind, Mover m, Grid grid) {
-    for (int64_t j = 0; j < grid.cols.count; j++) {
+// Threads share the columns of a grid, unless they share each of its long runs.
+static int column_parts(Mover m, Places rows, Places cols) {
+    bool is_long_run = !rows.at && rows.count >= MANY_CHEAP_TURNS;
+    return m.kind == KIND_OTHER || is_long_run ? 1 : (int)smaller(part_count(m.rt, rows.count * cols.count), cols.count);
+}
+
+ALWAYS_INLINE void gather_loop(Kind kind, Mover m, Grid grid, LoopRange cols) {
+    for (int64_t j = cols.start; j < cols.end; j++) {
         int64_t col = place_at(grid.cols, j);
         if (col == NO_PLACE)
             fill_na(m.rt, m.to, j * grid.rows.count, grid.rows.count);
@@ -121,7 +127,8 @@ Value gather_grid(Runtime *rt, Value x, Grid grid) {
     Value result = vector_new(rt, type_of(x), count);
     if (count == 0) return result;
     Mover mover = filler_new(rt, result, x);
-    RUN_LOOP(gather_loop, mover, grid);
+    int parts = is_string(x) ? 1 : column_parts(mover, grid.rows, grid.cols);
+    EACH_RANGE(rt, cols, grid.cols.count, parts, RUN_LOOP(gather_loop, mover, grid, cols));
     return result;
 }
 
@@ -181,19 +188,22 @@ Value gather_runs(Runtime *rt, Value x, const double *starts, int64_t count, int
     return result;
 }
 
-// A band of the inner offsets at a time, since they may lie far apart while the outer ones lie close.
-ALWAYS_INLINE void sums_loop(Kind kind, Mover m, Places inner, Places outer) {
-    for (int64_t top = 0; top < inner.count; top += BAND) {
-        int64_t bottom = smaller(top + BAND, inner.count);
-        for (int64_t j = 0; j < outer.count; j++)
-            for (int64_t i = top; i < bottom; i++) move_cell(kind, m, i + j * inner.count, inner.at[i] + outer.at[j]);
-    }
+// A square of offsets at a time, since the inner ones may lie far apart while the outer ones lie close.
+ALWAYS_INLINE void sums_loop(Kind kind, Mover m, Places inner, Places outer, LoopRange part) {
+    for (int64_t left = part.start; left < part.end; left += BAND)
+        for (int64_t top = 0; top < inner.count; top += BAND) {
+            int64_t right = smaller(left + BAND, part.end), bottom = smaller(top + BAND, inner.count);
+            for (int64_t j = left; j < right; j++)
+                for (int64_t i = top, start = outer.at[j]; i < bottom; i++)
+                    move_cell(kind, m, i + j * inner.count, inner.at[i] + start);
+        }
 }
 
 Value gather_sums(Runtime *rt, Value x, Places inner, Places outer) {
     Value result = vector_new(rt, type_of(x), inner.count * outer.count);
     Mover mover = filler_new(rt, result, x);
-    RUN_LOOP(sums_loop, mover, inner, outer);
+    int parts = column_parts(mover, inner, outer);
+    EACH_RANGE(rt, part, outer.count, parts, RUN_LOOP(sums_loop, mover, inner, outer, part));
     return result;
 }
 
@@ -215,22 +225,31 @@ ALWAYS_INLINE int64_t scatter_column(Kind kind, Mover m, int64_t offset, Places 
     return next;
 }
 
-ALWAYS_INLINE void scatter_loop(Kind kind, Mover m, Grid grid, int64_t length) {
+ALWAYS_INLINE void scatter_loop(Kind kind, Mover m, Grid grid, int64_t length, LoopRange cols) {
     if (grid.rows.count == 1 && !grid.rows.at && !grid.cols.at && length == grid.cols.count) {
         int64_t first = grid.rows.start + grid.cols.start * grid.height;
-        for (int64_t j = 0; j < length; j++) move_cell(kind, m, first + j * grid.height, j);
+        for (int64_t j = cols.start; j < cols.end; j++) move_cell(kind, m, first + j * grid.height, j);
         return;
     }
-    int64_t next = 0;
-    for (int64_t j = 0; j < grid.cols.count; j++) {
+    int64_t next = cols.start ? cols.start * grid.rows.count % length : 0;
+    for (int64_t j = cols.start; j < cols.end; j++) {
         int64_t col = place_at(grid.cols, j);
         if (col != NO_PLACE) next = scatter_column(kind, m, col * grid.height, grid.rows, next, length);
     }
 }
 
+static bool ascends(Places places) {
+    for (int64_t i = 1; places.at && i < places.count; i++)
+        if (places.at[i] <= places.at[i - 1]) return false;
+    return true;
+}
+
 void scatter_grid(Runtime *rt, Value to, Grid grid, Value from) {
     Mover mover = mover_new(rt, to, from);
-    RUN_LOOP(scatter_loop, mover, grid, length_of(from));
+    int parts = column_parts(mover, grid.rows, grid.cols);
+    // Of two writes to one column, the later must win.
+    if (parts > 1 && !ascends(grid.cols)) parts = 1;
+    EACH_RANGE(rt, cols, grid.cols.count, parts, RUN_LOOP(scatter_loop, mover, grid, length_of(from), cols));
 }
 
 // Copies the pattern once, and then copies from the result itself, in ever longer runs.

@@ -3,6 +3,7 @@
 #include "frontend/vm.h"
 #include "library/vectors/indexing/assign.h"
 #include "library/vectors/lazy.h"
+#include "library/vectors/indexing/lazy_assignment.h"
 #include "library/vectors/ordering/lookup.h"
 #include "library/vectors/types.h"
 
@@ -178,6 +179,8 @@ static Value replace_diag(Call *call) {
         raise_error(rt, "replacement diagonal has wrong length");
     if (grid.cols.count == 0) return x;
     if (!is_vector(value)) raise_invalid_argument(call, 1);
+    Value pending = lazy_diagonal_assignment(rt, x, value);
+    if (!is_unbound(pending)) return pending;
     Type type = wider_type(type_of(x), type_of(value));
     Value cells = replacement_cells(rt, value, type);
     x = writable_as(call, x, type);

@@ -1,6 +1,7 @@
 // The choice between the engine and computing at once.
 #include "library/vectors/lazy.h"
 
+#include "frontend/engine/gathers.h"
 #include "frontend/engine/index.h"
 #include "library/vectors/shape.h"
 #include "runtime/clones.h"
@@ -92,7 +93,9 @@ Value lazy_cells(Runtime *rt, Value x, Value index) {
 Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes) {
     const int64_t extents[2] = {rows_of(x), cols_of(x)};
     int64_t bound = most_places(rt, indices[0], extents[0]) * most_places(rt, indices[1], extents[1]);
-    if (!should_defer_size(rt, bound) && !reads_lazily(rt, x)) return UNBOUND;
+    bool is_scattered = picks_scattered_rows(rt, x, indices[0]) && bound >= length_of(indices[0]) * extents[1] / 2;
+    Value source = is_scattered ? source_of_scattered_rows(rt, x, length_of(indices[0])) : x;
+    if (!should_defer_size(rt, bound) && same_value(source, x) && !reads_lazily(rt, x)) return UNBOUND;
     Selection selections[2];
     for (int axis = 0; axis < 2; axis++) {
         if (is_null(axis_names(rt, x, axis)) && select_directly(rt, indices[axis], extents[axis], &selections[axis])) {
@@ -102,7 +105,7 @@ Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes) {
         axes[axis] = axis_subscript(rt, x, axis, extents[axis], indices[axis]);
         if (!select_places(rt, axes[axis], extents[axis], &selections[axis])) return UNBOUND;
     }
-    Value block = settled(rt, deferred_submatrix(rt, x, selections[0], selections[1]));
+    Value block = settled(rt, deferred_submatrix(rt, source, selections[0], selections[1]));
     remove_shape(rt, block);
     return block;
 }
@@ -112,24 +115,7 @@ Value lazy_element(Runtime *rt, Value x, int64_t place) {
     return element_at(rt, deferred_elements(rt, x, selection_run(place, 1)), 0);
 }
 
-// ---- Assignment and binding
-
-static Value assigned_where(Runtime *rt, Value x, Value mask, Value value) {
-    if (!is_number(x) || !is_number(value) || length_of(mask) != length_of(x)) return UNBOUND;
-    if (length_of(value) != 1) return deferred_assign_filtered(rt, x, mask, value);
-    return is_pending(x) || is_pending(mask) ? deferred_assign_where(rt, x, mask, element_at(rt, value, 0)) : UNBOUND;
-}
-
-Value lazy_masked_assignment(Runtime *rt, Value x, Value index, Value value) {
-    Value mask = type_of(index) == T_LOGICAL ? index
-                 : is_matrix(index)          ? NIL
-                                             : deferred_mask_of(rt, index, length_of(x));
-    Value result = is_null(mask) ? deferred_assign_row_cells(rt, x, index, value) : assigned_where(rt, x, mask, value);
-    if (is_unbound(result)) return UNBOUND;
-    remove_shape(rt, result);
-    copy_attributes(rt, result, x);
-    return result;
-}
+// ---- Binding
 
 Value lazy_joining(Runtime *rt, const Value *pieces, int count) {
     enum { MOST_PIECES = 8 };
@@ -150,6 +136,21 @@ Value lazy_joining(Runtime *rt, const Value *pieces, int count) {
     Value result = deferred_rbind(rt, columns, count, 1);
     remove_shape(rt, result);
     return result;
+}
+
+Value lazy_columns(Runtime *rt, Value list) {
+    enum { MOST_COLUMNS = 256 };
+    int64_t count = length_of(list), rows = length_of(list_at(list, 0));
+    bool worthwhile = false;
+    for (int64_t i = 0; i < count; i++) {
+        Value item = list_at(list, i);
+        if (!is_number(item) || has_class(item) || cols_of(item) > 1 || length_of(item) != rows) return UNBOUND;
+        worthwhile |= is_pending(item);
+    }
+    if (!worthwhile || count > MOST_COLUMNS || rows > INT32_MAX || !should_defer_size(rt, rows)) return UNBOUND;
+    Value *columns = SCRATCH(rt, Value, count);
+    for (int64_t i = 0; i < count; i++) columns[i] = list_at(list, i);
+    return deferred_cbind(rt, columns, (int)count, rows);
 }
 
 Value lazy_binding(Runtime *rt, const Value *pieces, int count, int along, int64_t rows, int64_t cols) {

@@ -1,4 +1,4 @@
-// Where indexing, assignment and binding of large or pending numbers go to the engine, and not to the loops of cells.h.
+// Where indexing and binding of large or pending numbers go to the engine, and not to the loops of cells.h.
 // Those that may decline return UNBOUND.
 #pragma once
 
@@ -19,8 +19,8 @@ Value lazy_block(Runtime *rt, Value x, const Value *indices, Subscript *axes);
 // One cell of a deferred vector.
 Value lazy_element(Runtime *rt, Value x, int64_t place);
 
-// x[index] <- value, for a logical index.
-Value lazy_masked_assignment(Runtime *rt, Value x, Value index, Value value);
+// The matrix whose columns are a list's items, which have one length.
+Value lazy_columns(Runtime *rt, Value list);
 // c() of a few plain numeric vectors.
 Value lazy_joining(Runtime *rt, const Value *pieces, int count);
 // The matrix that binding along this axis gives.

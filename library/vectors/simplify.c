@@ -1,5 +1,6 @@
 // Turning a list of results into a vector or an array, as sapply() does.
 #include "frontend/vm.h"
+#include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 
 // The length that all items have, or -1.
@@ -30,7 +31,8 @@ static Value simplify(Call *call) {
     if (!is_list(list) || length_of(list) == 0) return list;
     int64_t length = common_length(rt, list), count = length_of(list);
     if (length < 1) return list;
-    Value cells = CALL_BASE(rt, "unlist", list, logical_value(0), logical_value(length == 1));
+    Value cells = length > 1 ? lazy_columns(rt, list) : UNBOUND;
+    if (is_unbound(cells)) cells = CALL_BASE(rt, "unlist", list, logical_value(0), logical_value(length == 1));
     if (length_of(cells) != length * count) return list;
     if (length == 1) return cells;
     Value stack = bare_copy(rt, factor_labels(rt, cells)), first = list_at(list, 0);

@@ -1,7 +1,7 @@
 // x[...] <- value
 #include "library/vectors/indexing/assign.h"
 
-#include "library/vectors/lazy.h"
+#include "library/vectors/indexing/lazy_assignment.h"
 #include "library/vectors/ordering/lookup.h"
 #include "library/vectors/tiny.h"
 
@@ -104,6 +104,8 @@ static Value assign_cells(Call *call, Value x, Value index, Value value) {
     check_replacement(rt, count, subscript.has_na, length);
     if (length > 1 && count % length)
         raise_warning(rt, "number of items to replace is not a multiple of replacement length");
+    Value pending = subscript.reach <= old_length ? lazy_part_assignment(rt, x, &subscript, 1, value) : UNBOUND;
+    if (!is_unbound(pending)) return pending;
     Value cells = count ? replacement_cells(rt, value, type) : NIL;
     x = writable_as(call, x, type);
     if (subscript.reach > old_length) {
@@ -122,6 +124,8 @@ static Value assign_block(Call *call, Value x, Value value) {
     Extents extents = extents_of(rt, x);
     int rank = call->dot_count;
     if (extents.rank != rank) raise_error(rt, "incorrect number of subscripts%s", rank == 2 ? " on matrix" : "");
+    Value pending = rank == 2 && is_missing(call->dots[1]) ? lazy_row_assignment(rt, x, call->dots[0], value) : UNBOUND;
+    if (!is_unbound(pending)) return pending;
     Subscript two_axes[2], *axes = rank == 2 ? two_axes : SCRATCH(rt, Subscript, rank);
     bool has_na = false;
     for (int axis = 0; axis < rank; axis++) {
@@ -133,6 +137,8 @@ static Value assign_block(Call *call, Value x, Value value) {
     if (count > 0 && (length == 0 ? is_null(value) : length > 1 && count % length))
         raise_error(rt, "number of items to replace is not a multiple of replacement length");
     check_replacement(rt, count, has_na, length);
+    pending = lazy_part_assignment(rt, x, axes, rank, value);
+    if (!is_unbound(pending)) return pending;
     Type type = assigned_type(rt, x, value);
     Value cells = count ? replacement_cells(rt, value, type) : NIL;
     x = writable_as(call, x, type);
