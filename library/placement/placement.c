@@ -1,10 +1,7 @@
-// Placement: distributed row matrices, barriers, and the reports of the optimizer and the engine.
+// Placement: distributed row matrices and barriers.
 #include "optimizer/placement.h"
 #include "frontend/builtin.h"
-#include "frontend/engine/errand.h"
 #include "frontend/engine/placed.h"
-#include "frontend/vm.h"
-#include "runtime/buffers/away.h"
 
 static bool has_cells(Value x) { return is_number(x) && length_of(x) > 0; }
 
@@ -62,7 +59,6 @@ static Value checkpoint(Call *call) {
     if (!vector->buffer) return x;
     Block block = block_of_matrix(vector->buffer, vector->data, rows_of(x), cols_of(x), cell_of_type(type_of(x)));
     Node *barrier = node_leaf(deferred_graph(rt), NODE_CHECKPOINT, type_of(x), block);
-
     Value result = wrapped_like(rt, barrier, x);
     vector_cells(rt, result);
     return result;
@@ -73,36 +69,6 @@ static Value uncache(Call *call) {
     if (placement_of(call->args[0]).tag) drop_checkpoint(call->rt, node_resolve(as_vector(call->args[0])->node));
     pool_trim(call->rt->pool);
     return call->args[0];
-}
-
-static Value explain(Call *call) {
-    Runtime *rt = call->rt;
-    Value x = call->args[0];
-    Text text = text_new(rt);
-    if (is_object(x) && is_number(x) && as_vector(x)->node)
-        explain_node(&text, as_vector(x)->node);
-    else
-        text_add(&text, "Nothing is pending: this value was computed at once.\n");
-    if (is_null(call->args[1]))
-        output_write(rt, STREAM_OUTPUT, text.chars, text.length);
-    else
-        CALL_BASE(rt, ".drawPlan", text_value(&text), string_value(rt, string_argument(call, 1)));
-    return x;
-}
-
-static Value run_stats(Call *call) {
-    const Engine *engine = call->rt->engine;
-    const EngineCounters *counters = &engine->counters;
-    double spilled_elsewhere = engine->cluster ? cluster_bytes_spilled(engine->cluster) : 0;
-    return LIST_OF(
-        call->rt, {"passes", count_value(counters->passes)}, {"seconds", real_value(counters->seconds)},
-        {"bytes_read", real_value(counters->bytes_read)}, {"bytes_stored", real_value(counters->bytes_stored)},
-        {"bytes_spilled", real_value(pool_bytes_spilled(call->rt->pool) + spilled_elsewhere)},
-        {"bytes_sent", real_value(engine->cluster ? cluster_bytes_sent(engine->cluster) : 0)},
-        {"ranks", integer_value(rank_count(call->rt))},
-        {"peak_bytes", real_value((double)pool_usage(call->rt->pool).peak)},
-        {"rules_fired", count_value(counters->rules_fired)}, {"plans_made", count_value(engine->plans.misses)},
-        {"plans_reused", count_value(engine->plans.hits)});
 }
 
 BUILTINS(placement) = {
@@ -125,13 +91,5 @@ BUILTINS(placement) = {
      "Drops a MEMORY_ONLY checkpoint, and returns unused memory to the system. Other cells go when no variable "
      "holds them.",
      "uncache(checkpoint(diag(2)))"},
-    {"explain", "x, file = NULL", explain, GENERIC | INVISIBLE,
-     "Prints how x would be computed: the logical plan, the rules that fire, and the physical plan with its reasons. "
-     "With `file`, which ends in .dot, .svg, .png or .pdf, it draws them with Graphviz instead.",
-     "# not in R\nX <- drm(diag(3)); explain(t(X) %*% X)"},
-    {"runStats", "", run_stats, 0,
-     "Counters since the start, as a named list: passes (scans of large data), their seconds, bytes_read and "
-     "bytes_stored, bytes_spilled, bytes_sent, ranks, peak_bytes, rules_fired, plans_made and plans_reused.",
-     "# not in R\nrunStats()$passes"},
     {0},
 };
