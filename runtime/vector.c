@@ -216,6 +216,7 @@ Value unbox_if_scalar(Value v) {
     const Vector *vector = as_vector(v);
     if (vector->length != 1 || !vector->data || vector->node || has_attributes(v)) return v;
     if (vector->header.type == T_REAL) return real_value(*(double *)vector->data);
+    if (vector->header.flags & OBJECT_ROWS_CHOSEN) return v;
     return (vector->header.type == T_INTEGER ? integer_value : logical_value)(*(int32_t *)vector->data);
 }
 

@@ -78,7 +78,8 @@ static const char *nearest_name(Runtime *rt, Env *env, const char *name, bool as
 
 const char *name_advice(Runtime *rt, Env *env, const Symbol *name, bool as_function) {
     if (as_function && strcmp(name->name, "%>%") == 0) return "R's own pipe is |>";
-    if (as_function && IS_ONE_OF(name->name, "jpeg", "tiff", "bmp", "postscript")) return "use png(), svg() or pdf()";
+    if (as_function && IS_ONE_OF(name->name, "jpeg", "tiff", "bmp", "postscript", "dev.copy", "dev.print"))
+        return "open png(), svg() or pdf() before plotting";
     const char *spaced = scratch_printf(rt, " %s ", name->name);
     for (size_t i = 0; i < COUNT_OF(left_out); i++)
         if (as_function != left_out[i].is_data && strstr(left_out[i].names, spaced))

@@ -22,7 +22,9 @@ Value expanded_row_names(Runtime *rt, Value names) {
     const double *cells = reals(rt, names);
     if (!isnan(cells[0]) || !(fabs(cells[1]) <= INT32_MAX)) return names;
     Value numbers = stepped(rt, T_INTEGER, 1, 1, (int64_t)fabs(cells[1]));
-    if (cells[1] > 0 && is_object(numbers)) as_object(numbers)->flags |= OBJECT_ROWS_CHOSEN;
+    if (cells[1] <= 0) return numbers;
+    numbers = shallow_copy(rt, numbers);
+    as_object(numbers)->flags |= OBJECT_ROWS_CHOSEN;
     return numbers;
 }
 
