@@ -109,7 +109,8 @@ ALWAYS_INLINE void gather_column(Kind kind, Mover m, int64_t to, int64_t offset,
 // Threads share the columns of a grid, unless they share each of its long runs.
 static int column_parts(Mover m, Places rows, Places cols) {
     bool is_long_run = !rows.at && rows.count >= MANY_CHEAP_TURNS;
-    return m.kind == KIND_OTHER || is_long_run ? 1 : (int)smaller(part_count(m.rt, rows.count * cols.count), cols.count);
+    return m.kind == KIND_OTHER || is_long_run ? 1
+                                               : (int)smaller(part_count(m.rt, rows.count * cols.count), cols.count);
 }
 
 ALWAYS_INLINE void gather_loop(Kind kind, Mover m, Grid grid, LoopRange cols) {
@@ -162,11 +163,27 @@ Value gather(Runtime *rt, Value x, const int64_t *at, int64_t count) {
     return gather_places(rt, x, (Places){count, 0, at});
 }
 
+// Both the cells and their text are fetched ahead.
+static void copy_scattered_strings(Mover m, const int32_t *positions, int64_t count) {
+    enum { AHEAD = 8 };
+    const char *const *cells = strings(m.rt, m.from);
+    for (int64_t i = 0; i < count; i++) {
+        if (i + 2 * AHEAD < count) {
+            __builtin_prefetch(&cells[positions[i + 2 * AHEAD] - 1]);
+            __builtin_prefetch(cells[positions[i + AHEAD] - 1]);
+        }
+        string_set(m.rt, m.to, i, cells[positions[i] - 1]);
+    }
+}
+
 Value gather_positions(Runtime *rt, Value x, Value positions) {
     Value result = vector_new(rt, type_of(x), length_of(positions));
     const int32_t *at = integers(rt, positions);
     const Mover mover = filler_new(rt, result, x);
-    MOVE_EACH(mover, i, length_of(positions), i, at[i] - 1);
+    if (mover.type == T_STRING && mover.kind == KIND_OTHER)
+        copy_scattered_strings(mover, at, length_of(positions));
+    else
+        MOVE_EACH(mover, i, length_of(positions), i, at[i] - 1);
     return result;
 }
 

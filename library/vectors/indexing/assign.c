@@ -4,6 +4,7 @@
 #include "library/vectors/indexing/lazy_assignment.h"
 #include "library/vectors/ordering/lookup.h"
 #include "library/vectors/tiny.h"
+#include "runtime/loops.h"
 
 Value take_assigned_value(Call *call) {
     if (!is_missing(call->args[2])) return call->args[2];
@@ -93,10 +94,30 @@ static void write_cells(Runtime *rt, Value x, Grid grid, Value cells) {
     if (is_string(x)) strings_compact(rt, x);
 }
 
+static bool is_masked_fill(Value x, Value index, Value value) {
+    return type_of(index) == T_LOGICAL && length_of(index) == length_of(x) && is_number(x) && is_unboxed(value);
+}
+
+// x[mask] <- number needs no list of places. NA selects nothing.
+FOR_EACH_INSTRUCTION_SET static Value fill_masked(Call *call, Value x, Value mask, Value value) {
+    Runtime *rt = call->rt;
+    const int32_t *flags = logicals(rt, mask);
+    x = writable_as(call, x, wider_type(type_of(x), type_of(value)));
+    if (type_of(x) == T_REAL) {
+        double *cells = reals_mut(rt, x), number = as_real(rt, value);
+        EACH_CELL(rt, i, length_of(x), if (flags[i] & 1) cells[i] = number);
+    } else {
+        int32_t *cells = ints_mut(rt, x), number = unboxed_int(value);
+        EACH_CELL(rt, i, length_of(x), if (flags[i] & 1) cells[i] = number);
+    }
+    return x;
+}
+
 static Value assign_cells(Call *call, Value x, Value index, Value value) {
     Runtime *rt = call->rt;
     Value masked = lazy_masked_assignment(rt, x, index, value);
     if (!is_unbound(masked)) return masked;
+    if (is_masked_fill(x, index, value)) return fill_masked(call, x, index, value);
     Subscript subscript = vector_subscript(rt, x, index, true);
     int64_t count = subscript.places.count, old_length = length_of(x), length = replacement_length(value);
     if (is_null(value) && is_list_like(x)) return without_items(rt, x, subscript);
