@@ -6,6 +6,7 @@
 
 #include "backends/large_product.h"
 #include "backends/partials.h"
+#include "backends/random/rmath.h"
 #include "backends/row_routines.h"
 #include "backends/sparse/structure.h"
 #include "formats/bytes.h"
@@ -260,6 +261,7 @@ static void fill_register(Worker *worker, const Step *step, Panel panel) {
     case STEP_BINARY:
         (step->is_integer ? kernels->integer_binary : kernels->binary)(state, (BinaryOp)step->variant, out, x[0], x[1]);
         break;
+    case STEP_DISTRIBUTION: rmath_tile(kernels, state, (RmathFunction)step->variant, step->options, out, x); break;
     case STEP_SELECT: kernels->select(out, x[0], x[1], x[2]); break;
     case STEP_MULTIPLY: kernels->multiply(state, out, input_tile(worker, step, 0, panel), x[1]); break;
     case STEP_DISTANCES:

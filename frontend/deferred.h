@@ -50,6 +50,9 @@ Value deferred_unary(Runtime *rt, UnaryOp op, Value x);
 Value deferred_binary(Runtime *rt, BinaryOp op, Value x, Value y);
 // ifelse(), as long as `test`, with the higher type of `yes` and `no`.
 Value deferred_select(Runtime *rt, Value test, Value yes, Value no);
+// A function for which rmath_fuses() holds, of three arguments that are recycled to `length`.
+Value deferred_distribution(Runtime *rt, RmathFunction function, unsigned flags, const Value *arguments,
+                            int64_t length);
 
 // ---- Symbolic values, which take no memory. Element-wise operations see through them to a broadcast.
 

@@ -18,6 +18,7 @@ static const char *const OPERATOR_NAMES[NODE_OP_COUNT] = {
     [NODE_UNARY] = "OpUnary",
     [NODE_BINARY] = "OpBinary",
     [NODE_SELECT] = "OpIfElse",
+    [NODE_DISTRIBUTION] = "OpDistribution",
     [NODE_AT] = "OpAt",
     [NODE_AB] = "OpAB",
     [NODE_ATB] = "OpAtB",
@@ -50,6 +51,7 @@ void describe_operator(Text *text, const Node *node) {
     text_add(text, op == NODE_PLACE && !form->tag ? "OpCollect" : OPERATOR_NAMES[op]);
     if (op == NODE_UNARY) text_printf(text, " %s", unary_name((UnaryOp)form->variant));
     if (op == NODE_BINARY) text_printf(text, " %s", binary_name((BinaryOp)form->variant));
+    if (op == NODE_DISTRIBUTION) text_printf(text, " %s", rmath_name((RmathFunction)form->variant));
     if (op >= NODE_REDUCE && op <= NODE_ROW_WHICH) text_printf(text, " %s", reduce_name((ReduceOp)form->variant));
     if (op != NODE_LEAF && form->options & ONE_TRIANGLE) text_add(text, " symmetric");
     if (op == NODE_SOLVE && form->options & BY_ROOT) text_add(text, " by one factor");

@@ -176,6 +176,10 @@ Node *node_select(Graph *graph, Node *test, Node *yes, Node *no) {
     return elementwise(graph, form, (Node *[]){test, yes, no});
 }
 
+Node *node_distribution(Graph *graph, RmathFunction function, unsigned flags, Node *const *inputs) {
+    return elementwise(graph, (NodeForm){NODE_DISTRIBUTION, function, flags, T_REAL, .input_count = 3}, inputs);
+}
+
 // ---- Products and reductions
 
 Node *node_transpose(Graph *graph, Node *x) {

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "runtime/block.h"
+#include "runtime/distributions.h"
 #include "runtime/typing.h"
 #include "runtime/value.h"
 
@@ -23,7 +24,8 @@ typedef enum NodeOp {
     // Element-wise. An input with one row or one column is broadcast.
     NODE_UNARY,
     NODE_BINARY,
-    NODE_SELECT, // ifelse
+    NODE_SELECT,       // ifelse
+    NODE_DISTRIBUTION, // the RmathFunction `variant` with the flags `options`, of three inputs
     // Products, under the names of the Samsara paper
     NODE_AT,
     NODE_AB,
@@ -263,7 +265,8 @@ static inline bool same_shape(const Node *a, const Node *b) {
     return a->form.rows == b->form.rows && a->form.cols == b->form.cols;
 }
 static inline bool node_is_elementwise(const Node *node) {
-    return node_is(node, NODE_UNARY) || node_is(node, NODE_BINARY) || node_is(node, NODE_SELECT);
+    return node_is(node, NODE_UNARY) || node_is(node, NODE_BINARY) || node_is(node, NODE_SELECT) ||
+           node_is(node, NODE_DISTRIBUTION);
 }
 static inline bool node_is_product(const Node *node) {
     return node->form.op >= NODE_AB && node->form.op <= NODE_ABT && node_arity(node) > 0;
@@ -313,6 +316,7 @@ Node *node_unary(Graph *graph, UnaryOp op, Node *x);
 Node *node_cast(Graph *graph, Type type, Node *x);
 Node *node_binary(Graph *graph, BinaryOp op, Node *x, Node *y);
 Node *node_select(Graph *graph, Node *test, Node *yes, Node *no);
+Node *node_distribution(Graph *graph, RmathFunction function, unsigned flags, Node *const *inputs);
 
 Node *node_transpose(Graph *graph, Node *x);
 // `op` is one of NODE_AB, NODE_ATB, NODE_ABT and NODE_ATA, which ignores y.

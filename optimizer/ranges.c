@@ -131,6 +131,7 @@ static bool is_integer_arithmetic(const Node *node) {
 }
 
 bool node_operator_can_warn(const Node *node) {
+    if (node_is(node, NODE_DISTRIBUTION)) return true;
     if (is_integer_arithmetic(node)) return !lies_within(binary_range(node), INTEGERS);
     return node_is(node, NODE_UNARY) && !is_in_domain((UnaryOp)node->form.variant, input_range(node, 0));
 }

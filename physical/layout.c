@@ -30,6 +30,7 @@ static bool ignores_shape(const Draft *draft, const Step *step, View model) {
     case STEP_COPY:
     case STEP_UNARY:
     case STEP_BINARY:
+    case STEP_DISTRIBUTION:
     case STEP_SELECT:
     case STEP_REDUCE: return step->width == model.cols;
     default: return false;

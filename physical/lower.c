@@ -129,6 +129,7 @@ static int lower_elementwise(Draft *draft, Item *item, bool flipped) {
     int inputs[STEP_INPUT_LIMIT] = {NONE, NONE, NONE};
     for (int i = 0; i < uses.count; i++) inputs[i] = lower_use(draft, uses.uses[i], flipped);
     StepKind kind = uses.count == 1 ? STEP_UNARY : uses.count == 2 ? STEP_BINARY : STEP_SELECT;
+    if (node_is(item->node, NODE_DISTRIBUTION)) kind = STEP_DISTRIBUTION;
     Step step = step_for(item, kind, width_across(item->node, flipped));
     step.inputs[2] = inputs[2];
     return emit(draft, step, inputs[0], inputs[1]);

@@ -286,6 +286,7 @@ Uses task_uses(Item *item) {
 
 static double unary_cycles(UnaryOp op) {
     if (op == UNARY_SQRT) return 2.5;
+    if (op == UNARY_LGAMMA || op == UNARY_DIGAMMA) return 12;
     if (op >= UNARY_SINPI && op <= UNARY_ERFC) return 40;
     return op >= UNARY_EXP && op <= UNARY_ATANH ? 6 : 0.3;
 }
@@ -303,6 +304,7 @@ double operator_cycles(const Node *node) {
     switch (node_op(node)) {
     case NODE_UNARY: return cells * unary_cycles((UnaryOp)node->form.variant);
     case NODE_BINARY: return cells * binary_cycles((BinaryOp)node->form.variant);
+    case NODE_DISTRIBUTION: return cells * (node->form.variant == RMATH_dnorm ? 6 : 20);
     case NODE_REDUCE:
     case NODE_ROW_REDUCE:
     case NODE_COL_REDUCE: return input_cells * 0.3;

@@ -62,6 +62,7 @@ typedef enum StepKind {
     STEP_COPY,   // of a broadcast, for a kernel that takes none
     STEP_UNARY,
     STEP_BINARY,
+    STEP_DISTRIBUTION,
     STEP_SELECT,
     STEP_MULTIPLY,
     STEP_DISTANCES,      // to the columns of the second input

@@ -4,6 +4,8 @@
 #include <float.h>
 #include <stdlib.h>
 
+#include "runtime/digamma.h"
+
 // Carries each product's rounding error along, so the result is rounded once. The vector kernels take the same steps.
 static double short_power(double x, int halves) {
     double high = x, low = 0;
@@ -133,16 +135,10 @@ static double log_gamma(double x) {
 // The recurrences carry an argument up to here, where the asymptotic series are good to the last place.
 enum { ASYMPTOTIC_FROM = 15 };
 
-// digamma(1 + f) for f from 0 to 1, by a Chebyshev fit of its ratio to (f - root) / (1 + f), in powers of f - 0.5.
 static double digamma_past_one(double f) {
-    static const double root = 0.46163214496836236, root_remainder = -1.5522348162858677e-17;
-    static const double fit[] = {3.361752226974453e-08,   -8.414843249408442e-08,  1.729202868870817e-07,
-                                 -4.3348675603916483e-07, 1.1056508971126337e-06,  -2.7791592082028367e-06,
-                                 6.997232589214956e-06,   -1.7687150435234557e-05, 4.49254461497353e-05,
-                                 -0.00011492420647282236, 0.00029713867777156263,  -0.0007808823631135956,
-                                 0.0021055245453552008,   -0.005921836374572329,   0.01793509965991083,
-                                 -0.06281369492027987,    0.31561474410964213,     1.4265838140477494};
-    return (f - root - root_remainder) / (1 + f) * polynomial(fit, COUNT_OF(fit), f - 0.5);
+    double fit = 0;
+    for (int k = (int)COUNT_OF(DIGAMMA_FIT) - 1; k >= 0; k--) fit = fit * (f - 0.5) + DIGAMMA_FIT[k];
+    return (f - DIGAMMA_ROOT - DIGAMMA_ROOT_TAIL) / (1 + f) * fit;
 }
 
 static double digamma(double x) {

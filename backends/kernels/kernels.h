@@ -10,6 +10,7 @@
 #include "backends/kernels/formula.h"
 #include "backends/kernels/lookahead.h"
 #include "backends/kernels/mean.h"
+#include "runtime/distributions.h"
 #include "runtime/scalar.h"
 
 typedef struct Tile {
@@ -49,14 +50,17 @@ typedef enum KernelWarning {
     KERNEL_NANS_PRODUCED = 1,
     KERNEL_INTEGER_OVERFLOW = 2,
     KERNEL_INTEGER_RANGE = 4,
+    KERNEL_FRACTIONAL_COUNT = 8,
+    KERNEL_LOST_PRECISION = 16,
 } KernelWarning;
 
-enum { KERNEL_WARNING_KINDS = 3 };
+enum { KERNEL_WARNING_KINDS = 5 };
 
 // The text for the bit 1 << kind.
 static inline const char *kernel_warning_text(int kind) {
-    static const char *const texts[KERNEL_WARNING_KINDS] = {"NaNs produced", "NAs produced by integer overflow",
-                                                            "NAs introduced by coercion to integer range"};
+    static const char *const texts[KERNEL_WARNING_KINDS] = {
+        "NaNs produced", "NAs produced by integer overflow", "NAs introduced by coercion to integer range",
+        "non-integer count", "full precision may not have been achieved"};
     return texts[kind];
 }
 
@@ -88,6 +92,9 @@ typedef struct Kernels {
     bool (*binary_to_ints)(KernelState *state, BinaryOp op, int32_t *out, int64_t count, Cells x, Cells y);
     // ifelse: NA where the test is NA.
     void (*select)(Tile out, Operand test, Operand yes, Operand no);
+    // The function of a column's three operands, of which it may use two. A cell that is not ordinary, or has no vector
+    // code, is NaN. Returns whether none is. `out` is no operand's.
+    bool (*attempt_distribution)(RmathFunction function, unsigned flags, double *out, const Operand *x, int64_t count);
     // The steps end with ACTION_END, and `state` has no warning set.
     void (*formula)(KernelState *state, FormulaStep *steps, int64_t rows, int64_t cols);
 

@@ -7,7 +7,7 @@ endif()
 find_library(RMATH_ARCHIVE libRmath.a REQUIRED)
 find_path(RMATH_INCLUDE_DIR Rmath.h REQUIRED)
 
-# A private copy of the archive that calls the hooks in library/numerics/random/rmath.c. Its own generators are gone,
+# A private copy of the archive that calls the hooks in backends/random/rmath.c. Its own generators are gone,
 # and its one use of stderr, which is never reached and is not position-independent, is pointed at a hook as well.
 set(rmath_copy ${PROJECT_BINARY_DIR}/libsamsara_rmath.a)
 if(${RMATH_ARCHIVE} IS_NEWER_THAN ${rmath_copy} OR ${CMAKE_CURRENT_LIST_FILE} IS_NEWER_THAN ${rmath_copy})
@@ -20,7 +20,7 @@ if(${RMATH_ARCHIVE} IS_NEWER_THAN ${rmath_copy} OR ${CMAKE_CURRENT_LIST_FILE} IS
   execute_process(COMMAND ${CMAKE_AR} ds ${rmath_copy} std_unif.o snorm.o sexp.o COMMAND_ERROR_IS_FATAL ANY)
 endif()
 
-set_source_files_properties(${PROJECT_SOURCE_DIR}/library/numerics/random/rmath.c
+set_source_files_properties(${PROJECT_SOURCE_DIR}/backends/random/rmath.c
                             PROPERTIES COMPILE_DEFINITIONS SAMSARA_RMATH INCLUDE_DIRECTORIES ${RMATH_INCLUDE_DIR})
 target_link_libraries(samsara_core PUBLIC ${rmath_copy} m)
 target_link_options(samsara_core PUBLIC LINKER:--exclude-libs,libsamsara_rmath.a)

@@ -163,6 +163,16 @@ Value deferred_select(Runtime *rt, Value test, Value yes, Value no) {
                      first_matrix(operands, 3, length_of(test)));
 }
 
+Value deferred_distribution(Runtime *rt, RmathFunction function, unsigned flags, const Value *arguments,
+                            int64_t length) {
+    Graph *graph = deferred_graph(rt);
+    Shape shape = working_shape(arguments, 3, length);
+    Node *inputs[3];
+    for (int i = 0; i < 3; i++) inputs[i] = recycled(rt, arguments[i], shape);
+    return wrap_like(rt, with_warnings_settled(rt, node_distribution(graph, function, flags, inputs)),
+                     first_matrix(arguments, 3, length));
+}
+
 // ---- Symbolic values
 
 Value deferred_constant(Runtime *rt, Type type, double value, int64_t length) {

@@ -190,12 +190,9 @@ static void report_late_warnings(Runtime *rt, const int32_t *lines) {
 }
 
 static void execute(Runtime *rt, const Request *request, const Plan *plan, unsigned *heard) {
-    Execution execution = {rt->engine,
-                           request,
-                           plan,
-                           bind_slots(rt, request->nodes),
-                           scratch_zeros(rt, plan->step_count + 1, sizeof(unsigned)),
-                           {NONE, NONE, NONE}};
+    Execution execution = {rt->engine, request, plan, bind_slots(rt, request->nodes),
+                           scratch_zeros(rt, plan->step_count + 1, sizeof(unsigned))};
+    for (int kind = 0; kind < KERNEL_WARNING_KINDS; kind++) execution.warning_lines[kind] = NONE;
     Status status;
     status.failed = false;
     if (!run_passes(&execution, &status)) {

@@ -39,32 +39,61 @@ static inline Complex complex_quotient(Complex a, Complex b) {
 }
 
 // By the plain formula, which vectorizes. C's product differs only where that gives NaN.
-FOR_EACH_INSTRUCTION_SET static void multiply_complexes(Runtime *rt, Complex *out, const Complex *a, const Complex *b,
+FOR_EACH_INSTRUCTION_SET static void multiply_complexes(Complex *out, const Complex *a, const Complex *b,
                                                         int64_t count) {
     const double *x = (const double *)a, *y = (const double *)b;
     double *parts = (double *)out;
     int64_t has_nan = 0;
-    FOLD_CELLS(rt, i, count, reduction(| : has_nan), {
-                   double re = x[2 * i] * y[2 * i] - x[2 * i + 1] * y[2 * i + 1];
-                   parts[2 * i + 1] = x[2 * i] * y[2 * i + 1] + x[2 * i + 1] * y[2 * i];
-                   parts[2 * i] = re;
-                   has_nan |= re != re;
-               });
+#pragma omp simd reduction(| : has_nan)
+    for (int64_t i = 0; i < count; i++) {
+        double re = x[2 * i] * y[2 * i] - x[2 * i + 1] * y[2 * i + 1];
+        parts[2 * i + 1] = x[2 * i] * y[2 * i + 1] + x[2 * i + 1] * y[2 * i];
+        parts[2 * i] = re;
+        has_nan |= re != re;
+    }
     for (int64_t i = 0; has_nan && i < count; i++) out[i] = a[i] * b[i];
 }
 
-static void complex_arithmetic(Runtime *rt, BinaryOp op, Complex *out, const Complex *a, const Complex *b,
-                               int64_t count) {
+// Operands are recycled and made complex a run at a time, so that the copies stay in the cache.
+enum { RUN = 256 };
+
+typedef struct Numbers {
+    const void *data;
+    int64_t length;
+    bool are_complex;
+} Numbers;
+
+static Numbers numbers_of(Runtime *rt, Value x) {
+    if (type_of(x) == T_REAL) return (Numbers){reals(rt, x), length_of(x), false};
+    return (Numbers){complexes(rt, x), length_of(x), true};
+}
+
+static const Complex *complex_run(Numbers x, int64_t start, int64_t count, Complex *space) {
+    if (x.are_complex && start + count <= x.length) return (const Complex *)x.data + start;
+    for (int64_t i = 0, at = start % x.length; i < count; i++, at = at + 1 < x.length ? at + 1 : 0)
+        space[i] = x.are_complex ? ((const Complex *)x.data)[at] : CMPLX(((const double *)x.data)[at], 0);
+    return space;
+}
+
+#define EACH_OF_RUN(result)                                                                                            \
+    for (int64_t i = 0; i < count; i++) out[i] = (result)
+
+static void combine_run(BinaryOp op, void *results, Numbers x, Numbers y, int64_t start, int64_t count) {
+    Complex spaces[2][RUN];
+    const Complex *a = complex_run(x, start, count, spaces[0]), *b = complex_run(y, start, count, spaces[1]);
+    if (binary_result(op) == RESULT_LOGICAL) {
+        int32_t *out = (int32_t *)results + start;
+        EACH_OF_RUN(complex_is_nan(a[i]) || complex_is_nan(b[i]) ? NA_INT : (a[i] == b[i]) == (op == BINARY_EQUAL));
+        return;
+    }
+    Complex *out = (Complex *)results + start;
     switch (op) {
-    case BINARY_ADD: EACH_CELL(rt, i, count, out[i] = a[i] + b[i]); break;
-    case BINARY_SUBTRACT: EACH_CELL(rt, i, count, out[i] = a[i] - b[i]); break;
-    case BINARY_MULTIPLY: multiply_complexes(rt, out, a, b, count); break;
-    case BINARY_DIVIDE: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = complex_quotient(a[i], b[i])); break;
-    case BINARY_POWER: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_power(a[i], b[i])); break;
-    case BINARY_ROUND:
-    case BINARY_SIGNIF: EACH_TURN(rt, i, count, MANY_DEAR_TURNS, out[i] = complex_round(op, a[i], creal(b[i]))); break;
-    default:
-        if (count > 0) raise_error(rt, "unimplemented complex operation");
+    case BINARY_ADD: EACH_OF_RUN(a[i] + b[i]); break;
+    case BINARY_SUBTRACT: EACH_OF_RUN(a[i] - b[i]); break;
+    case BINARY_MULTIPLY: multiply_complexes(out, a, b, count); break;
+    case BINARY_DIVIDE: EACH_OF_RUN(complex_quotient(a[i], b[i])); break;
+    case BINARY_POWER: EACH_OF_RUN(complex_power(a[i], b[i])); break;
+    default: EACH_OF_RUN(complex_round(op, a[i], creal(b[i])));
     }
 }
 
@@ -75,13 +104,13 @@ Value complex_binary(Runtime *rt, BinaryOp op, Value x, Value y) {
     int64_t count = recycled_length(x, y);
     if (compares && op != BINARY_EQUAL && op != BINARY_NOT_EQUAL && count > 0)
         raise_error(rt, "invalid comparison with complex values");
-    const Complex *a = recycled_cells(rt, x, T_COMPLEX, count), *b = recycled_cells(rt, y, T_COMPLEX, count);
+    if (!compares && op > BINARY_POWER && op != BINARY_ROUND && op != BINARY_SIGNIF && count > 0)
+        raise_error(rt, "unimplemented complex operation");
+    Numbers a = numbers_of(rt, x), b = numbers_of(rt, y);
     Value result = vector_new(rt, compares ? T_LOGICAL : T_COMPLEX, count);
     void *out = cells_mut(rt, result);
-    if (!compares) complex_arithmetic(rt, op, out, a, b, count);
-    for (int64_t i = 0; compares && i < count; i++)
-        ((int32_t *)out)[i] =
-            complex_is_nan(a[i]) || complex_is_nan(b[i]) ? NA_INT : (a[i] == b[i]) == (op == BINARY_EQUAL);
+    EACH_TURN(rt, run, run_count(count, RUN), (op < BINARY_DIVIDE ? MANY_CHEAP_TURNS : MANY_DEAR_TURNS) / RUN,
+              combine_run(op, out, a, b, run * RUN, smaller(count - run * RUN, RUN)));
     return result;
 }
 
@@ -97,7 +126,12 @@ static Complex beside_imaginary_cut(Complex z) {
 
 static Complex times_i(Complex z) { return CMPLX(-cimag(z), creal(z)); }
 
-static Complex complex_function(Runtime *rt, UnaryOp op, Complex z) {
+static bool takes_complexes(UnaryOp op) {
+    if (op == UNARY_NEGATE || op == UNARY_SQRT) return true;
+    return op >= UNARY_ROUND && op <= UNARY_ATANH && op != UNARY_EXPM1 && op != UNARY_LOG1P;
+}
+
+static Complex complex_function(UnaryOp op, Complex z) {
     switch (op) {
     case UNARY_NEGATE: return -z;
     case UNARY_SQRT: return csqrt(z);
@@ -117,8 +151,7 @@ static Complex complex_function(Runtime *rt, UnaryOp op, Complex z) {
     case UNARY_ATAN: return catan(beside_imaginary_cut(z));
     case UNARY_ASINH: return casinh(beside_imaginary_cut(z));
     case UNARY_ACOSH: return times_i(cacos(beside_real_cut(z)));
-    case UNARY_ATANH: return catanh(beside_real_cut(z));
-    default: raise_error(rt, "unimplemented complex function");
+    default: return catanh(beside_real_cut(z));
     }
 }
 
@@ -156,11 +189,12 @@ Value complex_unary(Runtime *rt, UnaryOp op, Value x) {
     const Complex *cells = complexes(rt, x);
     Value result = vector_new(rt, T_COMPLEX, length_of(x));
     Complex *out = cells_mut(rt, result);
-    bool made_nan = false;
-    for (int64_t i = 0; i < length_of(x); i++) {
-        out[i] = real_is_na(creal(cells[i])) ? cells[i] : complex_function(rt, op, cells[i]);
-        made_nan |= complex_is_nan(out[i]) && !complex_is_nan(cells[i]);
-    }
+    if (!takes_complexes(op) && length_of(x) > 0) raise_error(rt, "unimplemented complex function");
+    _Atomic bool made_nan = false;
+    EACH_TURN(rt, i, length_of(x), MANY_DEAR_TURNS, {
+        out[i] = real_is_na(creal(cells[i])) ? cells[i] : complex_function(op, cells[i]);
+        if (complex_is_nan(out[i]) && !complex_is_nan(cells[i])) made_nan = true;
+    });
     if (made_nan) raise_warning(rt, "NaNs produced in function \"%s\"", unary_name(op));
     return result;
 }

@@ -175,6 +175,7 @@ static Interval elementwise_bounds(Runtime *rt, const RecipeStep *step, const In
     for (int k = 0; k < step->form.input_count; k++)
         if (isnan(earlier[step->inputs[k]].low)) return unknown;
     Interval first = earlier[step->inputs[0]], second = earlier[step->inputs[1]];
+    if (step->form.op == NODE_DISTRIBUTION) return unknown;
     if (step->form.op == NODE_SELECT) return hull(second, earlier[step->inputs[2]]);
     Interval bounds = step->form.op == NODE_UNARY ? unary_bounds(rt, step->form.variant, first)
                                                   : binary_bounds(rt, step->form.variant, first, second);

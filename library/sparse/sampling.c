@@ -66,6 +66,8 @@ static Value sample_elementwise(Sampler *sampler, const RecipeStep *step, bool t
     for (int k = 0; k < step->form.input_count; k++) inputs[k] = sample_step(sampler, step->inputs[k], transposed);
     if (step->form.op == NODE_UNARY) return deferred_unary(rt, step->form.variant, inputs[0]);
     if (step->form.op == NODE_BINARY) return deferred_binary(rt, step->form.variant, inputs[0], inputs[1]);
+    if (step->form.op == NODE_DISTRIBUTION)
+        return deferred_distribution(rt, step->form.variant, step->form.options, inputs, sampler->places->count);
     return deferred_select(rt, deferred_repeat(rt, inputs[0], 1, sampler->places->count), inputs[1], inputs[2]);
 }
 

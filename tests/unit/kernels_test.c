@@ -56,7 +56,7 @@ static bool within_ulps(double x, double expected, double ulps) {
 }
 
 static double allowed_ulps(UnaryOp op) {
-    if (op == UNARY_ERFC) return 6;
+    if (op == UNARY_ERFC || op == UNARY_LGAMMA || op == UNARY_DIGAMMA) return 6;
     return op == UNARY_TANH || op == UNARY_SINH || op == UNARY_ATAN || op == UNARY_ASINH || op == UNARY_ACOSH ||
                    op == UNARY_ATANH
                ? 3

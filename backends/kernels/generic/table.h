@@ -2,6 +2,7 @@
 #pragma once
 
 #include "backends/kernels/generic/distances.h"
+#include "backends/kernels/generic/distributions.h"
 #include "backends/kernels/generic/formula.h"
 #include "backends/kernels/generic/integers.h"
 
@@ -13,6 +14,7 @@ const Kernels KERNELS_TABLE = {
     .integer_binary = integer_binary,
     .binary_to_ints = binary_to_ints,
     .select = select_cells,
+    .attempt_distribution = attempt_distribution,
     .formula = formula,
     .copy = copy,
     .load_ints = load_ints,

@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "backends/kernels/generic/polynomials.h"
+#include "backends/kernels/generic/gamma.h"
 
 static double checked_unary(KernelState *state, UnaryOp op, double x) {
     double result = real_unary(op, x);
@@ -108,6 +108,8 @@ INLINE void vec_roots(int n, Vec *x) { EACH x[i] = vec_sqrt(x[i]); }
     X(COSH, vec_cosh, -708, 708, 1)                                                                                    \
     X(ERFC, vec_erfc, -INFINITY, 26, 2, .flat = {28, INFINITY, 0})                                                     \
     X(LOG, vec_log, DBL_MIN, DBL_MAX, 1, .flat = {0, DBL_TRUE_MIN, -INFINITY})                                         \
+    X(LGAMMA, vec_lgamma, DBL_MIN, 1e150, 3)                                                                           \
+    X(DIGAMMA, vec_digamma, 1e-150, 1e150, 3)                                                                          \
     X(LOG1P, vec_log1p, -1 + DBL_EPSILON, 1e300, 1)                                                                    \
     X(ASINH, vec_asinh, -1e150, 1e150, 3)                                                                              \
     X(ACOSH, vec_acosh, 1, 1e150, 2)                                                                                   \

@@ -178,7 +178,7 @@ static bool draw_with_preview(Draws *draws, const char *name, bool wants_normals
     DrawStream stream = {draws};
     memset(stream.inversion.counts, UNKNOWN_COUNT, sizeof stream.inversion.counts);
     preview_open(&stream.preview, draws->twister, wants_normals);
-    rmath_run_draws(draws->rt, name, draw_chunk, &stream, run_count(draws->count, CHUNK));
+    rmath_run_draws(draws->rt, name, draws->twister, draw_chunk, &stream, run_count(draws->count, CHUNK));
     return true;
 }
 

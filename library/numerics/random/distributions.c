@@ -1,11 +1,13 @@
 // The d, p, q and r functions of the common distributions, and special functions: R's arguments around rmath.h.
 #include <cblas.h>
 
+#include "backends/random/rmath.h"
 #include "frontend/deferred.h"
 #include "frontend/tiny.h"
 #include "frontend/vm.h"
+#include "library/arithmetic/compute.h"
 #include "library/numerics/random/bulk_draws.h"
-#include "library/numerics/random/rmath.h"
+#include "library/numerics/random/stream.h"
 
 // How a family's last formal parameter relates to what libRmath takes.
 typedef enum LastParameter {
@@ -19,45 +21,25 @@ typedef enum LastParameter {
 // A row's variant. `formals` counts the numeric arguments, the first among them.
 typedef struct Variant {
     RmathFunction function;
-    RmathKind kind;
     int formals;
     LastParameter last;
     bool counts; // its draws are whole numbers
 } Variant;
 
-#define VARIANT(function, kind, formals, last, counts)                                                                 \
-    ((function) | (kind) << 8 | (formals) << 12 | (last) << 16 | (counts) << 20)
+#define VARIANT(function, formals, last, counts) ((function) | (formals) << 8 | (last) << 12 | (counts) << 16)
 
-static Variant unpacked(int bits) {
-    return (Variant){bits & 0xFF, bits >> 8 & 0xF, bits >> 12 & 0xF, bits >> 16 & 0xF, bits >> 20};
-}
+static Variant unpacked(int bits) { return (Variant){bits & 0xFF, bits >> 8 & 0xF, bits >> 12 & 0xF, bits >> 16}; }
 
-// The kind tells the flags: a special function is filed as a draw, since neither has any.
-static int flag_count(Variant variant) {
-    return variant.kind == RMATH_DRAW ? 0 : variant.kind == RMATH_DENSITY ? 1 : 2;
-}
+// A call's numeric arguments, as libRmath takes them.
+typedef struct Numbers {
+    RmathFunction function;
+    Value values[RMATH_MOST_ARGUMENTS];
+    int count;
+    Value longest; // the first such, which gives the result's attributes
+    bool any_empty, any_deferred;
+} Numbers;
 
-static Parameter reciprocal(Runtime *rt, Parameter rate) {
-    double *scale = SCRATCH(rt, double, rate.length);
-    for (int64_t i = 0; i < rate.length; i++) scale[i] = 1 / rate.cells[i];
-    return (Parameter){scale, rate.length};
-}
-
-// Gathers the numeric arguments from `first` on. Returns the first of the longest, which gives the result's attributes.
-static Value gather_arguments(const Call *call, Variant variant, int first, RmathRequest *request) {
-    Runtime *rt = call->rt;
-    const char *complaint = first ? "invalid arguments" : "Non-numeric argument to mathematical function";
-    Value longest = call->args[0];
-    for (int i = first; i < variant.formals; i++) {
-        bool is_optional = !is_missing(list_at(call->function->formals, i));
-        if (is_optional && is_missing(call->args[i])) continue;
-        request->arguments[request->argument_count++] = parameter_of(rt, call->args[i], complaint);
-        if (length_of(call->args[i]) > length_of(longest)) longest = call->args[i];
-    }
-    return longest;
-}
-
-static void settle_last_parameter(const Call *call, Variant variant, RmathRequest *request) {
+static void settle_last_parameter(const Call *call, Variant variant, Numbers *numbers) {
     Runtime *rt = call->rt;
     bool last_given = !is_missing(call->args[variant.formals - 1]);
     bool previous_given = !is_missing(call->args[variant.formals - 2]);
@@ -66,19 +48,48 @@ static void settle_last_parameter(const Call *call, Variant variant, RmathReques
     if (variant.last == PROB_OR_MEAN && last_given == previous_given)
         raise_error(rt, "%s",
                     last_given ? "'prob' and 'mu' both specified" : "argument \"prob\" is missing, with no default");
-    static const double ONE = 1;
     if (variant.last == RATE_OR_SCALE && !last_given && !previous_given)
-        request->arguments[request->argument_count++] = (Parameter){&ONE, 1};
-    Parameter *last = &request->arguments[request->argument_count - 1];
-    if (variant.last == RATE || (variant.last == RATE_OR_SCALE && previous_given)) *last = reciprocal(rt, *last);
+        numbers->values[numbers->count++] = real_value(1);
+    Value *last = &numbers->values[numbers->count - 1];
+    if (variant.last == RATE || (variant.last == RATE_OR_SCALE && previous_given))
+        *last = compute_binary(rt, BINARY_DIVIDE, real_value(1), *last);
     if ((variant.last == NONCENTRALITY || variant.last == PROB_OR_MEAN) && last_given)
-        request->function += RMATH_KIND_COUNT;
+        numbers->function += RMATH_KIND_COUNT;
 }
 
-static bool any_argument_empty(const RmathRequest *request) {
-    for (int k = 0; k < request->argument_count; k++)
-        if (request->arguments[k].length == 0) return true;
-    return false;
+// Those from the argument `first` on.
+static Numbers gather_numbers(const Call *call, Variant variant, int first) {
+    Numbers numbers = {variant.function, .longest = call->args[0]};
+    for (int i = first; i < variant.formals; i++) {
+        Value given = call->args[i];
+        if (is_missing(given) && !is_missing(list_at(call->function->formals, i))) continue;
+        if (!is_number(given) || is_factor(call->rt, given))
+            raise_error(call->rt, first ? "invalid arguments" : "Non-numeric argument to mathematical function");
+        numbers.values[numbers.count++] = given;
+        numbers.any_empty |= length_of(given) == 0;
+        numbers.any_deferred |= should_defer(call->rt, given);
+        if (length_of(given) > length_of(numbers.longest)) numbers.longest = given;
+    }
+    settle_last_parameter(call, variant, &numbers);
+    return numbers;
+}
+
+static RmathRequest request_for(Runtime *rt, const Numbers *numbers) {
+    RmathRequest request = {numbers->function, .argument_count = numbers->count};
+    for (int k = 0; k < numbers->count; k++)
+        request.arguments[k] = (Parameter){reals(rt, numbers->values[k]), length_of(numbers->values[k])};
+    return request;
+}
+
+// They follow the numbers: log, or lower.tail and log.p.
+static int flag_count(Variant variant) {
+    RmathKind kind = rmath_kind(variant.function);
+    return kind == RMATH_DRAW ? 0 : kind == RMATH_DENSITY ? 1 : 2;
+}
+
+static unsigned flag_bit(Variant variant, int place, bool is_true) {
+    if (place == flag_count(variant) - 1) return is_true ? RMATH_LOG : 0;
+    return is_true ? 0 : RMATH_UPPER_TAIL;
 }
 
 // libRmath allocates a cell for each order up to nu, and counts them in an int.
@@ -87,26 +98,44 @@ static void check_bessel_orders(Runtime *rt, Parameter orders) {
         if (fabs(orders.cells[i]) > 1e7) raise_error(rt, "'nu' must be at most 1e7 in size");
 }
 
+// A table of chances keeps libRmath's very bits, since those decide its ties.
+static bool suits_kernels(const RmathRequest *request, int64_t count) {
+    enum { LONGEST_TABLE = 1000 };
+    for (int k = 0; k < request->argument_count; k++)
+        if (request->arguments[k].length != 1 && request->arguments[k].length != count) return false;
+    return rmath_fuses(request->function) && count > (request->flags & RMATH_LOG ? TINY_CELLS : LONGEST_TABLE);
+}
+
+static Value evaluate_at_once(const Call *call, const Numbers *numbers, unsigned flags, int64_t count) {
+    Runtime *rt = call->rt;
+    RmathRequest request = request_for(rt, numbers);
+    request.flags = flags;
+    if (suits_kernels(&request, count)) request.kernels = engine_kernels(rt);
+    if (request.function == RMATH_bessel_i || request.function == RMATH_bessel_k)
+        check_bessel_orders(rt, request.arguments[1]);
+    Value result = vector_new(rt, T_REAL, count);
+    rmath_evaluate(rt, call->row->name, &request, reals_mut(rt, result), count);
+    return result;
+}
+
 static Value evaluate_function(Call *call) {
     Runtime *rt = call->rt;
     Variant variant = unpacked(call->row->variant);
-    RmathRequest request = {variant.function};
-    Value longest = gather_arguments(call, variant, 0, &request);
-    settle_last_parameter(call, variant, &request);
-    if (request.function == RMATH_bessel_i || request.function == RMATH_bessel_k)
-        check_bessel_orders(rt, request.arguments[1]);
-    request.flag_count = flag_count(variant);
-    for (int k = 0; k < request.flag_count; k++) request.flags[k] = flag_argument(call, variant.formals + k);
-
-    int64_t count = any_argument_empty(&request) ? 0 : length_of(longest);
-    Value result = vector_new(rt, T_REAL, count);
-    rmath_evaluate(rt, call->row->name, &request, reals_mut(rt, result), count);
-    Value model = count == 0 ? call->args[0] : longest;
+    Numbers numbers = gather_numbers(call, variant, 0);
+    unsigned flags = 0;
+    for (int k = 0; k < flag_count(variant); k++)
+        flags |= flag_bit(variant, k, flag_argument(call, variant.formals + k));
+    int64_t count = numbers.any_empty ? 0 : length_of(numbers.longest);
+    bool defers = numbers.any_deferred && count > 0 && rmath_fuses(numbers.function) && rmath_is_linked();
+    if (defers && numbers.count == 2) numbers.values[2] = real_value(0);
+    Value result = defers ? without_dim(rt, deferred_distribution(rt, numbers.function, flags, numbers.values, count))
+                          : evaluate_at_once(call, &numbers, flags, count);
+    Value model = count == 0 ? call->args[0] : numbers.longest;
     if (length_of(model) == count) copy_attributes(rt, result, model);
     return unbox_if_scalar(result);
 }
 
-// Long operands go to a formula in distributions.sam, which the optimizer sees through.
+// Long operands go to a formula in distributions.sam, which runs in registers with the operators around it.
 static Value evaluate_or_compose(Call *call) {
     enum { LONG_OPERAND = 1000 };
     Value x = call->args[0];
@@ -143,10 +172,10 @@ static Value tiny_function(const TinyCall *call, Room *room) {
     for (int k = 1; k < variant.formals; k++)
         if (length_of(call->args[k]) > length_of(longest)) longest = call->args[k];
     if (!is_bare(longest) && !has_only_labels(call->rt, longest)) return UNBOUND;
-    for (request.flag_count = 0; request.flag_count < flag_count(variant); request.flag_count++) {
-        Value flag = call->args[variant.formals + request.flag_count];
+    for (int k = 0; k < flag_count(variant); k++) {
+        Value flag = call->args[variant.formals + k];
         if (!is_unboxed_logical(flag) || unboxed_int(flag) == NA_INT) return UNBOUND;
-        request.flags[request.flag_count] = unboxed_int(flag);
+        request.flags |= flag_bit(variant, k, unboxed_int(flag));
     }
     return rmath_try(&request, room->reals, length_of(longest)) ? tiny_like(room, T_REAL, longest) : UNBOUND;
 }
@@ -176,10 +205,9 @@ static Value integers_if_they_fit(Runtime *rt, Value counts) {
 static Value draw(Call *call) {
     Runtime *rt = call->rt;
     Variant variant = unpacked(call->row->variant);
-    RmathRequest request = {variant.function};
     int64_t count = draw_count(call);
-    gather_arguments(call, variant, 1, &request);
-    settle_last_parameter(call, variant, &request);
+    Numbers numbers = gather_numbers(call, variant, 1);
+    RmathRequest request = request_for(rt, &numbers);
     if (request.function == RMATH_rnt)
         return CALL_BASE(rt, ".noncentralT", count_value(count), call->args[1], call->args[2]);
     if (request.function == RMATH_rnf || request.function == RMATH_rnbeta)
@@ -190,7 +218,7 @@ static Value draw(Call *call) {
     double *out = reals_mut(rt, result);
     if (!draw_in_bulk(rt, call->row->name, &request, out, count))
         rmath_evaluate(rt, call->row->name, &request, out, count);
-    if (any_argument_empty(&request)) fill_na(rt, result, 0, count);
+    if (numbers.any_empty) fill_na(rt, result, 0, count);
     return unbox_if_scalar(variant.counts ? integers_if_they_fit(rt, result) : result);
 }
 
@@ -218,7 +246,7 @@ static Value multinomial_counts(Call *call) {
     if (size < 0) raise_invalid_argument(call, 1);
     Value result = matrix_new(rt, T_INTEGER, length_of(call->args[2]), count_argument(call, 0));
     Multinomial draws = {ints_mut(rt, result), size, reals(rt, call->args[2]), rows_of(result)};
-    rmath_run_draws(rt, "rmultinom", draw_counts, &draws, cols_of(result));
+    rmath_run_draws(rt, "rmultinom", random_stream(rt), draw_counts, &draws, cols_of(result));
     return result;
 }
 
@@ -248,7 +276,7 @@ static Value wishart_cells(Call *call) {
     if (rows_of(root) != cols_of(root)) raise_invalid_argument(call, 2);
     Wishart draws = {reals_mut(rt, result), scratch_zeros(rt, length_of(root), sizeof(double)), real_argument(call, 1),
                      reals(rt, root), rows_of(root)};
-    rmath_run_draws(rt, "rWishart", draw_matrix, &draws, length_of(root) ? cols_of(result) : 0);
+    rmath_run_draws(rt, "rWishart", random_stream(rt), draw_matrix, &draws, length_of(root) ? cols_of(result) : 0);
     return result;
 }
 
@@ -257,41 +285,41 @@ static Value wishart_cells(Call *call) {
 #define DENSITY(name, formals, count, last, title, values)                                                             \
     {"d" #name, "x, " formals ", log = FALSE", evaluate_function, 0,                                                   \
      "The density of the " title " distribution.", "d" #name "(1:3, " values ")",                                      \
-     VARIANT(RMATH_d##name, RMATH_DENSITY, (count) + 1, last, false), tiny_function}
+     VARIANT(RMATH_d##name, (count) + 1, last, false), tiny_function}
 #define PROBABILITY(name, formals, count, last, title, values)                                                         \
     {"p" #name, "q, " formals TAILS, evaluate_function, 0,                                                             \
      "The distribution function of the " title " distribution.", "p" #name "(1:3, " values ")",                        \
-     VARIANT(RMATH_p##name, RMATH_PROBABILITY, (count) + 1, last, false), tiny_function}
+     VARIANT(RMATH_p##name, (count) + 1, last, false), tiny_function}
 #define QUANTILE(name, formals, count, last, title, values)                                                            \
     {"q" #name, "p, " formals TAILS, evaluate_function, 0,                                                             \
      "The quantiles of the " title " distribution.", "q" #name "(c(0.1, 0.5, 0.975), " values ")",                     \
-     VARIANT(RMATH_q##name, RMATH_QUANTILE, (count) + 1, last, false), tiny_function}
+     VARIANT(RMATH_q##name, (count) + 1, last, false), tiny_function}
 #define DRAW(name, size, formals, count, last, title, values, counts)                                                  \
-    {"r" #name, size ", " formals, draw, DRAWS,                                                                          \
+    {"r" #name, size ", " formals, draw, DRAWS,                                                                        \
      "Draws from the " title " distribution.", "set.seed(1); r" #name "(3, " values ")",                               \
-     VARIANT(RMATH_r##name, RMATH_DRAW, (count) + 1, last, counts), tiny_draw}
+     VARIANT(RMATH_r##name, (count) + 1, last, counts), tiny_draw}
 #define FUNCTIONS(...) DENSITY(__VA_ARGS__), PROBABILITY(__VA_ARGS__), QUANTILE(__VA_ARGS__)
 #define CONTINUOUS(name, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, "n", __VA_ARGS__, false)
 #define DISCRETE(name, size, ...) FUNCTIONS(name, __VA_ARGS__), DRAW(name, size, __VA_ARGS__, true)
-#define HIDDEN(name, formals, kind, count)                                                                             \
-    {"." #name, formals, evaluate_function, .variant = VARIANT(RMATH_##name, kind, count, AS_GIVEN, false)}
-#define COMPOSED(name, formals, kind, help)                                                                            \
+#define HIDDEN(name, formals, count)                                                                                   \
+    {"." #name, formals, evaluate_function, .variant = VARIANT(RMATH_##name, count, AS_GIVEN, false)}
+#define COMPOSED(name, formals, help)                                                                                  \
     {#name, formals, evaluate_or_compose, 0, help, #name "(1:3, 1, 2)",                                                \
-     VARIANT(RMATH_##name, kind, 3, AS_GIVEN, false), tiny_function},                                                  \
-    HIDDEN(name, formals, kind, 3)
+     VARIANT(RMATH_##name, 3, AS_GIVEN, false), tiny_function},                                                        \
+    HIDDEN(name, formals, 3)
 #define SPECIAL(name, function, formals, count, help, example)                                                         \
-    {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, RMATH_DRAW, count, AS_GIVEN, false), \
+    {name, formals, evaluate_function, 0, help, example, VARIANT(RMATH_##function, count, AS_GIVEN, false),            \
      RMATH_##function < RMATH_psigamma ? tiny_function : NULL}
 
 
 // Names with a dot stand behind functions in distributions.sam.
 BUILTINS(distributions) = {
-    COMPOSED(dnorm, "x, mean = 0, sd = 1, log = FALSE", RMATH_DENSITY, "The density of the normal distribution."),
-    COMPOSED(pnorm, "q, mean = 0, sd = 1" TAILS, RMATH_PROBABILITY,
+    DENSITY(norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
+    COMPOSED(pnorm, "q, mean = 0, sd = 1" TAILS,
              "The distribution function of the normal distribution."),
     QUANTILE(norm, "mean = 0, sd = 1", 2, AS_GIVEN, "normal", "1, 2"),
     DENSITY(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
-    COMPOSED(plogis, "q, location = 0, scale = 1" TAILS, RMATH_PROBABILITY,
+    COMPOSED(plogis, "q, location = 0, scale = 1" TAILS,
              "The distribution function of the logistic distribution: the sigmoid, 1 / (1 + exp(-q))."),
     QUANTILE(logis, "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2"),
     DRAW(logis, "n", "location = 0, scale = 1", 2, AS_GIVEN, "logistic", "1, 2", false),
@@ -310,8 +338,8 @@ BUILTINS(distributions) = {
     DISCRETE(geom, "n", "prob", 1, AS_GIVEN, "geometric", "0.2"),
     DISCRETE(hyper, "nn", "m, n, k", 3, AS_GIVEN, "hypergeometric", "10, 7, 8"),
     DISCRETE(nbinom, "n", "size, prob = .optional, mu = .optional", 3, PROB_OR_MEAN, "negative binomial", "3, mu = 4"),
-    HIDDEN(ptukey, "q, nranges, nmeans, df" TAILS, RMATH_PROBABILITY, 4),
-    HIDDEN(qtukey, "p, nranges, nmeans, df" TAILS, RMATH_QUANTILE, 4),
+    HIDDEN(ptukey, "q, nranges, nmeans, df" TAILS, 4),
+    HIDDEN(qtukey, "p, nranges, nmeans, df" TAILS, 4),
     SPECIAL("beta", beta, "a, b", 2, "The beta function.", "beta(2, 1:3)"),
     SPECIAL("lbeta", lbeta, "a, b", 2, "The logarithm of the beta function.", "lbeta(200, 1:3)"),
     SPECIAL("choose", choose, "n, k", 2, "Binomial coefficients.", "choose(5, 0:5)"),

@@ -1,7 +1,7 @@
 // The one place that calls libRmath. The build renames the archive's references to printf, exit and its basic
 // generators to the rmath_hook functions here, so that it draws from the script's stream and reports through R's
 // conditions.
-#include "library/numerics/random/rmath.h"
+#include "backends/random/rmath.h"
 
 #ifndef SAMSARA_RMATH
 
@@ -15,8 +15,9 @@ bool rmath_try(const RmathRequest *request, double *out, int64_t count) {
     return false;
 }
 
-void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context), void *context, int64_t count) {
-    (void)body, (void)context, (void)count;
+void rmath_run_draws(Runtime *rt, const char *name, Twister *twister, void (*body)(void *context), void *context,
+                     int64_t count) {
+    (void)twister, (void)body, (void)context, (void)count;
     rmath_evaluate(rt, name, NULL, NULL, 0);
 }
 
@@ -24,6 +25,13 @@ double rmath_draw(RmathFunction function, int count, const double *parameters) {
     (void)function, (void)count, (void)parameters;
     return NAN;
 }
+
+void rmath_tile(const Kernels *kernels, KernelState *state, RmathFunction function, unsigned flags, Tile out,
+                const Operand *x) {
+    (void)kernels, (void)state, (void)function, (void)flags, (void)out, (void)x;
+}
+
+bool rmath_is_linked(void) { return false; }
 
 #else
 
@@ -104,8 +112,7 @@ typedef void (*AnyFunction)(void);
 #define NO_DRAWS(name) (AnyFunction) d##name, (AnyFunction)p##name, (AnyFunction)q##name, NULL,
 #define FAMILY(name) (AnyFunction) d##name, (AnyFunction)p##name, (AnyFunction)q##name, (AnyFunction)r##name,
 #define SPECIAL(name) (AnyFunction)(name),
-static const AnyFunction FUNCTIONS[RMATH_FUNCTION_COUNT] = {RMATH_FAMILIES(FAMILY, NO_DRAWS)(AnyFunction) ptukey,
-                                                            (AnyFunction)qtukey, RMATH_SPECIALS(SPECIAL)};
+static const AnyFunction FUNCTIONS[RMATH_FUNCTION_COUNT] = {RMATH_FAMILIES(FAMILY, NO_DRAWS) RMATH_SPECIALS(SPECIAL)};
 
 static double call_without_flags(AnyFunction f, int count, const double *x) {
     switch (count) {
@@ -144,10 +151,25 @@ typedef struct Stretch {
     int64_t start, end;
 } Stretch;
 
+// Returns whether it has left nothing to do. Otherwise the cells that are left are NaN.
+static bool attempt_stretch(const Stretch *stretch) {
+    const RmathRequest *request = stretch->request;
+    Operand x[3];
+    for (int k = 0; k < 3; k++) {
+        Parameter given = request->arguments[k < request->argument_count ? k : 0];
+        x[k] = given.length == 1 ? operand_of_scalar(given.cells) : (Operand){given.cells + stretch->start, 1, 0};
+    }
+    return request->kernels->attempt_distribution(request->function, request->flags, stretch->out + stretch->start, x,
+                                                  stretch->end - stretch->start);
+}
+
 static void evaluate_stretch(void *context) {
     const Stretch stretch = *(Stretch *)context;
     const RmathRequest request = *stretch.request;
+    if (request.kernels && attempt_stretch(&stretch)) return;
     AnyFunction f = FUNCTIONS[request.function];
+    RmathKind kind = rmath_kind(request.function);
+    int flags[] = {!(request.flags & RMATH_UPPER_TAIL), (request.flags & RMATH_LOG) != 0};
     int count = request.argument_count, varying = count;
     double x[RMATH_MOST_ARGUMENTS] = {0};
     // Most often only the first argument changes.
@@ -156,13 +178,14 @@ static void evaluate_stretch(void *context) {
         x[varying] = *request.arguments[varying].cells;
     }
     for (int64_t i = stretch.start; i < stretch.end; i++) {
+        if (request.kernels && !isnan(stretch.out[i])) continue;
         bool any_nan = false;
         for (int k = 0; k < varying; k++) any_nan |= isnan(x[k] = parameter_at(request.arguments[k], i));
         bool is_missing = any_nan && !request.twister;
-        stretch.out[i] = is_missing                ? missing_result(x, count)
-                         : request.flag_count == 0 ? call_without_flags(f, count, x)
-                         : request.flag_count == 1 ? call_with_flag(f, count, x, request.flags[0])
-                                                   : call_with_flags(f, count, x, request.flags);
+        stretch.out[i] = is_missing              ? missing_result(x, count)
+                         : kind == RMATH_DRAW    ? call_without_flags(f, count, x)
+                         : kind == RMATH_DENSITY ? call_with_flag(f, count, x, flags[1])
+                                                 : call_with_flags(f, count, x, flags);
         if (isnan(stretch.out[i]) && !is_missing) session->produced_nan = true;
     }
 }
@@ -185,9 +208,10 @@ static void raise_reports(Runtime *rt, const Session *done) {
     if (done->produced_nan) raise_warning(rt, "%s", done->twister ? "NAs produced" : "NaNs produced");
 }
 
-void rmath_run_draws(Runtime *rt, const char *name, void (*body)(void *context), void *context, int64_t count) {
+void rmath_run_draws(Runtime *rt, const char *name, Twister *twister, void (*body)(void *context), void *context,
+                     int64_t count) {
     (void)name;
-    Session own = {random_stream(rt)};
+    Session own = {twister};
     for (int64_t turn = 0; turn < count && !own.exited; turn++) {
         check_interrupt(rt);
         run_in_session(&own, body, context);
@@ -237,6 +261,33 @@ bool rmath_try(const RmathRequest *request, double *out, int64_t count) {
     run_session(&own, request, out, 0, count);
     return (own.twister && own.twister->position != place) || (!own.exited && !own.message[0] && !own.produced_nan);
 }
+
+static unsigned warnings_of(const Session *done) {
+    unsigned printed = strstr(done->message, "integer") ? KERNEL_FRACTIONAL_COUNT
+                       : done->message[0]               ? KERNEL_LOST_PRECISION
+                                                        : 0;
+    return printed | (done->produced_nan ? KERNEL_NANS_PRODUCED : 0);
+}
+
+void rmath_tile(const Kernels *kernels, KernelState *state, RmathFunction function, unsigned flags, Tile out,
+                const Operand *x) {
+    enum { RUN = 1024 };
+    double results[RUN];
+    Session own = {0};
+    RmathRequest request = {function, .argument_count = rmath_arity(function), flags, .kernels = kernels};
+    for (int64_t j = 0; j < out.cols; j++)
+        for (int64_t i = 0; i < out.rows; i += RUN) {
+            int64_t count = smaller(out.rows - i, RUN);
+            for (int k = 0; k < request.argument_count; k++)
+                request.arguments[k] =
+                    (Parameter){x[k].data + i * x[k].row_step + j * x[k].col_step, x[k].row_step ? count : 1};
+            run_session(&own, &request, results, 0, count);
+            memcpy(out.data + j * out.stride + i, results, (size_t)count * sizeof *results);
+        }
+    state->warnings |= warnings_of(&own);
+}
+
+bool rmath_is_linked(void) { return true; }
 
 void rmath_evaluate(Runtime *rt, const char *name, const RmathRequest *request, double *out, int64_t count) {
     if (!FUNCTIONS[request->function]) raise_unsupported(rt, "the argument 'ncp' of %s()", name);
