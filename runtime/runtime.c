@@ -39,11 +39,20 @@ Runtime *runtime_open(const Options *options) {
     return NULL;
 }
 
+static void close_module(Runtime *rt, ModuleState opened) {
+    if (opened.module->close) opened.module->close(rt, opened.state);
+    free(opened.state);
+}
+
 void runtime_free_values(Runtime *rt) {
+    ModuleState lasting[MODULE_LIMIT];
+    int lasting_count = 0;
     while (rt->module_count > 0) {
         ModuleState last = rt->modules[--rt->module_count];
-        if (last.module->close) last.module->close(rt, last.state);
-        free(last.state);
+        if (last.module->outlasts_values)
+            lasting[lasting_count++] = last;
+        else
+            close_module(rt, last);
     }
     for (Pin *pin = rt->pins, *next; pin; pin = next) {
         next = pin->next;
@@ -52,6 +61,7 @@ void runtime_free_values(Runtime *rt) {
     rt->pins = NULL;
     if (rt->heap) heap_close(rt);
     rt->heap = NULL;
+    for (int i = 0; i < lasting_count; i++) close_module(rt, lasting[i]);
 }
 
 void runtime_close(Runtime *rt) {

@@ -71,6 +71,7 @@ typedef struct Module {
     size_t size;                             // zeroed at first use
     void (*open)(Runtime *rt, void *state);  // optional
     void (*close)(Runtime *rt, void *state); // optional; runs while the heap is still there, and may not raise errors
+    bool outlasts_values;                    // it is closed after the heap instead
 } Module;
 
 typedef struct ModuleState {

@@ -187,7 +187,8 @@ static void remove_temporary(Runtime *rt, void *state) {
     if (*temporary->path) remove_tree(temporary->path);
 }
 
-static const Module TEMPORARY = {sizeof(Temporary), NULL, remove_temporary};
+// A plot that was left open is completed there when its device is freed.
+static const Module TEMPORARY = {sizeof(Temporary), NULL, remove_temporary, .outlasts_values = true};
 
 static Value tempdir(Call *call) {
     Runtime *rt = call->rt;

@@ -169,6 +169,9 @@ class Replacing(FilesTest):
             code = f"con <- file('/dev/full', 'w'); cat(tryCatch({{{write}; close(con)}}, error = conditionMessage))"
             self.assertIn("No space left", self.output_of(code))
 
+    def test_a_plot_left_open_in_the_temporary_folder_is_no_failure(self):
+        self.assertFalse(Path(self.output_of("cat(tempdir()); svg(tempfile()); plot(1)")).exists())
+
     def test_a_write_past_the_size_limit_fails_the_script_and_keeps_the_old_file(self):
         in_place = ["sink('out.svg'); print(1:3000)", "con <- file('out.svg', 'w'); cat(1:3000, file = con)"]
         for write in ["write.csv(1:3000, 'out.svg')", "svg('out.svg'); plot(1:99)", *in_place]:
