@@ -25,9 +25,18 @@ static inline bool succeeds(double chance, double uniform) {
     return (uniform >= 1 - (chance < 1 - chance ? chance : 1 - chance)) != (chance > 0.5);
 }
 
+// With a mean below 10, no uniform of 32 bits lies beyond a count of 35.
+static inline double poisson_quantile(double mean, double uniform) {
+    int count = 0;
+    double chance = exp(-mean), passed = chance;
+    while (uniform > passed && count < 35) passed += chance *= mean / ++count;
+    return count;
+}
+
 static inline double transformed(RmathFunction function, double first, double second, double z) {
     switch (function) {
     case RMATH_rbinom: return succeeds(second, z);
+    case RMATH_rpois: return poisson_quantile(first, z);
     case RMATH_rlnorm: return exp(first + second * z);
     case RMATH_rlogis: return first + second * log(z / (1 - z));
     case RMATH_rcauchy: return first + second * tan(M_PI * z);
@@ -38,7 +47,7 @@ static inline double transformed(RmathFunction function, double first, double se
 static bool draw_transformed(const Draws *draws) {
     RmathFunction function = draws->function;
     Variates standard = {function == RMATH_rlnorm ? VARIATE_NORMAL : VARIATE_UNIFORM, 0, 1};
-    Parameter first = draws->parameters[0], second = draws->parameters[1];
+    Parameter first = draws->parameters[0], second = draws->parameters[draws->parameter_count - 1];
     double *out = draws->out;
     variates_fill(draws->twister, standard, out, draws->count, draws->rt->options.threads);
     EACH_TURN(draws->rt, i, draws->count, MANY_DEAR_TURNS,
@@ -236,6 +245,9 @@ bool draw_in_bulk(Runtime *rt, const char *name, const RmathRequest *request, do
         return exceeds(p[0], UNDER_ONE) && lies_within(p[1], 1e-9, 1) && draw_with_preview(&draws, name, true);
     case RMATH_rbinom:
         if (p[0].length == 1 && *p[0].cells == 1 && lies_within(p[1], 0, 1)) return draw_transformed(&draws);
+        return draw_with_constants(&draws, name);
+    case RMATH_rpois:
+        if (p[0].length > 1 && lies_within(p[0], 0, POISSON_INVERTS)) return draw_transformed(&draws);
         return draw_with_constants(&draws, name);
     default: return draw_with_constants(&draws, name);
     }
