@@ -2,8 +2,8 @@
 #include "frontend/engine/algebra.h"
 #include "frontend/vm.h"
 #include "library/vectors/indexing/assign.h"
-#include "library/vectors/lazy.h"
 #include "library/vectors/indexing/lazy_assignment.h"
+#include "library/vectors/lazy.h"
 #include "library/vectors/ordering/lookup.h"
 #include "library/vectors/types.h"
 
@@ -120,7 +120,7 @@ static Value as_matrix(Call *call) {
     if (is_matrix(x)) return x;
     Value data = plain_data(rt, x), result = bare_copy(rt, data), names = names_of(rt, x);
     set_matrix_shape(rt, result, other_extent(rt, length_of(data), 1), 1);
-    if (length_of(names)) set_dimnames(rt, result, names, NIL);
+    if (length_of(names) && length_of(names) == length_of(data)) set_dimnames(rt, result, names, NIL);
     return result;
 }
 
