@@ -113,13 +113,14 @@ static void compile_sequence(Compiler *c, Value sequence, int32_t state) {
 static void compile_for(Compiler *c, Value call, int32_t target) {
     Value name = list_at(call, 1);
     if (!is_symbol(name)) raise_error(c->rt, "non-symbol loop variable");
-    int32_t state = new_temporaries(c, 3), item = variable_register(c, name);
+    int32_t site = c->site, state = new_temporaries(c, 3), item = variable_register(c, name);
     compile_sequence(c, list_at(call, 2), state);
     int32_t to_test = emit(c, OP_JUMP, NO_REGISTER, NO_REGISTER, 0, 0), start = here(c);
     if (item == NO_REGISTER) emit(c, OP_SET, 0, item = new_temporaries(c, 1), false, add_constant(c, name));
     OpenLoop loop;
     compile_loop_body(c, list_at(call, 3), &loop);
     land_jump(c, to_test);
+    c->site = site;
     emit(c, OP_FOR_NEXT, item, state, steps_until_hot(c), start - here(c));
     close_loop(c, &loop, start);
     deliver(c, state, DISCARD, VISIBILITY_AS_IS);

@@ -47,7 +47,8 @@ static bool emit_next_item(Emitter *e, const Instruction *test) {
 // A `for` starts with a jump to its test, of which it gets a copy here, so that its body is entered from above.
 static bool emit_jump(Emitter *e) {
     const Instruction *target = e->pc + e->pc->d;
-    if (target->op == OP_FOR_NEXT && target + target->d == e->pc + 1) return emit_next_item(e, target);
+    // One that has been lifted is left to the interpreter, which will lift it again.
+    if (target->op == OP_FOR_NEXT && target + target->d == e->pc + 1) return !target->seen && emit_next_item(e, target);
     branch(e, ALWAYS, index_of(e) + e->pc->d);
     return true;
 }

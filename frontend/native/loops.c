@@ -97,6 +97,10 @@ Instruction *run_hot_loop(Runtime *rt, Activation *activation, Instruction *edge
     if (!is_usable(rt, edge->native) && !rt->options.no_optimize) translate(rt, activation, edge);
 #endif
     edge->c = is_usable(rt, edge->native) ? 1 : INT32_MAX;
+    if (lift_loop(rt, activation, edge, edge->c == 1)) {
+        edge->c = 1;
+        return first;
+    }
     if (edge->c > 1 || rt->vm->skips_native) {
         rt->vm->skips_native = false;
         return first;

@@ -33,5 +33,9 @@ static inline Shape shape_of(Value v) {
     return is_object(v) && !is_promise(v) && type_of(v) != T_DOTS ? SHAPE_OBJECT : SHAPE_OTHER;
 }
 
+// Returns whether it has done the remaining rounds of a `for` but the last, which is then the current one. The edge's
+// `seen` keeps that answer.
+bool lift_loop(Runtime *rt, Activation *activation, Instruction *edge, bool is_native);
+
 // Called in place of the jump back at `edge` when its count runs out. Returns where the interpreter goes on.
 Instruction *run_hot_loop(Runtime *rt, Activation *activation, Instruction *edge);
