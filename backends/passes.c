@@ -4,6 +4,7 @@
 #include <omp.h>
 #include <stdlib.h>
 
+#include "backends/parts.h"
 #include "backends/windows.h"
 #include "runtime/buffers/away.h"
 
@@ -15,12 +16,25 @@ void *take_memory(Run *run, int64_t count, size_t size) {
     return buffer ? buffer->data : NULL;
 }
 
+typedef struct Repacking {
+    const Kernels *kernels;
+    Block to, from;
+} Repacking;
+
+static void repack_columns(const void *context, Part part) {
+    const Repacking *job = context;
+    Block to = block_slice(job->to, 0, job->to.rows, part.first, part.count);
+    Block from = block_slice(job->from, 0, job->from.rows, part.first, part.count);
+    load_block(job->kernels, tile_of_block(&to), &from);
+}
+
 bool repack(Run *run, Block *block, bool row_major) {
+    Machine *machine = run->sweep.machine;
     Block source = row_major ? block_transposed(*block) : *block;
     Block copy = {NULL, take_memory(run, source.rows * source.cols, sizeof(double)), source.rows, source.cols,
                   source.rows};
     if (!copy.data) return false;
-    load_block(run->sweep.machine->kernels, tile_of_block(&copy), &source);
+    run_in_parts(machine, copy.rows * copy.cols, copy.cols, repack_columns, &(Repacking){machine->kernels, copy, source});
     *block = row_major ? block_transposed(copy) : copy;
     return true;
 }

@@ -29,6 +29,22 @@ static int64_t partial_cells(const Output *output) { return whole_lines(partial_
 
 // ---- Before the tiles
 
+static bool same_view(View a, View b) {
+    return a.slot == b.slot && a.transposed == b.transposed && a.row == b.row && a.rows == b.rows && a.col == b.col &&
+           a.cols == b.cols;
+}
+
+// A row that lies together costs one miss of the cache, and not one for each column. Gathers share such a copy.
+static bool lay_rows_together(Run *run, const Step *step, Block *source) {
+    for (const Step *earlier = run->sweep.steps; earlier < step; earlier++) {
+        const Block *copy = &run->sweep.sources[earlier - run->sweep.steps];
+        if (earlier->kind != STEP_GATHER || !same_view(earlier->view, step->view) || !copy->row_major) continue;
+        *source = *copy;
+        return true;
+    }
+    return repack(run, source, true);
+}
+
 static bool find_source(Run *run, const Step *step, const Block *slots, Block *source) {
     const Pass *pass = run->sweep.pass;
     View view = step->view;
@@ -41,9 +57,8 @@ static bool find_source(Run *run, const Step *step, const Block *slots, Block *s
     if (!bring(run, step, source)) return false;
     if (step->kind == STEP_WHOLE || step->kind == STEP_REPEAT) return make_real(run, source);
     if (pass->is_flat) *source = block_packed_as(*source, pass->length, 1);
-    // A row that lies together costs one miss of the cache, and not one for each column.
     bool gathers_often = step->kind == STEP_GATHER && source->cols > 1 && range_rows(step->band) >= source->rows;
-    return !gathers_often || source->row_major || buffer_is_away(source->buffer) || repack(run, source, true);
+    return !gathers_often || source->row_major || buffer_is_away(source->buffer) || lay_rows_together(run, step, source);
 }
 
 // The first place of a summed output is the result itself.
