@@ -153,12 +153,30 @@ static bool streams_large(Item *item) {
     return false;
 }
 
-// Nothing is kept from within a stack, so a recipe that has been computed before gets a pass of its own, in which what
-// recurs can be stored. So does a DRM's, which must run where its rows lie.
-static bool can_stream_in_stack(Item *item) {
+enum { NO_USER = -2, MANY_STACKS = -3, SHORT_RECIPE = 4 };
+
+// For each item, the innermost stack through which all its uses go: its place, NONE or MANY_STACKS.
+static const int *find_stacks(const Request *request, Item *items) {
+    int *stacks = SCRATCH(request->graph->rt, int, request->nodes.count);
+    for (int i = 0; i < request->nodes.count; i++) stacks[i] = NO_USER;
+    for (int i = request->nodes.count - 1; i >= 0; i--) {
+        int own = is_stacked(&items[i], items[i].flipped) ? i : stacks[i] == NO_USER ? NONE : stacks[i];
+        for (int k = 0; k < node_arity(items[i].node); k++) {
+            int *stack = &stacks[node_input(items[i].node, k)->index];
+            *stack = *stack == NO_USER || *stack == own ? own : MANY_STACKS;
+        }
+    }
+    return stacks;
+}
+
+// Nothing is kept from within a stack, so a recipe that has been computed before, or a long one that is also wanted
+// outside, gets a pass of its own, in which what recurs can be stored. So does a DRM's, which must run where its rows
+// lie.
+static bool can_stream_in_stack(Item *item, bool is_shared) {
     const Node *node = item->node;
     if (node_is_distributed(node)) return false;
-    if (node->reads + node_repeats(node) > 0 && operator_cycles(node) > 0 && !node_is_free(node)) return false;
+    bool recurs = node->reads + node_repeats(node) > 0 || (is_shared && node->depth > SHORT_RECIPE);
+    if (recurs && operator_cycles(node) > 0 && !node_is_free(node)) return false;
     for (int i = 0; i < node_arity(node); i++)
         if (!item_input(item, i)->streams_in_stack && item_input(item, i)->method < METHOD_SINK) return false;
     return true;
@@ -174,8 +192,11 @@ Item *choose_operators(const Request *request) {
         item->flipped = best_axis(item);
         if (item->method == METHOD_STREAM_ROWS || item->method == METHOD_STREAM_COLUMNS)
             item->flipped = item->method == METHOD_STREAM_COLUMNS;
-        item->streams_in_stack = can_stream_in_stack(item);
-        item->streams_large = streams_large(item);
+    }
+    const int *stacks = find_stacks(request, items);
+    for (int i = 0; i < request->nodes.count; i++) {
+        items[i].streams_in_stack = can_stream_in_stack(&items[i], stacks[i] == MANY_STACKS);
+        items[i].streams_large = streams_large(&items[i]);
     }
     return items;
 }
