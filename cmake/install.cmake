@@ -29,12 +29,10 @@ set(CPACK_PACKAGE_DESCRIPTION "The program, with its prompt, and the library and
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION math)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libcairo2, fonts-liberation") # loaded at the first plot
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS graphviz)
 # Any build of OpenBLAS would satisfy the linked name, and only this one shares our threads.
 list(APPEND CPACK_DEBIAN_PACKAGE_DEPENDS libopenblas0-openmp)
 list(JOIN CPACK_DEBIAN_PACKAGE_DEPENDS ", " CPACK_DEBIAN_PACKAGE_DEPENDS)
 # These are loaded or run only when a script needs them.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-liberation, libcairo2")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "fonts-liberation, libcairo2, tzdata")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "graphviz, openmpi-bin")
 include(CPack)
