@@ -158,9 +158,15 @@ static Complex complex_function(UnaryOp op, Complex z) {
 typedef enum Part { PART_REAL, PART_IMAGINARY, PART_MODULUS, PART_ARGUMENT, PART_CONJUGATE } Part;
 
 // hypot() is slow, and needed only where a square would overflow or lose digits.
-static inline double modulus(Complex z) {
-    double square = creal(z) * creal(z) + cimag(z) * cimag(z);
-    return square > 0x1p-900 && square < 0x1p900 ? sqrt(square) : cabs(z);
+FOR_EACH_INSTRUCTION_SET static void find_moduli(Runtime *rt, double *out, const Complex *cells, int64_t count) {
+    const double *parts = (const double *)cells;
+    int64_t has_extremes = 0;
+    FOLD_CELLS(rt, i, count, reduction(| : has_extremes), {
+                   out[i] = sqrt(parts[2 * i] * parts[2 * i] + parts[2 * i + 1] * parts[2 * i + 1]);
+                   has_extremes |= !((out[i] > 0x1p-450) & (out[i] < 0x1p450));
+               });
+    for (int64_t i = 0; has_extremes && i < count; i++)
+        if (!(out[i] > 0x1p-450 && out[i] < 0x1p450)) out[i] = cabs(cells[i]);
 }
 
 static Value complex_parts(Runtime *rt, Part part, Value z) {
@@ -171,7 +177,7 @@ static Value complex_parts(Runtime *rt, Part part, Value z) {
     switch (part) {
     case PART_REAL: EACH_CELL(rt, i, count, out[i] = creal(cells[i])); break;
     case PART_IMAGINARY: EACH_CELL(rt, i, count, out[i] = cimag(cells[i])); break;
-    case PART_MODULUS: EACH_TURN(rt, i, count, MANY_CHEAP_TURNS, out[i] = modulus(cells[i])); break;
+    case PART_MODULUS: find_moduli(rt, out, cells, count); break;
     case PART_ARGUMENT:
         return compute_binary(rt, BINARY_ATAN2, complex_parts(rt, PART_IMAGINARY, z), complex_parts(rt, PART_REAL, z));
     default: EACH_CELL(rt, i, count, ((Complex *)out)[i] = conj(cells[i]));
