@@ -52,5 +52,7 @@ static inline void note_warnings(const Worker *worker, int step, unsigned warnin
     worker->sweep->warnings[step] |= warnings;
 }
 
+// Runs the step if its main input lies by rows, and says whether it did.
+bool run_turned(Worker *worker, const Step *step);
 // Takes the panel through the steps `first` .. `end`, which form a formula.
 void run_formula(Worker *worker, const Step *first, const Step *end, Panel panel);

@@ -55,10 +55,12 @@ static bool find_source(Run *run, const Step *step, const Block *slots, Block *s
     }
     *source = view_block(slots, view);
     if (!bring(run, step, source)) return false;
+    if (step->kind == STEP_WHOLE && step->is_turned && source->row_major) return repack(run, source, false);
     if (step->kind == STEP_WHOLE || step->kind == STEP_REPEAT) return make_real(run, source);
     if (pass->is_flat) *source = block_packed_as(*source, pass->length, 1);
     bool gathers_often = step->kind == STEP_GATHER && source->cols > 1 && range_rows(step->band) >= source->rows;
-    return !gathers_often || source->row_major || buffer_is_away(source->buffer) || lay_rows_together(run, step, source);
+    return !gathers_often || source->row_major || buffer_is_away(source->buffer) ||
+           lay_rows_together(run, step, source);
 }
 
 // The first place of a summed output is the result itself.
@@ -116,7 +118,13 @@ static bool prepare(Run *run, const Block *slots) {
 
 // ---- The tiles
 
-static int64_t spare_cells(const Sweep *sweep) { return larger(sweep->scratch_stride, WIDE); }
+static int64_t spare_cells(const Sweep *sweep) {
+    int64_t cells = larger(sweep->scratch_stride, WIDE);
+    for (const Step *step = sweep->steps; step < sweep->steps + sweep->pass->step_count; step++)
+        if (step->kind == STEP_COL_REDUCE && step->span == 0)
+            cells = larger(cells, whole_lines(TALLY_COLUMNS * step->width));
+    return cells;
+}
 
 // The steps of a pass take four actions each at the most, or a product four and its small factor none.
 static int64_t formula_cells(const Pass *pass) {

@@ -96,16 +96,22 @@ static void fill_pair_distances(const Worker *worker, const Step *step, Tile out
 static void put_part(Worker *worker, const Step *step, Tile space, Tile place, Operand part) {
     bool is_all = place.rows == space.rows && place.cols == space.cols && (step->holds_panel || step->span == 0);
     bool is_stored = part.data < worker->scratch || part.data >= worker->spare;
+    int64_t row_step = worker->registers[place_of(worker, step)].row_step;
     if (is_all && is_stored && part.row_step == 1 && (part.col_step >= place.rows || step->width == 1))
         worker->registers[place_of(worker, step)] = part;
-    else
+    else if (row_step == 1)
         worker->kernels->copy(place, part);
+    else // the binding lies by rows
+        worker->kernels->copy((Tile){place.data, place.cols, place.rows, row_step},
+                              (Operand){part.data, part.col_step, part.row_step});
 }
 
 static void put_rows(Worker *worker, const Step *step, Tile space, Operand part) {
     RowRange tile = {worker->row, worker->row + worker->rows};
     RowRange rows = rows_within(tile, (RowRange){step->row, step->row + step->count});
-    if (rows.end > 0) put_part(worker, step, space, tile_slice(space, rows.first, range_rows(rows), 0, space.cols), part);
+    if (rows.end == 0) return;
+    int64_t first = rows.first * worker->registers[place_of(worker, step)].row_step;
+    put_part(worker, step, space, tile_slice(space, first, range_rows(rows), 0, space.cols), part);
 }
 
 static void put_columns(Worker *worker, const Step *step, Tile space, Panel panel) {
@@ -123,7 +129,7 @@ static void reduce_rows(Worker *worker, const Step *step, Panel panel) {
     ReduceOp op = (ReduceOp)step->variant;
     bool na_rm = step->options & SKIP_MISSING;
     if (step->width == ROW_TALLY_COLUMNS)
-        kernels->fold_row_means(na_rm, panel.first, out, x);
+        kernels->fold_row_means(&worker->state, na_rm, panel.first, out, x);
     else
         (panel.first == 0 ? kernels->reduce_rows : kernels->fold_rows)(&worker->state, op, na_rm, out.data, x);
 }
@@ -220,18 +226,23 @@ static void store(const Worker *worker, const Step *step, Panel panel) {
 static bool writes_through(const Worker *worker, const Step *step) {
     if (step->store == NONE || (step->kind > STEP_SELECT && worker->sweep->overwrites_input)) return false;
     const Block *result = &worker->sweep->sources[step->store];
-    return result->cell == CELL_REAL && (!result->row_major || result->stride == 1);
+    return result->cell == CELL_REAL && (!result->row_major || result->stride == 1 || step->is_turned);
+}
+
+static Operand register_at(const Step *step, const Block *part) {
+    Operand x = operand_of_block(part);
+    return (Operand){x.data, step->is_turned ? x.row_step : 1, x.col_step};
 }
 
 static void point(Worker *worker, const Step *step, Panel panel) {
     Operand *target = &worker->registers[place_of(worker, step)];
     if (step->kind == STEP_VIEW) {
         Block part = source_part(worker, step, panel);
-        *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
+        *target = register_at(step, &part);
     } else if (writes_through(worker, step)) {
         Block part = source_part(worker, &worker->sweep->steps[step->store],
                                  step->holds_panel ? panel : (Panel){0, step->width});
-        *target = (Operand){part.data, 1, operand_of_block(&part).col_step};
+        *target = register_at(step, &part);
     } else if (step->kind == STEP_COLUMNS) {
         *target = operand(worker, step, 0, step->col);
     } else if (step_is_alias(step)) {
@@ -283,6 +294,7 @@ static void fill_register(Worker *worker, const Step *step, Panel panel) {
 
 static void run_step(Worker *worker, const Step *step, Panel panel) {
     point(worker, step, panel);
+    if (run_turned(worker, step)) return;
     switch (step->kind) {
     case STEP_WHOLE:
     case STEP_VIEW:

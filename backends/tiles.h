@@ -31,7 +31,7 @@ typedef struct Worker {
     double *scratch;
     FormulaStep *program; // room for any formula of the pass
     double *slots;
-    double *spare;    // for one column, or WIDE cells
+    double *spare;    // for one column, or a tally for each column of a step's panel
     int32_t *numbers; // for one column
     int64_t row, rows;
 } Worker;

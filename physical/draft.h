@@ -25,6 +25,11 @@ void lower_task(Draft *draft, Item *target);
 // Stores a node that the pass streams anyway.
 void lower_store(Draft *draft, Item *item, bool flipped);
 
+// ---- turning.c
+
+// Lets steps read and write in place what lies by rows, where they can.
+void turn_operands(Draft *draft);
+
 // ---- formulas.c
 
 // Decides which steps form formulas. Stages and spans must be known.

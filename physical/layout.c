@@ -74,6 +74,7 @@ static void flatten(Draft *draft) {
 enum { MOST_PANEL_PARTS = 8 };
 
 static int64_t span_of(const Draft *draft, const Step *step) {
+    if (step->is_turned || step_reads_turned(draft->steps.items, step)) return 0;
     int64_t span = step->width;
     if (step->kind == STEP_PUT_PRODUCT) {
         span = draft->steps.items[step->inputs[1]].width;
@@ -150,20 +151,18 @@ static int *find_ends(const Draft *draft, bool (*are_together)(const Step *, con
     return ends;
 }
 
-static bool fills_binding(const Step *step) { return step->kind == STEP_PUT_COLUMNS || step->kind == STEP_PUT_ROWS; }
-
 // A register that only its own run reads holds just the panel. The steps that fill a binding share its space's.
 static void find_panel_registers(Draft *draft) {
     Step *steps = draft->steps.items, *end = steps + draft->steps.count;
     for (Step *step = steps; step < end; step++) {
-        step->holds_panel = (has_scratch(step) || fills_binding(step)) && step->span == step->width;
+        step->holds_panel = (has_scratch(step) || step_fills_binding(step)) && step->span == step->width;
         for (int k = 0; k < STEP_INPUT_LIMIT && step->inputs[k] != NONE; k++)
             if (!same_run(step, &steps[step->inputs[k]])) steps[step->inputs[k]].holds_panel = false;
     }
     for (Step *step = end; step-- > steps;)
-        if (fills_binding(step)) steps[step->inputs[0]].holds_panel &= step->holds_panel;
+        if (step_fills_binding(step)) steps[step->inputs[0]].holds_panel &= step->holds_panel;
     for (Step *step = steps; step < end; step++)
-        if (fills_binding(step)) step->holds_panel = steps[step->inputs[0]].holds_panel;
+        if (step_fills_binding(step)) step->holds_panel = steps[step->inputs[0]].holds_panel;
 }
 
 // The last step during which each register is needed. One that is not a panel lasts through the runs that read it,
@@ -241,8 +240,8 @@ static void find_direct_stores(Draft *draft) {
         if (steps[i].kind != STEP_STORE) continue;
         Step *maker = &steps[steps[i].inputs[0]];
         bool is_next = maker == &steps[i - 1] && maker->stage == steps[i].stage;
-        if (!fills_binding(maker) && !(is_next && can_write_through(maker))) continue;
-        while (fills_binding(maker)) maker = &steps[maker->inputs[0]];
+        if (!step_fills_binding(maker) && !(is_next && can_write_through(maker))) continue;
+        while (step_fills_binding(maker)) maker = &steps[maker->inputs[0]];
         maker->store = i;
     }
 }
@@ -259,6 +258,7 @@ void lay_out(Draft *draft) {
     Pass *pass = &draft->pass;
     pass->is_on_grid = streams_drm(draft);
     flatten(draft);
+    turn_operands(draft);
     assign_stages(draft);
     assign_phases(draft);
     sort_into_runs(draft);
@@ -277,7 +277,7 @@ static bool is_read_in_time(const Draft *draft, int store, int load) {
     for (int i = load + 1; i < draft->steps.count; i++)
         for (int k = 0; k < STEP_INPUT_LIMIT; k++) {
             if (steps[i].inputs[k] != load) continue;
-            if (i >= store || steps[i].kind == STEP_COLUMNS || fills_binding(&steps[i])) return false;
+            if (i >= store || steps[i].kind == STEP_COLUMNS || step_fills_binding(&steps[i])) return false;
             if (same_run(&steps[i], &steps[store]) && !reads_by_panels(&steps[i], &steps[load])) return false;
         }
     return true;

@@ -90,6 +90,7 @@ typedef struct Step {
     uint8_t variant, options; // as a node's
     bool is_integer;          // the result is
     bool is_row;              // the register is one row, which stands for every row
+    bool is_turned;           // the register lies by rows, or is the small factor of one that does
     bool holds_panel;         // the register holds only the current panel
     bool stays_in_formula;    // only its formula reads it, so it has no register
     int32_t inputs[STEP_INPUT_LIMIT];
@@ -113,6 +114,9 @@ static inline bool step_is_sink(const Step *step) { return step->kind >= STEP_ST
 static inline bool step_is_alias(const Step *step) {
     return step->kind == STEP_COLUMNS || (step->kind > STEP_SPACE && step->kind <= STEP_PUT_ROWS);
 }
+static inline bool step_fills_binding(const Step *step) {
+    return step->kind == STEP_PUT_COLUMNS || step->kind == STEP_PUT_ROWS;
+}
 static inline bool same_run(const Step *a, const Step *b) {
     return a->span > 0 && a->span == b->span && a->stage == b->stage;
 }
@@ -134,6 +138,11 @@ static inline bool step_is_square(const Step *step) {
 // The input whose columns the step goes through.
 static inline int step_main_input(const Step *step) {
     return step->kind == STEP_PUT_PRODUCT || (step->kind == STEP_CROSS && step->count > step->width);
+}
+
+static inline bool step_reads_turned(const Step *steps, const Step *step) {
+    int main = step->inputs[step_main_input(step)];
+    return main != NONE && steps[main].is_turned && steps[main].kind == STEP_VIEW;
 }
 
 // The input that a formula's step takes in the accumulator, which before it holds the value of the step `held`.

@@ -51,6 +51,12 @@ static bool passes_on_product(const Draft *draft) {
     return found;
 }
 
+static bool has_turned_operand(const Draft *draft) {
+    for (const Step *step = draft->steps.items; step < draft->steps.items + draft->steps.count; step++)
+        if (step->is_turned) return true;
+    return false;
+}
+
 // Whether the step goes through its input more than once.
 static bool rereads_input(const Step *step) {
     return step->kind == STEP_GRAM ? step->width > 1 : step->kind == STEP_CROSS && step->width > 1 && step->count > 1;
@@ -101,6 +107,8 @@ static int64_t choose_tile_rows(const Draft *draft) {
     int64_t kept = pass->scratch_columns + columns_held(draft);
     if (kept <= CACHE_CELLS / MOST_TILE_ROWS && 2 * kept <= columns_read(draft) + 1)
         rows = kept > FEW_COLUMNS ? MOST_TILE_ROWS : LONE_TILE_ROWS;
+    // Whole rows are long runs of memory already.
+    if (has_turned_operand(draft)) rows = clamped(CACHE_CELLS / columns_read(draft), 3L * TILE_UNIT, rows);
     if (only_streams(draft)) rows = STREAM_TILE_ROWS;
     if (pass->scratch_columns * rows > SCRATCH_CELLS) rows = SCRATCH_CELLS / pass->scratch_columns;
     if (pass->calls_blas) rows = pass->wide_product ? MOST_TILE_ROWS : BLAS_TILE_ROWS;

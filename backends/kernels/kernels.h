@@ -118,7 +118,7 @@ typedef struct Kernels {
     // As if reduce_rows went on through further columns. Not for a mean.
     void (*fold_rows)(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x);
     // For a mean, after `done` columns. `tallies` has five columns, of which the first is each row's mean so far.
-    void (*fold_row_means)(bool na_rm, int64_t done, Tile tallies, Tile x);
+    void (*fold_row_means)(KernelState *state, bool na_rm, int64_t done, Tile tallies, Tile x);
     // Column j joins means[j * step].
     void (*add_to_means)(KernelState *state, bool na_rm, Mean *means, int64_t step, Tile x);
     // The column, from 1, of each row's largest (REDUCE_MAX) or smallest (REDUCE_MIN) cell: the first of equals, or

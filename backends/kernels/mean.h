@@ -26,6 +26,15 @@ static inline void mean_join(Mean *mean, Mean other) {
     mean->unbounded += other.unbounded;
 }
 
+// What fold_row_means() keeps for each row. The sum and its error are scaled.
+enum { TALLY_MEAN, TALLY_SUM, TALLY_ERROR, TALLY_SKIPPED, TALLY_SCALE, TALLY_COLUMNS };
+
+static inline Mean mean_of_tally(const double *tally, int64_t step, int64_t terms) {
+    double sum = tally[TALLY_SUM * step], error = tally[TALLY_ERROR * step], scale = tally[TALLY_SCALE * step];
+    if (!isfinite(sum + error)) return (Mean){.count = 1, .unbounded = sum};
+    return (Mean){(long double)sum / scale, (long double)error / scale, (double)terms - tally[TALLY_SKIPPED * step]};
+}
+
 static inline double mean_total(Mean mean) {
     return mean.unbounded != 0 ? mean.unbounded : (double)(mean.sum + mean.error);
 }

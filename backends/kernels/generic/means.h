@@ -18,13 +18,18 @@ INLINE void tally_add(Tally *tally, bool na_rm, Vec cells) {
     ADD_EXACTLY(Vec, tally->sum, tally->error, cells);
 }
 
+// Adds neighbouring runs of lanes, as zipped() pairs them.
+INLINE Tally zipped_tallies(Tally x, Tally y, int run) {
+    Tally both = {zipped(x.sum, y.sum, run, false),
+                  zipped(x.error, y.error, run, false) + zipped(x.error, y.error, run, true),
+                  zipped(x.skipped, y.skipped, run, false) + zipped(x.skipped, y.skipped, run, true)};
+    tally_add(&both, false, zipped(x.sum, y.sum, run, true));
+    return both;
+}
+
 // Gathers all lanes in the first.
 INLINE Tally joined_lanes(Tally tally) {
-    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
-        tally.error += zipped(tally.error, tally.error, half, true);
-        tally.skipped += zipped(tally.skipped, tally.skipped, half, true);
-        tally_add(&tally, false, zipped(tally.sum, tally.sum, half, true));
-    }
+    UNROLLED for (int half = LANES / 2; half > 0; half /= 2) tally = zipped_tallies(tally, tally, half);
     return tally;
 }
 
@@ -43,7 +48,7 @@ INLINE Tally tally_run(KernelState *state, bool na_rm, double scale, const doubl
         all->skipped += tallies[k].skipped;
     }
     for (; i < count; i += LANES) tally_add(all, na_rm, vec_load_some(x + i, count - i) * scale);
-    return joined_lanes(*all);
+    return *all;
 }
 
 INLINE bool is_bounded(Tally tally) { return isfinite(tally.sum[0] + tally.error[0]); }
@@ -53,12 +58,17 @@ INLINE Mean mean_of_lanes(Tally tally, double scale, int64_t count) {
                   (double)count - tally.skipped[0]};
 }
 
+static Tally tally_of_column(KernelState *state, bool na_rm, Tile x, int64_t col) {
+    const double *cells = x.data + col * x.stride;
+    return na_rm ? tally_run(state, true, 1, cells, x.rows, x.stride)
+                 : tally_run(state, false, 1, cells, x.rows, x.stride);
+}
+
 static Mean mean_of_column(KernelState *state, bool na_rm, Tile tile, int64_t col) {
-    const double *x = tile.data + col * tile.stride;
-    int64_t count = tile.rows, stride = tile.stride;
-    Tally tally = na_rm ? tally_run(state, true, 1, x, count, stride) : tally_run(state, false, 1, x, count, stride);
+    int64_t count = tile.rows;
+    Tally tally = joined_lanes(tally_of_column(state, na_rm, tile, col));
     if (is_bounded(tally)) return mean_of_lanes(tally, 1, count);
-    tally = tally_run(state, na_rm, SHRINK, x, count, 0);
+    tally = joined_lanes(tally_run(state, na_rm, SHRINK, tile.data + col * tile.stride, count, 0));
     return is_bounded(tally) ? mean_of_lanes(tally, SHRINK, count) : (Mean){.count = 1, .unbounded = tally.sum[0]};
 }
 
@@ -77,6 +87,24 @@ INLINE Vec lane_means(Tally tally, int64_t terms) {
 #endif
     rest += tally.error;
     return vec_where(vec_is_nan(rest), rough, rough + rest / count);
+}
+
+// A column in each lane, so that they share the last additions and the division.
+static void mean_of_each_column(KernelState *state, bool na_rm, double *out, Tile x) {
+    for (int64_t first = 0; first < x.cols; first += LANES) {
+        int64_t count = smaller(x.cols - first, LANES);
+        Tally each[LANES];
+        for (int64_t k = 0; k < LANES; k++)
+            each[k] = k < count ? tally_of_column(state, na_rm, x, first + k) : (Tally){{0}};
+        UNROLLED for (int half = LANES / 2; half > 0; half /= 2) {
+            UNROLLED for (int k = 0; k < half; k++) each[k] = zipped_tallies(each[k], each[k + half], half);
+        }
+        Tally all = each[0];
+        vec_store_some(out + first, lane_means(all, x.rows), count);
+        unsigned unbounded = mask_bits(~IS_LESS(vec_abs(all.sum + all.error), INFINITY));
+        for (int64_t k = 0; unbounded >> k != 0; k++)
+            if (unbounded >> k & 1) out[first + k] = mean_value(mean_of_column(state, na_rm, x, first + k));
+    }
 }
 
 // For `vectors` vectors of rows, where a lone one may be partial.
@@ -119,35 +147,39 @@ INLINE void mean_of_each_row(KernelState *state, bool na_rm, double *out, Tile x
 
 // ---- Means of rows that come a few columns at a time
 
-enum { TALLY_MEAN, TALLY_SUM, TALLY_ERROR, TALLY_SKIPPED, TALLY_SCALE };
-
-INLINE Tally tally_onward(Tally tally, bool na_rm, Vec scale, Tile x) {
-    for (int64_t j = 0; j < x.cols; j++) tally_add(&tally, na_rm, vec_load_some(x.data + j * x.stride, x.rows) * scale);
+INLINE Tally tally_onward(Lookahead *ahead, Tally tally, bool na_rm, Vec scale, Tile x) {
+    Fetch run = ahead->run;
+    for (int64_t j = 0; j < x.cols; j++) {
+        take_turns(ahead, &run, 1);
+        tally_add(&tally, na_rm, vec_load_some(x.data + j * x.stride, x.rows) * scale);
+    }
+    put_back(ahead, run, x.cols);
     return tally;
 }
 
 // For one vector of rows. A lane that overflows takes these columns again, shrunk, and stays so.
-INLINE void fold_lane_means(bool na_rm, int64_t done, Tile tallies, Tile x) {
+INLINE void fold_lane_means(Lookahead *ahead, bool na_rm, int64_t done, Tile tallies, Tile x) {
     Vec kept[] = {[TALLY_SCALE] = vec_of(1)};
     for (int k = TALLY_SUM; done > 0 && k <= TALLY_SCALE; k++)
         kept[k] = vec_load_some(tallies.data + k * tallies.stride, x.rows);
     Tally before = {kept[TALLY_SUM], kept[TALLY_ERROR], kept[TALLY_SKIPPED]};
     Vec scale = kept[TALLY_SCALE];
-    Tally after = tally_onward(before, na_rm, scale, x);
+    Tally after = tally_onward(ahead, before, na_rm, scale, x);
     if (UNLIKELY(mask_any(vec_is_nan(after.error)))) {
         scale = vec_where(vec_is_nan(after.error), vec_of(SHRINK), scale);
         before.sum *= scale / kept[TALLY_SCALE];
         before.error *= scale / kept[TALLY_SCALE];
-        after = tally_onward(before, na_rm, scale, x);
+        after = tally_onward(ahead, before, na_rm, scale, x);
     }
     Vec columns[] = {lane_means(after, done + x.cols) / scale, after.sum, after.error, after.skipped, scale};
     for (int k = TALLY_MEAN; k <= TALLY_SCALE; k++)
         vec_store_some(tallies.data + k * tallies.stride, columns[k], x.rows);
 }
 
-static void fold_row_means(bool na_rm, int64_t done, Tile tallies, Tile x) {
+static void fold_row_means(KernelState *state, bool na_rm, int64_t done, Tile tallies, Tile x) {
     for (int64_t i = 0; i < x.rows; i += LANES) {
         int64_t rows = smaller(x.rows - i, LANES);
-        fold_lane_means(na_rm, done, tile_slice(tallies, i, rows, 0, tallies.cols), tile_slice(x, i, rows, 0, x.cols));
+        fold_lane_means(&state->ahead, na_rm, done, tile_slice(tallies, i, rows, 0, tallies.cols),
+                        tile_slice(x, i, rows, 0, x.cols));
     }
 }

@@ -108,8 +108,11 @@ INLINE void fold_each_row(KernelState *state, ReduceOp op, bool na_rm, bool resu
     }
 
 static void reduce_columns(KernelState *state, ReduceOp op, bool na_rm, double *out, Tile x) {
-    if (op != REDUCE_MEAN) REDUCE_SWITCH(reduce_each_column, out, x)
-    for (int64_t j = 0; op == REDUCE_MEAN && j < x.cols; j++) out[j] = mean_value(mean_of_column(state, na_rm, x, j));
+    if (op == REDUCE_MEAN) {
+        mean_of_each_column(state, na_rm, out, x);
+        return;
+    }
+    REDUCE_SWITCH(reduce_each_column, out, x)
 }
 
 static void reduce_or_fold_rows(KernelState *state, ReduceOp op, bool na_rm, bool resumes, double *out, Tile x) {
