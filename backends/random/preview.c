@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backends/random/variates.h"
+#include "runtime/clones.h"
 
 static void look_ahead(Preview *preview) {
     memcpy(preview->seen, preview->twister->words, sizeof preview->seen);
@@ -57,32 +58,50 @@ double twister_exponential(Twister *twister) {
 
 static inline uint32_t lesser_word(uint32_t a, uint32_t b) { return a < b ? a : b; }
 
-// Draws until one is rare or the words run out, with no branch that depends on the others. Returns where it stopped.
-static double *common_exponentials(Preview *preview, const double *wholes, double *out, const double *end) {
-    uint32_t at = preview->twister->position;
-    for (; out < end && at <= TWISTER_WORDS - 5; out++) {
-        const uint32_t *words = preview->words + at;
-        int zeros = __builtin_clz(words[0] | 1);
-        uint32_t rest = words[0] << zeros << 1;
-        if (rest - 1 >= AS_WORD(FOURTH_SUM)) break;
+// The draw that would begin at each word. Finding them all at once leaves only the steps to wait for each other.
+enum { LAST_START = TWISTER_WORDS - 16 };
+typedef struct Exponentials {
+    uint32_t steps[LAST_START]; // how many words it takes, or 0 for a rare draw
+    uint32_t zeros[LAST_START], fractions[LAST_START];
+} Exponentials;
+
+FOR_EACH_INSTRUCTION_SET static void plan_exponentials(Exponentials *plan, const uint32_t *words) {
+#pragma omp simd
+    for (int at = 0; at < LAST_START; at++) {
+        // The exponent of a float counts the leading zeros. A word with more than 23 of them is left as rare.
+        union {
+            float number;
+            uint32_t bits;
+        } top = {(float)(int32_t)(words[at] >> 8 | 1)};
+        uint32_t zeros = 127 + 23 - (top.bits >> 23), rest = words[at] << zeros << 1;
         uint32_t has_two = rest > AS_WORD(FIRST_SUM), has_three = rest > AS_WORD(SECOND_SUM),
                  has_four = rest > AS_WORD(THIRD_SUM);
-        uint32_t least = lesser_word(lesser_word(words[1], words[2]),
-                                     lesser_word(words[3] | (has_three - 1), words[4] | (has_four - 1)));
-        if (least == 0) break;
-        static const double UNITS[2] = {0x1p-32, M_LN2 * 0x1p-32};
-        *out = wholes[zeros] + (double)(rest ^ ((rest ^ least) & -has_two)) * UNITS[has_two];
-        at += 1 + 2 * has_two + has_three + has_four;
+        uint32_t least = lesser_word(lesser_word(words[at + 1], words[at + 2]),
+                                     lesser_word(words[at + 3] | (has_three - 1), words[at + 4] | (has_four - 1)));
+        uint32_t is_common = (rest - 1 < AS_WORD(FOURTH_SUM)) & (least != 0) & (words[at] >> 8 != 0);
+        plan->steps[at] = (1 + 2 * has_two + has_three + has_four) & -is_common;
+        plan->zeros[at] = zeros;
+        plan->fractions[at] = rest ^ ((rest ^ least) & -has_two);
     }
-    preview->twister->position = at;
-    return out;
 }
 
 void preview_exponentials(Preview *preview, double *out, int64_t count) {
+    static const double UNITS[2] = {0x1p-32, M_LN2 * 0x1p-32};
     double wholes[32] = {0};
     for (int i = 1; i < 32; i++) wholes[i] = wholes[i - 1] + M_LN2;
-    for (const double *end = out + count; (out = common_exponentials(preview, wholes, out, end)) < end;) {
-        *out++ = twister_exponential(preview->twister);
+    Twister *twister = preview->twister;
+    Exponentials plan;
+    plan_exponentials(&plan, preview->words);
+    for (const double *end = out + count; out < end;) {
+        uint32_t at = twister->position;
+        for (; out < end && at < LAST_START && plan.steps[at]; at += plan.steps[at])
+            *out++ = wholes[plan.zeros[at]] + (double)plan.fractions[at] * UNITS[plan.steps[at] > 1];
+        twister->position = at;
+        if (out < end) *out++ = twister_exponential(twister);
+        if (out == end || twister->position > at) continue;
+        // The twister has made new words.
         preview_catch_up(preview);
+        plan_exponentials(&plan, preview->words);
     }
+    preview_catch_up(preview);
 }
