@@ -100,6 +100,13 @@ class Plots(unittest.TestCase):
         corners = [rows[10][10], rows[10][30], rows[30][10], rows[25][30], rows[35][30]]
         self.assertEqual(corners, [(255, 0, 0), (0, 255, 0), (0, 0, 255), (255, 255, 255), (0, 0, 0)])
 
+    def test_an_empty_group_leaves_the_other_boxes_their_colours(self):
+        self.run_script("""svg("p.svg"); boxplot(list(NULL, 1:5), col = c("red", "blue"))""")
+        fills = {
+            shape.get("fill", "").lower() for shape in ElementTree.parse(self.folder / "p.svg").iter(SVG + "polygon")
+        }
+        self.assertEqual(fills & {"#ff0000", "#0000ff"}, {"#0000ff"})
+
     def test_shading_stays_inside_its_polygon(self):
         self.run_script("""svg("p.svg", 1, 1); par(mar = rep(0, 4), xaxs = "i", yaxs = "i"); plot.new()
             polygon(c(0, 1, 0), c(0.1, 0.1, 0.9), density = 2, angle = 0, lend = "butt")""")
