@@ -4,6 +4,8 @@
 
 // An attempt costs as much as so many rounds, of the interpreter and of native code. After a failure it takes more.
 enum { FEWEST_ROUNDS = 1000, FEWEST_NATIVE_ROUNDS = 4000, MOST_DECLINES = 6 };
+// A longer loop goes in batches, which bounds what is stored for its rounds.
+enum { MOST_ROUNDS = 1 << 15 };
 
 // On single numbers alone, native code is quicker.
 static bool works_on_vectors(const Instruction *edge, bool is_native) {
@@ -36,6 +38,7 @@ bool lift_loop(Runtime *rt, Activation *activation, Instruction *edge, bool is_n
         return false;
     if ((!is_unbound(sequence) && !quick_numbers(sequence)) || !is_unboxed(registers[edge->a])) return false;
     if (activation->code->program->is_library || !works_on_vectors(edge, is_native)) return false;
+    last = (int32_t)smaller(last, (int64_t)current + MOST_ROUNDS);
     edge->seen = is_lifted(rt, activation, edge, current, last);
     if (!edge->seen) {
         edge->misses++;

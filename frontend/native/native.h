@@ -33,7 +33,7 @@ static inline Shape shape_of(Value v) {
     return is_object(v) && !is_promise(v) && type_of(v) != T_DOTS ? SHAPE_OBJECT : SHAPE_OTHER;
 }
 
-// Returns whether it has done the remaining rounds of a `for` but the last, which is then the current one. The edge's
+// Returns whether it has done a batch of a `for` loop's rounds but the last, which is then the current one. The edge's
 // `seen` keeps that answer.
 bool lift_loop(Runtime *rt, Activation *activation, Instruction *edge, bool is_native);
 
