@@ -2,12 +2,14 @@
 #include <stdlib.h>
 
 #include "formats/container.h"
+#include "frontend/engine/engine.h"
 #include "frontend/vm.h"
 #include "library/files/connection.h"
+#include "library/language/variables.h"
 
 extern const Builtin read_value_builtins[];
 
-// These two stand in for the connections and the VM. The file is an External of Bytes.
+// These three stand in for the connections, the VM and the environment. The file is an External of Bytes.
 void open_source(Runtime *rt, Value file, const char *encoding, bool as_r, Source *source) {
     (void)encoding, (void)as_r;
     Status status = {0};
@@ -18,6 +20,11 @@ void open_source(Runtime *rt, Value file, const char *encoding, bool as_r, Sourc
 Value find_function(Runtime *rt, Env *env, Symbol *name) {
     (void)rt, (void)env, (void)name;
     return UNBOUND;
+}
+
+const char *environment_variable(Runtime *rt, const char *name) {
+    (void)rt, (void)name;
+    return NULL;
 }
 
 static void give_up(Runtime *rt, const char *message) {
@@ -36,6 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     Runtime *rt = runtime_open(&(Options){.threads = 1, .memory = 32 << 20});
     if (!rt) abort();
     rt->hooks.signal_error = give_up;
+    rt->engine = &(Engine){0}; // file_job() asks it whether to show progress
     Job job = file_job(rt);
     Status status = {0};
     Outlet *outlet = outlet_open(&job, "", OUTLET_MEMORY, false, &status);
