@@ -34,7 +34,8 @@ bool repack(Run *run, Block *block, bool row_major) {
     Block copy = {NULL, take_memory(run, source.rows * source.cols, sizeof(double)), source.rows, source.cols,
                   source.rows};
     if (!copy.data) return false;
-    run_in_parts(machine, copy.rows * copy.cols, copy.cols, repack_columns, &(Repacking){machine->kernels, copy, source});
+    run_in_parts(machine, copy.rows * copy.cols, copy.cols, repack_columns,
+                 &(Repacking){machine->kernels, copy, source});
     *block = row_major ? block_transposed(copy) : copy;
     return true;
 }

@@ -35,7 +35,8 @@ bool node_is_free(const Node *node) {
     if (node_arity(node) == 0 || node_is(node, NODE_DIAGONAL) || node_is(node, NODE_REPEAT)) return true;
     if (node_is(node, NODE_SPARSE)) return true;
     if (node_is_window(node)) return node_is_free(node_input(node, 0));
-    return node_is_binding(node) && node->depth <= FREE_DEPTH && node_is_free(node_input(node, 0)) && node_is_free(node_input(node, 1));
+    return node_is_binding(node) && node->depth <= FREE_DEPTH && node_is_free(node_input(node, 0)) &&
+           node_is_free(node_input(node, 1));
 }
 
 Factors node_factors(const Node *product) {

@@ -149,7 +149,7 @@ typedef struct Node {
     uint8_t finiteness; // a Finiteness
     int32_t reads;      // how many passes have computed its cells. From the first, only exact rules may cross it.
     int32_t peeks;      // how many small parts of it, or of the pending steps before it, have been computed alone
-    ValueRange range;        // see optimizer/ranges.h
+    ValueRange range;   // see optimizer/ranges.h
     double bound;       // where it is finite, no cell is larger
     double detours;     // the multiplications that have been spent on applying it without making it
     int32_t lives;      // how often it has been computed, died and been built again: see optimizer/memo.h

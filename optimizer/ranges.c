@@ -7,7 +7,9 @@ static const ValueRange INTEGERS = {-INT32_MAX, INT32_MAX};
 static ValueRange input_range(const Node *node, int index) { return node_input(node, index)->range; }
 static bool lies_within(ValueRange x, ValueRange outer) { return x.low >= outer.low && x.high <= outer.high; }
 static ValueRange either(ValueRange x, ValueRange y) { return (ValueRange){fmin(x.low, y.low), fmax(x.high, y.high)}; }
-static ValueRange between(double a, double b) { return isnan(a) || isnan(b) ? ANY : (ValueRange){fmin(a, b), fmax(a, b)}; }
+static ValueRange between(double a, double b) {
+    return isnan(a) || isnan(b) ? ANY : (ValueRange){fmin(a, b), fmax(a, b)};
+}
 static ValueRange negated(ValueRange x) { return (ValueRange){-x.high, -x.low}; }
 static ValueRange sum_of(ValueRange x, ValueRange y) { return between(x.low + y.low, x.high + y.high); }
 
@@ -93,7 +95,8 @@ ValueRange infer_range(const Node *node) {
     if (node_type(node) == T_LOGICAL) return (ValueRange){0, 1};
     ValueRange range = recipe_range(node);
     if (node_type(node) == T_REAL) return range;
-    return (ValueRange){fmin(fmax(range.low, INTEGERS.low), INTEGERS.high), fmax(fmin(range.high, INTEGERS.high), INTEGERS.low)};
+    return (ValueRange){fmin(fmax(range.low, INTEGERS.low), INTEGERS.high),
+                        fmax(fmin(range.high, INTEGERS.high), INTEGERS.low)};
 }
 
 // ---- Warnings

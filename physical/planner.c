@@ -41,7 +41,7 @@ typedef struct Planner {
     int32_t round;
     double spare_bytes;
     Future *futures;
-    LIST(Item *) involved; // in the current pass, each after its inputs
+    LIST(Item *) involved;         // in the current pass, each after its inputs
     double readings[SOURCE_LIMIT]; // the cycles for each stored operand of that pass. Later ones share the last place.
     int source_count;
     LIST(Pass) passes;

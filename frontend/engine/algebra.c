@@ -4,10 +4,10 @@
 #include "backends/linear/factored.h"
 #include "frontend/engine/engine.h"
 #include "frontend/engine/placed.h"
-#include "optimizer/ranges.h"
 #include "optimizer/diagonal.h"
 #include "optimizer/memo.h"
 #include "optimizer/properties.h"
+#include "optimizer/ranges.h"
 #include "optimizer/traits.h"
 #include "runtime/attributes.h"
 

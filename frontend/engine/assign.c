@@ -52,7 +52,9 @@ Value deferred_assign_diagonal(Runtime *rt, Value x, Value value) {
 
 // ---- To an area
 
-static int64_t extent_along(NodeOp binding, const Node *x) { return binding == NODE_CBIND ? node_cols(x) : node_rows(x); }
+static int64_t extent_along(NodeOp binding, const Node *x) {
+    return binding == NODE_CBIND ? node_cols(x) : node_rows(x);
+}
 
 static Node *run_along(Graph *graph, NodeOp binding, Node *x, int64_t start, int64_t count) {
     return binding == NODE_CBIND ? node_slice(graph, x, 0, node_rows(x), start, count)
@@ -66,7 +68,8 @@ static Node *spliced(Graph *graph, NodeOp binding, Node *x, int64_t start, Node 
         Node *first = node_input(x, 0), *second = node_input(x, 1);
         int64_t split = extent_along(binding, first);
         if (end <= split) return node_bind(graph, binding, spliced(graph, binding, first, start, part), second);
-        if (start >= split) return node_bind(graph, binding, first, spliced(graph, binding, second, start - split, part));
+        if (start >= split)
+            return node_bind(graph, binding, first, spliced(graph, binding, second, start - split, part));
     }
     if (end < extent) part = node_bind(graph, binding, part, run_along(graph, binding, x, end, extent - end));
     return start > 0 ? node_bind(graph, binding, run_along(graph, binding, x, 0, start), part) : part;

@@ -1,5 +1,5 @@
-// Assignments that stay pending: each gives a new value, whose recipe takes some cells from x and the rest from `value`.
-// Operands are numbers. Those that may decline give UNBOUND.
+// Assignments that stay pending: each gives a new value, whose recipe takes some cells from x and the rest from
+// `value`. Operands are numbers. Those that may decline give UNBOUND.
 #pragma once
 
 #include "frontend/deferred.h"

@@ -32,8 +32,8 @@ static Value assigned_where(Runtime *rt, Value x, Value mask, Value value) {
 
 Value lazy_masked_assignment(Runtime *rt, Value x, Value index, Value value) {
     Value mask = mask_in(rt, index, length_of(x));
-    return in_place_of(rt, x,
-                       is_null(mask) ? deferred_assign_row_cells(rt, x, index, value) : assigned_where(rt, x, mask, value));
+    return in_place_of(
+        rt, x, is_null(mask) ? deferred_assign_row_cells(rt, x, index, value) : assigned_where(rt, x, mask, value));
 }
 
 Value lazy_row_assignment(Runtime *rt, Value x, Value index, Value value) {
