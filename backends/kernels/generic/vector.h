@@ -31,16 +31,7 @@ INLINE Vec vec_in_turn(Vec x) {
     return x;
 }
 
-// Of NA and NaN the processor keeps the first, as R does, so the compiler must not exchange the operands.
-INLINE Vec vec_add(Vec x, Vec y) {
-    __asm__("vaddpd %2, %1, %0" : "=v"(x) : "v"(x), "vm"(y));
-    return x;
-}
-
-INLINE Vec vec_multiply(Vec x, Vec y) {
-    __asm__("vmulpd %2, %1, %0" : "=v"(x) : "v"(x), "vm"(y));
-    return x;
-}
+#define IN_ORDER(instruction, operator, x, y) __asm__("v" instruction " %2, %1, %0" : "=v"(x) : "v"(x), "vm"(y))
 
 // The processor makes NA_INT of NaN and of whatever is too large.
 INLINE Ints vec_to_ints(Vec x) {
@@ -72,10 +63,25 @@ INLINE void vec_stream(double *out, Vec x) { vec_store(out, x); }
 INLINE void ints_stream(int32_t *out, Ints x) { *(Ints *)out = x; }
 INLINE Vec vec_held(Vec x) { return x; }
 INLINE Vec vec_in_turn(Vec x) { return x; }
-INLINE Vec vec_add(Vec x, Vec y) { return x + y; }
-INLINE Vec vec_multiply(Vec x, Vec y) { return x * y; }
+
+#if LANES == 2 && defined(__SSE2__) && !defined(__AVX__)
+#define IN_ORDER(instruction, operator, x, y) __asm__(instruction " %1, %0" : "+x"(x) : "x"(y))
+#else
+#define IN_ORDER(instruction, operator, x, y) ((x) = (x) operator(y))
+#endif
 
 #endif
+
+// Of NA and NaN the processor keeps the first, as R does, so the compiler must not exchange the operands.
+INLINE Vec vec_add(Vec x, Vec y) {
+    IN_ORDER("addpd", +, x, y);
+    return x;
+}
+
+INLINE Vec vec_multiply(Vec x, Vec y) {
+    IN_ORDER("mulpd", *, x, y);
+    return x;
+}
 
 INLINE void vec_store_some(double *out, Vec x, int64_t count) {
     count >= LANES ? vec_store(out, x) : vec_store_first(out, x, count);
