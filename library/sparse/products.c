@@ -129,7 +129,7 @@ static Value low_rank_product(Runtime *rt, Side x, Side y) {
     const RecipeStep *step = &recipe->steps[recipe->count - 1];
     if (step->kind != RECIPE_PRODUCT || 2 * cols_of(step->v) > (sparse_first ? y.cols : x.rows)) return NIL;
     SparseBlock block = sparse_block(rt, sparse_first ? x.value : y.value);
-    if (isnan(recipe_bounds(rt, recipe).cells.low) || !may_reorder(rt, &(SparseChain){1, {block}})) return NIL;
+    if (isnan(recipe_bounds(rt, recipe).low) || !may_reorder(rt, &(SparseChain){1, {block}})) return NIL;
     Value u = dense.transposed ? step->v : step->value, v = dense.transposed ? step->value : step->v;
     if (sparse_first) return CALL_BASE(rt, "tcrossprod", CALL_BASE(rt, "%*%", x.value, u), v);
     return CALL_BASE(rt, "%*%", u, CALL_BASE(rt, "crossprod", v, y.value));

@@ -91,8 +91,15 @@ static Interval cell_bounds(Runtime *rt, Value x) {
     return between(as_real(rt, low), as_real(rt, high));
 }
 
+static double longest_row(Runtime *rt, Value x) {
+    Value real = deferred_unary(rt, UNARY_AS_REAL, x), squares = deferred_binary(rt, BINARY_MULTIPLY, real, real);
+    Value lengths = deferred_reduce(rt, REDUCE_SUM, MARGIN_ROWS, false, squares);
+    return sqrt(as_real(rt, deferred_reduce(rt, REDUCE_MAX, MARGIN_ALL, false, lengths)));
+}
+
+// From the ranges of the columns. Where these are wide enough for exp() to overflow, the rows' lengths may say more.
 static Interval product_bounds(Runtime *rt, Value u, Value v) {
-    const double rounding = 1e-9;
+    const double rounding = 1e-9, wide = 30;
     Value ends[] = {deferred_reduce(rt, REDUCE_MIN, MARGIN_COLUMNS, false, u),
                     deferred_reduce(rt, REDUCE_MAX, MARGIN_COLUMNS, false, u),
                     deferred_reduce(rt, REDUCE_MIN, MARGIN_COLUMNS, false, v),
@@ -106,7 +113,10 @@ static Interval product_bounds(Runtime *rt, Value u, Value v) {
         sum.low += term.low - fabs(term.low) * rounding;
         sum.high += term.high + fabs(term.high) * rounding;
     }
-    return is_bounded(sum) ? sum : unknown;
+    if (!is_bounded(sum)) return unknown;
+    if (fmax(-sum.low, sum.high) < wide) return sum;
+    double size = fmax(longest_row(rt, u), 1) * fmax(longest_row(rt, v), 1) * (1 + rounding);
+    return (Interval){fmax(sum.low, -size), fmin(sum.high, size)};
 }
 
 static Interval unary_at_ends(Runtime *rt, UnaryOp op, Interval x) {
@@ -188,8 +198,7 @@ static Interval sparse_bounds(Runtime *rt, Value x) {
     return hull((Interval){0, 0}, length_of(values) > 0 ? cell_bounds(rt, values) : (Interval){0, 0});
 }
 
-RecipeBounds recipe_bounds(Runtime *rt, const Recipe *recipe) {
-    bool has_finite_data = true;
+Interval recipe_bounds(Runtime *rt, const Recipe *recipe) {
     Interval bounds[RECIPE_LIMIT] = {0};
     for (int k = 0; k < recipe->count; k++) {
         const RecipeStep *step = &recipe->steps[k];
@@ -200,7 +209,6 @@ RecipeBounds recipe_bounds(Runtime *rt, const Recipe *recipe) {
         case RECIPE_ELEMENTWISE: bounds[k] = elementwise_bounds(rt, step, bounds); break;
         default: bounds[k] = cell_bounds(rt, step->value);
         }
-        if (step->kind < RECIPE_TRANSPOSE) has_finite_data &= is_bounded(bounds[k]);
     }
-    return (RecipeBounds){bounds[recipe->count - 1], has_finite_data};
+    return bounds[recipe->count - 1];
 }

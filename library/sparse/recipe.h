@@ -39,9 +39,4 @@ typedef struct Interval {
     double low, high;
 } Interval;
 
-typedef struct RecipeBounds {
-    Interval cells;
-    bool has_finite_data; // in all that the element-wise steps start from
-} RecipeBounds;
-
-RecipeBounds recipe_bounds(Runtime *rt, const Recipe *recipe);
+Interval recipe_bounds(Runtime *rt, const Recipe *recipe);

@@ -119,10 +119,9 @@ static Value bounds(Call *call) {
     Runtime *rt = call->rt;
     Value x = sparse_argument(call, 0), dense = dense_argument(call, x);
     SparseBlock block = sparse_block(rt, x);
-    RecipeBounds found = {{1, 1}, true};
+    Interval found = {1, 1};
     if (length_of(dense) > 0) found = recipe_bounds(rt, recipe_of(rt, dense, sparse_count(&block)));
-    return LIST_OF(rt, {"low", real_value(found.cells.low)}, {"high", real_value(found.cells.high)},
-                   {"has_finite_data", logical_value(found.has_finite_data)});
+    return LIST_OF(rt, {"low", real_value(found.low)}, {"high", real_value(found.high)});
 }
 
 BUILTINS(sparse_sampling) = {
