@@ -51,8 +51,22 @@ static inline RmathKind rmath_kind(RmathFunction function) {
     X(dnorm)                                                                                                           \
     X(pnorm)                                                                                                           \
     X(qnorm)                                                                                                           \
-    X(dexp) X(dlnorm) X(dlogis) X(dcauchy) X(dweibull) X(dgamma) X(dchisq) X(dt) X(dbeta) X(dbinom) X(dpois) X(dgeom)  \
-        X(dnbinom) X(dnbinom_mu) X(lbeta) X(lchoose)
+    X(dexp)                                                                                                            \
+    X(dlnorm)                                                                                                          \
+    X(dlogis)                                                                                                          \
+    X(dcauchy)                                                                                                         \
+    X(dweibull)                                                                                                        \
+    X(dgamma)                                                                                                          \
+    X(dchisq)                                                                                                          \
+    X(dt)                                                                                                              \
+    X(dbeta)                                                                                                           \
+    X(dbinom)                                                                                                          \
+    X(dpois)                                                                                                           \
+    X(dgeom)                                                                                                           \
+    X(dnbinom)                                                                                                         \
+    X(dnbinom_mu)                                                                                                      \
+    X(lbeta)                                                                                                           \
+    X(lchoose)
 
 // Whether a pass computes it: it has vector code or a closed form. The others cost too much to gain from that.
 static inline bool rmath_fuses(RmathFunction function) {
