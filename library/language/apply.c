@@ -91,6 +91,8 @@ static Value note_declined(Call *call) {
     return NIL;
 }
 
+static Value are_warnings_heard(Call *call) { return logical_value(warnings_are_heard(call->rt)); }
+
 // Calls a function of the library with the arguments that never change, `.f`, `.sequences` and maybe one more.
 static Value lifted(Runtime *rt, const char *way, const Stepper *stepper, int64_t count, Field more) {
     const Invocation *invocation = &stepper->invocation;
@@ -228,5 +230,6 @@ BUILTINS(mapping) = {
      "match.fun(\"+\")(1, 2)"},
     {".isWorthLifting", "f, items", worth_lifting},
     {".noteDeclined", "f", note_declined},
+    {".warningsAreHeard", "", are_warnings_heard},
     {0},
 };
