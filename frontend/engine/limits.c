@@ -216,6 +216,13 @@ static Node *witness_of(Runtime *rt, Node *node) {
     return count;
 }
 
+// The memo may keep a witness longer than its step lives, and then only the witness knows what the step gave.
+static unsigned warnings_of(Runtime *rt, Node *step) {
+    Node *witness = witness_of(rt, step);
+    unsigned warnings = compute_for_warnings(rt, witness);
+    return node_resolve(witness)->warned |= warnings;
+}
+
 static bool could_warn(Runtime *rt, Node *node) {
     if (node->may_warn) node_refresh(&rt->engine->graph, node);
     return node->may_warn;
@@ -234,7 +241,7 @@ Node *with_warnings_settled(Runtime *rt, Node *result) {
         compute_nodes(rt, &earlier, 1);
     }
     unsigned warnings = step->warned;
-    if (!warnings && step->reads == 0) warnings = compute_for_warnings(rt, witness_of(rt, node_resolve(step)));
+    if (!warnings && step->reads == 0) warnings = warnings_of(rt, node_resolve(step));
     // The same step may be written again, and then finds one of these.
     node_resolve(step)->warned = node_resolve(result)->warned = warnings;
     raise_kernel_warnings(rt, warnings);
