@@ -357,7 +357,8 @@ void lower_store(Draft *draft, Item *item, bool flipped) {
     store.view = flipped ? view_transposed(view) : view;
     store.output = add_output(draft, item, OUTPUT_CELLS);
     // A result that may go to disk or to other ranks is written in whole rows.
-    bool stays_here = !draft->request->graph->has_ranks && node_bytes(node) <= draft->request->spare_bytes / 2;
+    bool stays_here = !node_is_distributed(node) && !draft->request->graph->has_ranks &&
+                      node_bytes(node) <= draft->request->spare_bytes / 2;
     (stays_here && !flipped ? store_by_parts : emit_store)(draft, store, item);
 }
 

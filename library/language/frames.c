@@ -149,7 +149,9 @@ static Value use_method(Call *call) {
     const Activation *activation = need_function(call);
     const char *generic = string_argument(call, 0);
     Value object = is_missing(call->args[1]) ? first_argument(rt, activation) : call->args[1];
-    Dispatch dispatch = {generic, NULL, scope_hold(rt, dispatch_classes(rt, object)), 0};
+    // The one member of a group that is written in the language.
+    const char *group = strcmp(generic, "range") == 0 ? "Summary" : NULL;
+    Dispatch dispatch = {generic, group, scope_hold(rt, dispatch_classes(rt, object)), 0};
     Invocation method = {UNBOUND, activation->invocation->arguments, activation->invocation->expression,
                          activation->invocation->env, .dispatch = &dispatch};
     Env *homes[] = {method.env, call->env};
