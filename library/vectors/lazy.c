@@ -6,8 +6,6 @@
 #include "library/vectors/shape.h"
 #include "runtime/clones.h"
 
-static bool is_pending(Value x) { return is_deferred(x) || is_distributed(x); }
-
 bool is_symbolic_run(Value index, Places *run) {
     if (!is_deferred(index)) return false;
     const NodeForm *form = &as_vector(index)->node->form;

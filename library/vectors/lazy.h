@@ -5,6 +5,8 @@
 #include "frontend/deferred.h"
 #include "library/vectors/indexing/subscript.h"
 
+static inline bool is_pending(Value x) { return is_deferred(x) || is_distributed(x); }
+
 // Whether the index is a sequence such as 1:n whose cells were never stored.
 bool is_symbolic_run(Value index, Places *run);
 

@@ -3,6 +3,7 @@
 
 #include "frontend/engine/assign.h"
 #include "frontend/engine/index.h"
+#include "library/vectors/lazy.h"
 #include "library/vectors/shape.h"
 
 static Value in_place_of(Runtime *rt, Value x, Value result) {
@@ -12,7 +13,6 @@ static Value in_place_of(Runtime *rt, Value x, Value result) {
     return result;
 }
 
-static bool is_pending(Value x) { return is_deferred(x) || is_distributed(x); }
 static bool are_local_numbers(Value x, Value value) {
     return is_number(x) && is_number(value) && !is_distributed(x) && !is_distributed(value);
 }
